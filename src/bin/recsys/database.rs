@@ -1,0 +1,101 @@
+//! Opening the database, stopping it on Ctrl-C, and finding a stored model.
+
+use std::path::Path;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, InterruptHandle, OpenFlags, OptionalExtension};
+use serde_json::{Map, Value};
+
+use crate::failure;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static CONNECTION: Mutex<Option<InterruptHandle>> = Mutex::new(None);
+
+/// The first Ctrl-C stops the work and lets it roll back. A second ends the process, as when it waits for input.
+pub fn stop_on_ctrl_c() -> Result<()> {
+    Ok(ctrlc::set_handler(|| {
+        let again = INTERRUPTED.swap(true, Ordering::SeqCst);
+        match CONNECTION.lock().as_deref() {
+            Ok(Some(connection)) if !again => connection.interrupt(),
+            _ => std::process::exit(failure::INTERRUPTED.into()),
+        }
+    })?)
+}
+
+/// SQLite forgets an interrupt that comes between two statements, so long loops ask here too.
+pub fn check_interrupt() -> Result<()> {
+    ensure!(!INTERRUPTED.load(Ordering::Relaxed), "interrupted");
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+    Create,
+}
+
+pub fn open(path: &Path, access: Access) -> Result<Connection> {
+    let name = path.display();
+    ensure!(access == Access::Create || path.exists(), "{name} does not exist; `recsys import` creates a database");
+    let flags = match access {
+        Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
+        Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE,
+        Access::Create => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+    };
+    let db = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    // Reading the schema now puts the file's name in the message if it is no database.
+    db.table_exists(None, "recsys_config").with_context(|| name.to_string())?;
+    sqlite_recsys::register(&db)?;
+    if let Ok(mut connection) = CONNECTION.lock() {
+        *connection = Some(db.get_interrupt_handle());
+    }
+    Ok(db)
+}
+
+/// A row of `recsys_models`.
+pub struct Model {
+    pub name: String,
+    pub options: Map<String, Value>,
+    pub summary: Value,
+    pub trained_at: String,
+}
+
+impl Model {
+    /// The model of that name, or the default one.
+    pub fn find(db: &Connection, name: Option<&str>) -> Result<Option<Self>> {
+        if !has_table(db, "recsys_models")? {
+            return Ok(None);
+        }
+        let sql = "SELECT name, options, summary, trained_at FROM recsys_models WHERE coalesce(name = ?1, is_default)";
+        let row = db.query_row(sql, [name], |row| <(String, String, String, String)>::try_from(row)).optional()?;
+        let Some((name, options, summary, trained_at)) = row else { return Ok(None) };
+        Ok(Some(Self {
+            name,
+            options: serde_json::from_str(&options)?,
+            summary: serde_json::from_str(&summary)?,
+            trained_at,
+        }))
+    }
+
+    pub fn require(db: &Connection, name: Option<&str>) -> Result<Self> {
+        Self::find(db, name)?.with_context(|| match name {
+            Some(name) => format!("there is no model named {name:?}; the view recsys_models lists them"),
+            None => "the database has no default model; `recsys train` makes one".into(),
+        })
+    }
+}
+
+fn has_table(db: &Connection, name: &str) -> Result<bool> {
+    Ok(db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?1")?.exists([name])?)
+}
+
+/// Opens a model for reading, in one transaction, so that a retraining elsewhere cannot change it midway.
+pub fn open_model(target: &crate::arguments::Target) -> Result<(Connection, Model)> {
+    let db = open(&target.database, Access::Read)?;
+    db.execute_batch("BEGIN")?;
+    let model = Model::require(&db, target.model.as_deref())?;
+    Ok((db, model))
+}

@@ -1,0 +1,121 @@
+//! `train`, `update` and `evaluate`: flags become JSON options, and a summary becomes a few lines.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use rusqlite::{Connection, params};
+use serde_json::{Map, Value};
+
+use crate::arguments::{Evaluate, Settings, Train, Update};
+use crate::database::{self, Access, Model};
+use crate::failure::note;
+use crate::output::{Table, plain, printable};
+use crate::progress;
+
+pub fn train(arguments: &Train) -> Result<()> {
+    let db = database::open(&arguments.target.database, Access::Write)?;
+    let name = arguments.target.model.as_deref();
+    let options = options(&arguments.settings, Model::find(&db, name)?);
+    print_summary(&write(&db, "recsys_train", name, options)?, arguments.json)
+}
+
+pub fn update(arguments: &Update) -> Result<()> {
+    let db = database::open(&arguments.target.database, Access::Write)?;
+    let named = [("items", &arguments.items), ("users", &arguments.users)];
+    let options = named.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(key, ids)| (key.into(), ids[..].into()));
+    print_summary(&write(&db, "recsys_update", arguments.target.model.as_deref(), options.collect())?, arguments.json)
+}
+
+pub fn evaluate(arguments: &Evaluate) -> Result<()> {
+    let db = database::open(&arguments.target.database, Access::Read)?;
+    let model = match arguments.target.model.as_deref() {
+        None => Model::find(&db, None)?,
+        name => Some(Model::require(&db, name)?),
+    };
+    let mut options = options(&arguments.settings, model);
+    for (option, values) in &arguments.sweep {
+        let list =
+            serde_json::from_str(&format!("[{values}]")).unwrap_or_else(|_| values.split(',').map(value).collect());
+        if let Value::Object(sweep) = options.entry("sweep").or_insert_with(|| Map::new().into()) {
+            sweep.insert(option.clone(), list);
+        }
+    }
+    let table = measure(&db, options)?;
+    let format = arguments.format;
+    if format.json || format.csv { table } else { by_system(&table) }.print(format)
+}
+
+/// The rows of `recsys_evaluate`.
+pub fn measure(db: &Connection, mut options: Map<String, Value>) -> Result<Table> {
+    let _spinner = progress::spinner("Training on part of the data and measuring on the rest");
+    options.insert("progress".into(), false.into());
+    let mut statement = db.prepare("SELECT system, options, measure, value FROM recsys_evaluate(?1)")?;
+    Table::query(&mut statement, [Value::from(options).to_string()])
+}
+
+/// One row for each system and its options, with a column for each measure.
+fn by_system(measured: &Table) -> Table {
+    let mut table = Table { columns: vec!["system".into(), "options".into()], rows: Vec::new() };
+    for name in measured.rows.iter().map(|row| plain(&row[2])) {
+        if !table.columns.contains(&name) {
+            table.columns.push(name);
+        }
+    }
+    for row in &measured.rows {
+        let line = table.rows.iter().take_while(|line| line[..2] != row[..2]).count();
+        if line == table.rows.len() {
+            table.rows.push([&row[..2], &vec![Value::Null; table.columns.len() - 2]].concat());
+        }
+        let column = table.columns.iter().take_while(|&name| row[2] != *name).count();
+        table.rows[line][column] = row[3].clone();
+    }
+    if table.rows.iter().all(|row| ["", "{}"].contains(&plain(&row[1]).as_str())) {
+        table.columns.remove(1);
+        table.rows.iter_mut().for_each(|row| drop(row.remove(1)));
+    }
+    table
+}
+
+/// `--options` stands in for the stored model's options, and `--set` changes some of either.
+fn options(settings: &Settings, stored: Option<Model>) -> Map<String, Value> {
+    let mut options = settings.options.clone().or(stored.map(|model| model.options)).unwrap_or_default();
+    options.extend(settings.set.iter().map(|(option, text)| (option.clone(), value(text))));
+    options
+}
+
+/// JSON if it reads as JSON, and otherwise a string, so that `algorithm=lsa` needs no quotes.
+fn value(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|_| text.trim().into())
+}
+
+fn write(db: &Connection, function: &str, model: Option<&str>, options: Map<String, Value>) -> Result<Value> {
+    database::check_interrupt()?;
+    let arguments = params![model, Value::from(options).to_string()];
+    let summary: String = db.query_row(&format!("SELECT {function}(?1, ?2)"), arguments, |row| row.get(0))?;
+    Ok(serde_json::from_str(&summary)?)
+}
+
+/// Prints the summary's figures and counts. The settings, the loss and the blend are left to `--json` and the report.
+fn print_summary(summary: &Value, as_json: bool) -> Result<()> {
+    let mut out = io::stdout().lock();
+    if as_json {
+        return Ok(writeln!(out, "{summary}")?);
+    }
+    for (key, value) in summary.as_object().into_iter().flatten() {
+        let text = match value {
+            Value::Object(counts) if counts.values().all(Value::is_u64) => {
+                let counts = counts.iter().filter(|(_, count)| **count != 0);
+                counts.map(|(what, count)| format!("{count} {what}")).collect::<Vec<_>>().join(", ")
+            }
+            Value::Object(_) | Value::Array(_) => continue,
+            other => plain(other),
+        };
+        if !text.is_empty() {
+            writeln!(out, "{key:<10} {}", printable(&text))?;
+        }
+    }
+    for warning in summary["warnings"].as_array().into_iter().flatten() {
+        note(&format!("warning: {}", plain(warning)));
+    }
+    Ok(())
+}
