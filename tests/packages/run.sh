@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Builds the packages and uses each as a newcomer would, outside the checkout.
+# Needs `recsys` on the PATH, and a `python` that has gensim and can load extensions.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# Runs an example, which must find another bread article first among those related to the sourdough loaf.
+finds_bread() {
+    "$@" | tee "$work/output"
+    grep -Eq '^Related: (sourdough-starter|rye-bread|crackling-crust|overnight-focaccia)' "$work/output"
+}
+
+rm -rf "$root/target/packages"
+python "$root/packages/build.py"
+cd "$work"
+recsys demo demo.db >/dev/null
+
+echo "--- The wheel, in a new environment"
+python -m venv fresh
+fresh/bin/pip install --quiet --no-index "$root"/target/packages/*.whl
+finds_bread fresh/bin/python "$root/examples/python/quickstart.py" "$root/sample"
+
+echo "--- With gensim"
+export PYTHONPATH
+PYTHONPATH=$(fresh/bin/python -c 'import sqlite_recsys as r, pathlib; print(pathlib.Path(r.__file__).parents[1])')
+python "$root/tests/packages/test_python.py"
+finds_bread python "$root/examples/python/other_vectors.py" demo.db
+unset PYTHONPATH
+
+echo "--- The npm tarball, with better-sqlite3"
+echo '{"private": true}' >package.json
+# Where better-sqlite3 has to be compiled, optimising it would take minutes.
+CFLAGS=-O0 CXXFLAGS=-O0 JOBS=max npm install --silent better-sqlite3@12 "$root"/target/packages/*.tgz
+cp "$root/examples/node/quickstart.mjs" .
+finds_bread node quickstart.mjs demo.db
+
+echo "--- The crate holds every file that it compiles in"
+(cd "$root" && cargo package --quiet --locked --no-verify --allow-dirty --target-dir "$work/crate")
+tar -xzf crate/package/*.crate --touch
+cargo check --quiet --manifest-path sqlite-recsys-*/Cargo.toml --target-dir "$root/target"
