@@ -1,0 +1,129 @@
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::{BREAD, Site, each};
+
+#[test]
+fn the_demo_answers_its_queries_and_overwrites_nothing() {
+    let site = Site::new();
+    let tour = site.ok(&["demo"]);
+    assert!(tour.contains("Raising a sourdough starter") && tour.contains("Seeing the rings of Saturn"), "{tour}");
+    assert!(!tour.contains("--\n\n"), "a query has no rows: {tour}");
+    site.write("mine.db", "precious");
+    site.fails(&["demo", "mine.db"], 1, "exists already");
+}
+
+#[test]
+fn each_question_gives_what_its_sql_gives() {
+    let site = Site::demo();
+    let title = "(SELECT title FROM recsys_documents WHERE id = item) AS title";
+    for (question, sql) in [
+        (&["similar", "bebop"][..], format!("SELECT rank, item, {title}, score FROM recsys_similar('bebop', 3)")),
+        (&["search", "green", "tea"], format!("SELECT rank, item, {title}, score FROM recsys_search('green tea', 3)")),
+        (
+            &["recommend", "reader-07"],
+            format!("SELECT rank, item, {title}, score, basis FROM recsys_recommend('reader-07', 3)"),
+        ),
+        (
+            &["predict", "reader-07"],
+            format!("SELECT item, {title}, rating, basis FROM recsys_predict('reader-07') LIMIT 3"),
+        ),
+        (
+            &["predict", "reader-07", "oolong"],
+            format!("SELECT item, {title}, rating, basis FROM recsys_predict('reader-07', 'oolong')"),
+        ),
+    ] {
+        let answer = site.json(&[&[question[0], "site.db", "-k", "3"], &question[1..]].concat());
+        assert!(answer[0]["title"].is_string());
+        assert_eq!(answer, site.json(&["sql", "site.db", &sql]));
+    }
+    site.fails(&["similar", "site.db", "nothing"], 4, "check the id");
+    site.fails(&["search", "site.db", "zzzz"], 4, "none of those words");
+    site.fails(&["similar", "site.db", "bebop", "--model", "other"], 1, "no model named \"other\"");
+}
+
+#[test]
+fn titles_come_from_the_table_that_the_model_read() {
+    let site = Site::demo();
+    site.ok(&[
+        "sql",
+        "site.db",
+        r#"CREATE TABLE "my ""posts" AS SELECT rowid AS n, upper(title) AS head, text FROM recsys_documents"#,
+    ]);
+    let documents = r#"documents={"table": "my \"posts", "id": "n", "title": "head"}"#;
+    site.ok(&["train", "site.db", "-m", "own", "-s", documents, "-s", "ratings=null", "-s", "sessions=null"]);
+    let summary = site.json(&["train", "site.db", "-m", "own", "--set", "algorithm=lsa"]);
+    assert_eq!(
+        (&summary["algorithm"], &summary["read"]["ratings"]),
+        (&json!("lsa"), &json!(0)),
+        "--set keeps the rest"
+    );
+
+    let nearest = &site.json(&["similar", "site.db", "2", "-m", "own"])[0];
+    let head =
+        &site.json(&["sql", "site.db", &format!(r#"SELECT head FROM "my ""posts" WHERE n = {}"#, nearest["item"])])[0];
+    assert_eq!(nearest["title"], head["head"]);
+    site.ok(&["report", "site.db", "-m", "own"]);
+    assert!(fs::read_to_string(site.path("report.html")).unwrap().contains("DARK RYE BREAD"));
+}
+
+#[test]
+fn behaviour_alone_gives_answers_and_a_report() {
+    let site = Site::new();
+    site.ok(&["import", "site.db", "sessions", concat!(env!("CARGO_MANIFEST_DIR"), "/sample/sessions.csv")]);
+    site.fails(&["similar", "site.db", "bebop"], 1, "`recsys train` makes one");
+    site.ok(&["train", "site.db"]);
+    assert_eq!(site.json(&["similar", "site.db", "bebop"])[0]["title"], Value::Null);
+    site.ok(&["report", "site.db"]);
+    site.fails(&["export", "site.db", "words"], 4, "no word vectors");
+}
+
+#[test]
+fn update_takes_in_a_new_document() {
+    let site = Site::demo();
+    site.write(
+        "spelt.md",
+        "# Spelt bread\n\nSpelt flour makes a soft dough. Let the loaf rise, and bake it in a hot oven.",
+    );
+    site.ok(&["import", "site.db", "documents", "spelt.md"]);
+    site.fails(&["similar", "site.db", "spelt"], 4, "recsys update");
+    site.ok(&["update", "site.db", "--item", "spelt"]);
+    assert!(each(&site.json(&["similar", "site.db", "spelt", "-k", "2"]), "item").iter().any(|id| BREAD.contains(id)));
+}
+
+#[test]
+fn evaluate_gives_a_line_to_each_system_and_sweeps() {
+    let site = Site::demo();
+    let table = site.ok(&["evaluate", "site.db"]);
+    assert!(table.lines().next().unwrap().contains("rmse"), "{table}");
+    assert_eq!(table.lines().filter(|line| line.starts_with("recsys ")).count(), 1, "{table}");
+    let swept = site.json(&["evaluate", "site.db", "--set", "dimensions=8", "--sweep", "algorithm=lsa,pca"]);
+    let ours = swept.as_array().unwrap().iter().filter(|row| row["system"] == "recsys" && row["measure"] == "rmse");
+    assert_eq!(ours.count(), 2);
+}
+
+#[test]
+fn related_items_are_exported_for_every_item() {
+    let site = Site::demo();
+    site.ok(&["export", "site.db", "related", "-k", "4", "-o", "related.json"]);
+    let related: Value = serde_json::from_slice(&fs::read(site.path("related.json")).unwrap()).unwrap();
+    assert_eq!(related.as_object().unwrap().len(), 80);
+    assert_eq!(
+        each(&related["bebop"], "title"),
+        each(&site.json(&["similar", "site.db", "bebop", "-k", "4"]), "title")
+    );
+    site.fails(&["export", "site.db", "items", "-o", "./site.db"], 1, "is the database");
+}
+
+#[test]
+fn ids_that_word2vec_would_confuse_leave_the_old_file_whole() {
+    let site = Site::demo();
+    site.ok(&["sql", "site.db", "INSERT INTO recsys_documents VALUES ('a b', '', 'tea'); SELECT recsys_update()"]);
+    site.ok(&["export", "site.db", "items", "-o", "vectors.txt"]);
+    let exported = fs::read_to_string(site.path("vectors.txt")).unwrap();
+    assert!(exported.starts_with("81 ") && exported.contains("\na_b "));
+    site.ok(&["sql", "site.db", "INSERT INTO recsys_documents VALUES ('a_b', '', 'tea'); SELECT recsys_update()"]);
+    site.fails(&["export", "site.db", "items", "-o", "vectors.txt"], 1, "would both be \"a_b\"");
+    assert_eq!(fs::read_to_string(site.path("vectors.txt")).unwrap(), exported);
+}
