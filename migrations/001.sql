@@ -42,7 +42,7 @@ CREATE TABLE IF NOT EXISTS main.recsys_pages (
 CREATE INDEX IF NOT EXISTS main.recsys_pages_by_key ON recsys_pages (key) WHERE key IS NOT NULL;
 
 -- Always empty. A writer runs inside one INSERT into this table, so SQLite undoes it as one statement.
-CREATE TABLE IF NOT EXISTS main.recsys_writes (result);
+CREATE TABLE IF NOT EXISTS main.recsys_writes (never NOT NULL);
 
 CREATE VIEW IF NOT EXISTS main.recsys_models AS
 SELECT name, algorithm, options, summary, trained_at,

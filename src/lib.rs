@@ -1,5 +1,13 @@
 //! A recommender system that lives inside SQLite.
 
+mod data;
+mod error;
+mod features;
+mod job;
+mod kernels;
+mod limits;
+mod options;
+
 pub use rusqlite;
 
 /// Adds the `recsys_*` functions and tables to a connection.

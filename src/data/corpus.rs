@@ -1,0 +1,96 @@
+//! Documents as rows of word numbers, made on all cores as the text streams in.
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::tokens;
+use super::vocabulary::Vocabulary;
+use crate::kernels::Ragged;
+use crate::options::Options;
+
+#[derive(Clone, Debug, Default)]
+pub struct Document {
+    pub title: String,
+    pub text: String,
+}
+
+impl Document {
+    /// Changes when the document does, and is never 0.
+    pub fn fingerprint(&self) -> u64 {
+        xxh3_64_with_seed(self.text.as_bytes(), xxh3_64(self.title.as_bytes())).max(1)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Corpus {
+    pub vocabulary: Vocabulary,
+    /// Each document's words, with those of its title first.
+    pub texts: Ragged<u32>,
+    pub titles: Ragged<u32>,
+    pub fingerprints: Vec<u64>,
+}
+
+#[derive(Default)]
+pub struct CorpusBuilder {
+    met: HashMap<Box<str>, u32>,
+    corpus: Corpus,
+}
+
+/// One thread's share of a batch. Words that were not met before the batch are numbered past those that were.
+#[derive(Default)]
+struct Share {
+    texts: Ragged<u32>,
+    titles: Ragged<u32>,
+    fresh: HashMap<String, u32>,
+}
+
+impl CorpusBuilder {
+    pub fn add(&mut self, batch: &[Document]) {
+        let known = self.met.len() as u32;
+        let shares: Vec<Share> =
+            batch.par_iter().fold(Share::default, |share, each| self.tokenize(share, each)).collect();
+        for mut share in shares {
+            let mut numbers = vec![0; share.fresh.len()];
+            for (word, local) in share.fresh {
+                let next = self.met.len() as u32;
+                numbers[local as usize] = *self.met.entry(word.into()).or_insert(next);
+            }
+            for (rows, all) in
+                [(&mut share.texts, &mut self.corpus.texts), (&mut share.titles, &mut self.corpus.titles)]
+            {
+                rows.filter_map(|word| Some(word.checked_sub(known).map_or(word, |local| numbers[local as usize])));
+                all.append(rows);
+            }
+        }
+        self.corpus.fingerprints.extend(batch.iter().map(Document::fingerprint));
+    }
+
+    fn tokenize(&self, mut share: Share, document: &Document) -> Share {
+        let mut append = |text: &str, words: &mut Vec<u32>| {
+            tokens::words(text, |word| {
+                words.push(self.met.get(word).copied().unwrap_or_else(|| {
+                    let next = share.fresh.len() as u32;
+                    self.met.len() as u32 + *share.fresh.entry_ref(word).or_insert(next)
+                }));
+            });
+        };
+        let mut words = Vec::with_capacity(document.text.len() / 4);
+        append(&document.title, &mut words);
+        let title = words.len();
+        append(&document.text, &mut words);
+        share.titles.push(words[..title].iter().copied());
+        share.texts.push(words);
+        share
+    }
+
+    pub fn finish(self, options: &Options) -> Corpus {
+        let Self { met, mut corpus } = self;
+        let mut counts = vec![0; met.len()];
+        corpus.texts.values().iter().for_each(|&word| counts[word as usize] += 1);
+        let (vocabulary, renumbered) = Vocabulary::choose(&met, &counts, options);
+        corpus.texts.filter_map(|word| renumbered[word as usize]);
+        corpus.titles.filter_map(|word| renumbered[word as usize]);
+        Corpus { vocabulary, ..corpus }
+    }
+}

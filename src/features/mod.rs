@@ -1,0 +1,93 @@
+//! Data into vectors, and new text into a vector: one module for each algorithm.
+
+mod lda;
+pub mod lsa;
+mod rnn;
+mod sgd;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::Dataset;
+use crate::data::activity::Activity;
+use crate::error::{Error, Result, invalid};
+use crate::job::Job;
+use crate::kernels::Matrix;
+use crate::options::{Algorithm, Choice, Json, Options};
+
+#[derive(Default)]
+pub struct Features {
+    /// A row for each item; zeros where there was nothing to learn from.
+    pub items: Matrix,
+    /// A row for each word of the vocabulary, in the items' space; empty if the algorithm reads no text.
+    pub words: Matrix,
+    /// A row for each user; empty without the user layer.
+    pub users: Matrix,
+    pub encoder: Encoder,
+    /// For the summary: the values that "auto" options took, and then what was measured, such as `loss`.
+    pub settings: Json,
+    pub figures: Json,
+}
+
+/// What it takes to give a new text its vector. It is stored, so variants keep their order.
+#[derive(Default, Serialize, Deserialize)]
+pub enum Encoder {
+    #[default]
+    None,
+    Projection(lsa::Projection),
+    Sgd(sgd::Inference),
+    Rnn(rnn::Inference),
+    Lda(lda::Inference),
+}
+
+impl Encoder {
+    /// The vector of a text of known words, the same on every call. `None` if the algorithm reads no text.
+    pub fn encode(&self, words: &[u32]) -> Option<Vec<f32>> {
+        match self {
+            Self::None => None,
+            Self::Projection(encoder) => Some(encoder.encode(words)),
+            Self::Sgd(encoder) => Some(encoder.encode(words)),
+            Self::Rnn(encoder) => Some(encoder.encode(words)),
+            Self::Lda(encoder) => Some(encoder.encode(words)),
+        }
+    }
+
+    /// Whether an encoder that was read from a file can take any of `words` words and give `width` values.
+    pub fn fits(&self, words: usize, width: usize) -> bool {
+        match self {
+            Self::None => true,
+            Self::Projection(encoder) => encoder.fits(words, width),
+            Self::Sgd(encoder) => encoder.fits(words, width),
+            Self::Rnn(encoder) => encoder.fits(words, width),
+            Self::Lda(encoder) => encoder.fits(words, width),
+        }
+    }
+}
+
+pub fn learn(data: &Dataset, activity: &Activity, options: &Options, job: &Job) -> Result<Features> {
+    let (corpus, algorithm) = (&data.corpus, options.algorithm);
+    if corpus.vocabulary.is_empty() && !matches!(algorithm, Algorithm::Hdv | Algorithm::Item2Vec | Algorithm::Imported)
+    {
+        return Err(invalid!(
+            "{} learns from text, and the documents have no usable word; check \"min_count\" and \"stop_words\", \
+             or use \"hdv\" or \"item2vec\", which can learn from events alone",
+            algorithm.name()
+        ));
+    }
+    job.begin("learning vectors")?;
+    let mut features = match algorithm {
+        Algorithm::Hdv | Algorithm::Paragraph2Vec | Algorithm::Word2Vec | Algorithm::Item2Vec => {
+            sgd::learn(data, activity, options, job)?
+        }
+        Algorithm::Rnn => rnn::learn(corpus, options, job)?,
+        Algorithm::Lda | Algorithm::LdaPca => lda::learn(corpus, options, job)?,
+        Algorithm::Lsa | Algorithm::Pca => lsa::learn(corpus, options, job)?,
+        Algorithm::Imported => Features { items: data.imported.clone(), ..Features::default() },
+    };
+    features.items.resize(data.items.len());
+    let finite = [&features.items, &features.words, &features.users].into_iter().all(Matrix::is_finite);
+    if finite { Ok(features) } else { Err(diverged()) }
+}
+
+pub fn diverged() -> Error {
+    invalid!("training diverged: the weights grew without bound; lower \"learning_rate\", or leave it out")
+}

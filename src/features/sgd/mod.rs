@@ -1,0 +1,106 @@
+//! `hdv`, `paragraph2vec`, `word2vec` and `item2vec`: one SGD core over texts, streams, or both.
+
+mod inference;
+mod loss;
+mod plan;
+mod schedule;
+mod worker;
+
+use rand::RngExt;
+use rayon::prelude::*;
+use serde_json::json;
+
+pub use self::inference::Inference;
+use self::loss::Targets;
+use self::plan::Plan;
+use super::lsa::Projection;
+use super::{Encoder, Features};
+use crate::data::Dataset;
+use crate::data::activity::Activity;
+use crate::data::tfidf::TfIdf;
+use crate::error::Result;
+use crate::job::Job;
+use crate::kernels::shared::Weights;
+use crate::kernels::svd::weighted_sum;
+use crate::kernels::{self, Matrix, simd};
+use crate::options::{Algorithm, Json, Options};
+
+/// The weights for one kind of symbol: words, or items.
+struct Layer {
+    inputs: Weights,
+    outputs: Weights,
+    targets: Targets,
+}
+
+impl Layer {
+    fn new(counts: &[u64], sample: f32, options: &Options, lane: u64) -> Self {
+        Self {
+            inputs: random_weights(counts.len(), options, lane),
+            outputs: Weights::zeros(counts.len(), options.dimensions),
+            targets: Targets::new(counts, options.loss, options.negative, sample),
+        }
+    }
+}
+
+/// Items predict words and words predict items through the same outputs, which puts both in one space.
+struct Network {
+    words: Layer,
+    items: Layer,
+    users: Weights,
+}
+
+fn random_weights(rows: usize, options: &Options, lane: u64) -> Weights {
+    let (weights, mut random) = (Weights::zeros(rows, options.dimensions), kernels::random(options.seed, lane));
+    let (reach, mut values) = (1.0 / options.dimensions as f32, vec![0.0; options.dimensions]);
+    for row in 0..rows as u32 {
+        values.fill_with(|| random.random_range(-reach..reach));
+        weights.row(row).write(&values);
+    }
+    weights
+}
+
+pub fn learn(data: &Dataset, activity: &Activity, options: &Options, job: &Job) -> Result<Features> {
+    let plan = Plan::new(data, activity, options)?;
+    let word_counts = if plan.reads_text { data.corpus.vocabulary.counts.as_slice() } else { &[] };
+    let network = Network {
+        words: Layer::new(word_counts, plan.sample, options, 1),
+        items: Layer::new(&plan.item_counts, plan.item_sample, options, 2),
+        users: random_weights(if options.user_layer { activity.users } else { 0 }, options, 3),
+    };
+    let loss = schedule::train(&network, &plan, &data.corpus.texts, activity, job)?;
+
+    let (mut words, mut users) = (network.words.inputs.to_matrix(), network.users.to_matrix());
+    centre(&mut words, |_| true);
+    let mut learned = vec![false; users.len()];
+    let taught =
+        (0..activity.streams.len()).filter(|&stream| options.user_layer && !activity.streams.row(stream).is_empty());
+    taught.filter_map(|stream| activity.user_of(stream)).for_each(|user| learned[user as usize] = true);
+    centre(&mut users, |user| learned[user]);
+    let (items, encoder) = if options.algorithm == Algorithm::Word2Vec {
+        let TfIdf { idf, rows, .. } = TfIdf::new(&data.corpus, job)?;
+        let mut items = rows.times(&words, job)?;
+        let shift = centre(&mut items, |item| !rows.row(item).is_empty());
+        (items, Encoder::Projection(Projection { idf, basis: words.clone(), shift }))
+    } else {
+        let mut items = network.items.inputs.to_matrix();
+        let shift = centre(&mut items, |item| plan.item_counts[item] > 0);
+        let inference = plan.reads_text.then(|| Inference::new(network.words, word_counts, shift, &plan, options));
+        (items, inference.map_or(Encoder::None, Encoder::Sgd))
+    };
+    let figures = Json::from_iter([("loss".into(), json!(loss))]);
+    Ok(Features { items, words, users, encoder, settings: plan.settings(options), figures })
+}
+
+/// Takes off the mean, which negative sampling makes large and which says nothing, and gives it.
+/// Rows that learned nothing become zeros.
+fn centre(matrix: &mut Matrix, learned: impl Fn(usize) -> bool + Sync) -> Vec<f32> {
+    let count = (0..matrix.len()).filter(|&row| learned(row)).count();
+    // Counting one row more keeps a lone row from vanishing.
+    let mean =
+        weighted_sum(matrix, (0..).map(|row| f32::from(row < matrix.len() && learned(row)) / (count + 1) as f32));
+    matrix.par_rows_mut().enumerate().for_each(|(at, row)| match learned(at) {
+        true => simd::add_scaled(row, -1.0, &mean),
+        false => row.fill(0.0),
+    });
+    mean
+}

@@ -1,0 +1,109 @@
+//! What to train on and for how long: the "auto" options, decided from the size of the data.
+
+use serde_json::json;
+
+use crate::data::Dataset;
+use crate::data::activity::Activity;
+use crate::error::{Result, invalid};
+use crate::options::{Algorithm, Architecture, Choice, Json, Options};
+
+/// With `alpha` on auto, the pulls on item vectors from streams for each one from text.
+const STREAM_PULL: f32 = 0.5;
+/// More passes than this only learn the same streams by heart.
+const MOST_STREAM_PASSES: f32 = 2.0;
+
+pub struct Plan {
+    pub reads_text: bool,
+    pub reads_streams: bool,
+    /// Whether an item's vector joins the windows of its text.
+    pub item_in_window: bool,
+    /// Whether an item is also predicted from its words.
+    pub item_from_words: bool,
+    pub architecture: Architecture,
+    pub window: usize,
+    pub stream_window: usize,
+    pub epochs: usize,
+    pub rate: f32,
+    pub sample: f32,
+    pub item_sample: f32,
+    /// Text is read once an epoch, so `alpha` is met by reading the streams more or less often.
+    pub stream_passes: f32,
+    /// What is left of `alpha` when the streams cannot be read often enough.
+    pub text_weight: f32,
+    /// How often each item is a target; 0 if nothing teaches it.
+    pub item_counts: Vec<u64>,
+    pub seed: u64,
+}
+
+impl Plan {
+    pub fn new(data: &Dataset, activity: &Activity, options: &Options) -> Result<Self> {
+        let (algorithm, texts) = (options.algorithm, &data.corpus.texts);
+        let streams = || activity.streams.rows().filter(|stream| stream.len() > 1);
+        let reads_text = algorithm != Algorithm::Item2Vec && !texts.values().is_empty();
+        let reads_streams = matches!(algorithm, Algorithm::Hdv | Algorithm::Item2Vec) && streams().next().is_some();
+        if algorithm == Algorithm::Item2Vec && !reads_streams {
+            return Err(invalid!(
+                "item2vec learns from sessions or liked items, and no one has opened two; add events, or use \"hdv\", \
+                 which can learn from text alone"
+            ));
+        }
+        let mut item_counts = vec![0; if algorithm == Algorithm::Word2Vec { 0 } else { data.items.len() }];
+        let (tokens, mut clicks, mut pulls) = (if reads_text { texts.values().len() as f32 } else { 0.0 }, 0, 0);
+        if reads_text {
+            item_counts.iter_mut().zip(texts.rows()).for_each(|(count, text)| *count = u64::from(!text.is_empty()));
+        }
+        for stream in streams().filter(|_| reads_streams) {
+            stream.iter().for_each(|&item| item_counts[item as usize] += 1);
+            clicks += stream.len();
+            pulls += stream.len() * (stream.len() - 1).min(options.stream_window + 1);
+        }
+        let balanced = || (pulls as f32 / (STREAM_PULL * tokens)).max(MOST_STREAM_PASSES.recip());
+        let alpha = if reads_text && reads_streams { options.alpha.unwrap_or_else(balanced) } else { 1.0 };
+        let stream_passes = alpha.recip().min(MOST_STREAM_PASSES);
+        let steps = tokens + stream_passes * clicks as f32;
+        Ok(Self {
+            reads_text,
+            reads_streams,
+            item_in_window: algorithm != Algorithm::Word2Vec,
+            item_from_words: algorithm == Algorithm::Hdv,
+            architecture: options.architecture,
+            window: options.window,
+            stream_window: options.stream_window,
+            epochs: options.epochs.unwrap_or_else(|| epochs_for(steps)),
+            rate: options.learning_rate.unwrap_or(match options.architecture {
+                Architecture::Skipgram => 0.025,
+                Architecture::Cbow => 0.05,
+            }),
+            sample: options.sample.unwrap_or(1e-3),
+            // In a small catalogue every item is frequent, and none should be thinned out for that.
+            item_sample: (10.0 / data.items.len() as f32).max(1e-3),
+            stream_passes,
+            text_weight: alpha * stream_passes,
+            item_counts,
+            seed: options.seed,
+        })
+    }
+
+    pub fn settings(&self, options: &Options) -> Json {
+        let mut settings = Json::from_iter([
+            ("architecture".into(), json!(self.architecture.name())),
+            ("loss".into(), json!(options.loss.name())),
+            ("window".into(), json!(self.window)),
+            ("stream_window".into(), json!(self.stream_window)),
+            ("negative".into(), json!(options.negative)),
+            ("epochs".into(), json!(self.epochs)),
+            ("learning_rate".into(), json!(self.rate)),
+            ("sample".into(), json!(self.sample)),
+        ]);
+        if options.algorithm == Algorithm::Hdv {
+            settings.insert("alpha".into(), json!(self.text_weight / self.stream_passes));
+            settings.insert("user_layer".into(), json!(options.user_layer));
+        }
+        settings
+    }
+}
+
+/// Little data must be read often; of much, a few passes give all that there is.
+fn epochs_for(steps: f32) -> usize {
+    (20.0 * (1e6 / steps).powf(0.35)).round().clamp(3.0, 200.0) as usize
+}

@@ -1,0 +1,39 @@
+//! Arithmetic and containers that know nothing of recommending. All `unsafe` outside the SQLite boundary is here.
+
+pub mod codes;
+pub mod linear;
+mod matrix;
+mod ragged;
+pub mod shared;
+pub mod simd;
+pub mod sparse;
+pub mod step;
+pub mod svd;
+
+use rand::SeedableRng;
+
+pub use self::matrix::Matrix;
+pub use self::ragged::Ragged;
+pub use self::sparse::{Entry, Sparse, Tally};
+
+/// A named generator, so that a seed means the same in every release.
+pub type Random = rand::rngs::Xoshiro256PlusPlus;
+
+/// The generator for one of the independent uses, or `lane`s, of a seed.
+pub fn random(seed: u64, lane: u64) -> Random {
+    Random::seed_from_u64(seed ^ mix(lane))
+}
+
+/// Scrambles the bits of a number: the finaliser of SplitMix64.
+pub fn mix(number: u64) -> u64 {
+    let number = number.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let number = (number ^ (number >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let number = (number ^ (number >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    number ^ (number >> 31)
+}
+
+/// The largest cap, up to `most`, under which `cost` summed over the capped `sizes` fits the budget.
+pub fn cap_within(sizes: &[usize], most: usize, budget: usize, cost: impl Fn(usize) -> usize) -> usize {
+    let fits = |cap: usize| sizes.iter().map(|&size| cost(size.min(cap))).sum::<usize>() <= budget;
+    std::iter::successors(Some(most), |cap| (*cap > 1).then_some(cap * 7 / 8)).find(|&cap| fits(cap)).unwrap_or(1)
+}

@@ -1,0 +1,154 @@
+//! Vector arithmetic on the widest instruction set that this processor has.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use pulp::{Arch, Simd, WithSimd};
+
+/// The instruction sets that this processor can run, narrowest first.
+pub fn available() -> impl DoubleEndedIterator<Item = (&'static str, Arch)> {
+    SETS.iter().filter_map(|(name, detect)| Some((*name, detect()?)))
+}
+
+type Detect = fn() -> Option<Arch>;
+
+const SETS: &[(&str, Detect)] = &[
+    ("plain", || Some(Arch::Scalar)),
+    #[cfg(target_arch = "x86_64")]
+    ("avx2", || pulp::x86::V3::try_new().map(Arch::V3)),
+    #[cfg(target_arch = "x86_64")]
+    ("avx512", || pulp::x86::V4::try_new().map(Arch::V4)),
+    #[cfg(target_arch = "aarch64")]
+    ("neon", || pulp::aarch64::Neon::try_new().map(Arch::Neon)),
+];
+
+/// The widest set, or the available one that `RECSYS_SIMD` names.
+#[inline]
+pub fn chosen() -> (&'static str, Arch) {
+    // An atomic and not a `OnceLock`, which a fork could leave locked for ever.
+    static CHOSEN: AtomicU8 = AtomicU8::new(u8::MAX);
+    let (name, detect) = SETS.get(usize::from(CHOSEN.load(Relaxed))).unwrap_or_else(|| {
+        let wanted = std::env::var("RECSYS_SIMD").unwrap_or_default();
+        let best = available().find(|(name, _)| *name == wanted).or(available().next_back());
+        let position = SETS.iter().position(|(name, _)| Some(*name) == best.map(|best| best.0)).unwrap_or(0);
+        CHOSEN.store(position as u8, Relaxed);
+        &SETS[position]
+    });
+    (name, detect().unwrap_or(Arch::Scalar))
+}
+
+/// Compiles a loop for the chosen set. Mark the closure `#[inline(always)]`, or it stays plain.
+#[inline(always)]
+pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    chosen().1.dispatch(work)
+}
+
+/// The dot product over the length that both have, so an empty vector counts as zeros.
+#[inline]
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    chosen().1.dispatch(Dot(a, b))
+}
+
+struct Dot<'a>(&'a [f32], &'a [f32]);
+
+impl WithSimd for Dot<'_> {
+    type Output = f32;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> f32 {
+        let length = self.0.len().min(self.1.len());
+        let ((a, a_rest), (b, b_rest)) = (S::as_simd_f32s(&self.0[..length]), S::as_simd_f32s(&self.1[..length]));
+        let ((a_fours, a), (b_fours, b)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+        let mut sums = [simd.splat_f32s(0.0); 4];
+        for (a, b) in a_fours.iter().zip(b_fours) {
+            for lane in 0..4 {
+                sums[lane] = simd.mul_add_e_f32s(a[lane], b[lane], sums[lane]);
+            }
+        }
+        let mut sum = simd.add_f32s(simd.add_f32s(sums[0], sums[1]), simd.add_f32s(sums[2], sums[3]));
+        for (a, b) in a.iter().zip(b) {
+            sum = simd.mul_add_e_f32s(*a, *b, sum);
+        }
+        simd.reduce_sum_f32s(sum) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+    }
+}
+
+/// `sum += factor * addend`
+#[inline]
+pub fn add_scaled(sum: &mut [f32], factor: f32, addend: &[f32]) {
+    vectorized(
+        #[inline(always)]
+        || sum.iter_mut().zip(addend).for_each(|(sum, value)| *sum += factor * value),
+    );
+}
+
+pub fn scale(vector: &mut [f32], factor: f32) {
+    vector.iter_mut().for_each(|value| *value *= factor);
+}
+
+/// The length, summed in float64 so that no finite vector overflows or vanishes.
+pub fn norm(vector: &[f32]) -> f64 {
+    match dot(vector, vector) {
+        squared @ 1e-20..1e20 => f64::from(squared).sqrt(),
+        _ => vector.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt(),
+    }
+}
+
+/// Scales a vector to length one. Zeros stay zeros.
+pub fn normalize(vector: &mut [f32]) {
+    let length = norm(vector);
+    if length > 0.0 {
+        let factor = length.recip();
+        vector.iter_mut().for_each(|value| *value = (f64::from(*value) * factor) as f32);
+    }
+}
+
+pub fn unit(vector: &[f32]) -> Vec<f32> {
+    let mut vector = vector.to_vec();
+    normalize(&mut vector);
+    vector
+}
+
+pub fn is_zero(vector: &[f32]) -> bool {
+    vector.iter().all(|&value| value == 0.0)
+}
+
+/// Asks for the cache lines of `count` values at `start`, ahead of their use.
+#[inline(always)]
+pub fn prefetch<T>(start: *const T, count: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..count * size_of::<T>()).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch is a hint that reads nothing, so any address is allowed.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.cast::<i8>().wrapping_add(offset)) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (start, count);
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+
+    #[test]
+    fn dot_agrees_with_plain_code_on_every_set_and_length() {
+        let mut random = crate::kernels::random(1, 0);
+        for length in 0..200 {
+            let values: Vec<f32> = (0..2 * length).map(|_| random.random_range(-1.0..1.0)).collect();
+            let (a, b) = values.split_at(length);
+            let exact: f64 = a.iter().zip(b).map(|(a, b)| f64::from(*a) * f64::from(*b)).sum();
+            for (name, arch) in available() {
+                assert!((f64::from(arch.dispatch(Dot(a, b))) - exact).abs() < 1e-4, "{name}, length {length}");
+            }
+        }
+    }
+
+    #[test]
+    fn huge_and_tiny_vectors_normalize() {
+        for size in [1e-30, 1.0, 1e37] {
+            let vector = unit(&[3.0 * size, 4.0 * size]);
+            assert!((vector[0] - 0.6).abs() < 1e-6 && (vector[1] - 0.8).abs() < 1e-6, "{size}");
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Sparse rows, and sums of them.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Matrix, Ragged, simd};
+use crate::error::Result;
+use crate::job::Job;
+
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Entry {
+    pub index: u32,
+    pub value: f32,
+}
+
+pub type Sparse = Ragged<Entry>;
+
+impl Entry {
+    #[inline]
+    pub fn new(index: u32, value: f32) -> Self {
+        Self { index, value }
+    }
+
+    #[inline]
+    pub fn at(self) -> usize {
+        self.index as usize
+    }
+
+    /// Larger values first, and of equal ones the lower index.
+    #[inline]
+    pub fn largest_first(a: &Self, b: &Self) -> std::cmp::Ordering {
+        b.value.total_cmp(&a.value).then(a.index.cmp(&b.index))
+    }
+}
+
+impl Sparse {
+    pub fn transpose(&self, columns: usize) -> Self {
+        Self::group(columns, || self.pairs().map(|(row, entry)| (entry.index, Entry::new(row, entry.value))))
+    }
+
+    /// This matrix times a dense one.
+    pub fn times(&self, dense: &Matrix, job: &Job) -> Result<Matrix> {
+        Matrix::build(self.len(), dense.width(), job, |row, sum| add_rows(sum, self.row(row), dense))
+    }
+}
+
+/// Adds to `sum` the rows of `dense` that `weights` names.
+pub fn add_rows(sum: &mut [f32], weights: &[Entry], dense: &Matrix) {
+    const AHEAD: usize = 4;
+    simd::vectorized(
+        #[inline(always)]
+        || {
+            for (at, weight) in weights.iter().enumerate() {
+                if let Some(later) = weights.get(at + AHEAD) {
+                    simd::prefetch(dense.row(later.at()).as_ptr(), dense.width());
+                }
+                sum.iter_mut().zip(dense.row(weight.at())).for_each(|(sum, value)| *sum += weight.value * value);
+            }
+        },
+    );
+}
+
+/// The dot product with a dense vector, which is zero past its end.
+#[inline]
+pub fn dot(sparse: &[Entry], dense: &[f32]) -> f32 {
+    sparse.iter().map(|entry| dense.get(entry.at()).map_or(0.0, |value| value * entry.value)).sum()
+}
+
+/// Scales a row to length one. Zeros stay zeros.
+pub fn normalize(row: &mut [Entry]) {
+    let length = row.iter().map(|entry| entry.value * entry.value).sum::<f32>().sqrt();
+    if length > 0.0 {
+        row.iter_mut().for_each(|entry| entry.value /= length);
+    }
+}
+
+/// Keeps the `count` largest entries, in no particular order.
+pub fn keep_largest(entries: &mut Vec<Entry>, count: usize) {
+    if entries.len() > count {
+        entries.select_nth_unstable_by(count, Entry::largest_first);
+        entries.truncate(count);
+    }
+}
+
+/// Each distinct index with the number of times that it occurs, in order of index.
+pub fn counts(indexes: &[u32]) -> Vec<Entry> {
+    let mut sorted = indexes.to_vec();
+    sorted.sort_unstable();
+    sorted.chunk_by(|a, b| a == b).map(|run| Entry::new(run[0], run.len() as f32)).collect()
+}
+
+/// Sums by index, at a cost that follows the number of additions and not the size.
+pub struct Tally {
+    sums: Vec<f32>,
+    touched: Vec<u32>,
+}
+
+impl Tally {
+    pub fn new(size: usize) -> Self {
+        Self { sums: vec![0.0; size], touched: Vec::new() }
+    }
+
+    /// Adds `factor` times a row. Indexes past the size are passed over.
+    #[inline]
+    pub fn add_row(&mut self, factor: f32, row: &[Entry]) {
+        self.add_all(row.iter().map(|entry| Entry::new(entry.index, factor * entry.value)));
+    }
+
+    #[inline]
+    pub fn add_all(&mut self, entries: impl ExactSizeIterator<Item = Entry>) {
+        // Whether an index is new cannot be predicted, so it is always written and only sometimes kept.
+        let mut count = self.touched.len();
+        self.touched.resize(count + entries.len(), 0);
+        for entry in entries {
+            if let Some(sum) = self.sums.get_mut(entry.at()) {
+                self.touched[count] = entry.index;
+                count += usize::from(*sum == 0.0);
+                *sum += entry.value;
+            }
+        }
+        self.touched.truncate(count);
+    }
+
+    /// Takes out the sums that are not zero, and leaves the tally empty.
+    pub fn take(&mut self) -> Vec<Entry> {
+        let mut sums = Vec::with_capacity(self.touched.len());
+        let taken =
+            self.touched.drain(..).map(|index| Entry::new(index, std::mem::take(&mut self.sums[index as usize])));
+        sums.extend(taken.filter(|entry| entry.value != 0.0));
+        sums
+    }
+}

@@ -1,0 +1,131 @@
+//! The leading singular vectors of a sparse matrix, by randomised subspace iteration (Halko et al. 2011).
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::{Matrix, Sparse, linear, simd};
+use crate::error::Result;
+use crate::job::Job;
+
+const SPARE_DIRECTIONS: usize = 12;
+const ITERATIONS: usize = 5;
+/// An eigenvalue below this share of the largest is rounding error, and its direction is left at zero.
+const NEGLIGIBLE: f64 = 1e-11;
+
+pub struct Problem<'a> {
+    pub rows: &'a Sparse,
+    /// The same matrix, transposed.
+    pub columns: &'a Sparse,
+    /// Taken off every row, without making the matrix dense.
+    pub centre: Option<&'a [f32]>,
+}
+
+pub struct Svd {
+    /// One row for each column of the matrix; its columns are the right singular vectors.
+    pub basis: Matrix,
+    /// Largest first. Past the rank of the matrix they are zero, and so are their vectors.
+    pub values: Vec<f32>,
+}
+
+impl Problem<'_> {
+    pub fn solve(&self, rank: usize, seed: u64, job: &Job) -> Result<Svd> {
+        let width = (rank + SPARE_DIRECTIONS).min(self.rows.len()).min(self.columns.len()).max(1);
+        let mut random = super::random(seed, 0);
+        let start = (0..self.columns.len() * width).map(|_| random.random_range(-1.0..1.0));
+        let mut basis = Matrix::new(width, start.collect());
+        for iteration in 0..ITERATIONS {
+            job.advance(iteration as f32 / ITERATIONS as f32)?;
+            basis = orthonormal(&self.back(&self.project(&basis, job)?, job)?, job)?;
+        }
+        let (mut squares, rotation) = linear::eigen(linear::gram(&self.project(&basis, job)?, job)?);
+        squares.resize(rank, 0.0);
+        let values: Vec<f32> = squares
+            .iter()
+            .map(|&square| if square > NEGLIGIBLE * squares[0] { square.sqrt() as f32 } else { 0.0 })
+            .collect();
+        let kept =
+            nalgebra::DMatrix::from_fn(width, rank, |row, at| if values[at] > 0.0 { rotation[(row, at)] } else { 0.0 });
+        Ok(Svd { basis: linear::times(&basis, &kept, job)?, values })
+    }
+
+    /// Each row's coordinates in `basis`.
+    pub fn project(&self, basis: &Matrix, job: &Job) -> Result<Matrix> {
+        let mut projected = self.rows.times(basis, job)?;
+        if let Some(centre) = self.centre {
+            let shift = weighted_sum(basis, centre.iter().copied());
+            projected.par_rows_mut().for_each(|row| simd::add_scaled(row, -1.0, &shift));
+        }
+        Ok(projected)
+    }
+
+    /// The transpose times `projected`. Its columns sum to zero when rows are centred, so no shift is due.
+    fn back(&self, projected: &Matrix, job: &Job) -> Result<Matrix> {
+        self.columns.times(projected, job)
+    }
+}
+
+/// The sum of the rows, each times its weight.
+pub fn weighted_sum(rows: &Matrix, weights: impl Iterator<Item = f32>) -> Vec<f32> {
+    let mut sum = vec![0.0; rows.width()];
+    rows.rows().zip(weights).for_each(|(row, weight)| simd::add_scaled(&mut sum, weight, row));
+    sum
+}
+
+fn orthonormal(basis: &Matrix, job: &Job) -> Result<Matrix> {
+    let (squares, mut rotation) = linear::eigen(linear::gram(basis, job)?);
+    for (mut column, &square) in rotation.column_iter_mut().zip(&squares) {
+        column *= if square > NEGLIGIBLE * squares[0] && square > 0.0 { square.sqrt().recip() } else { 0.0 };
+    }
+    linear::times(basis, &rotation, job)
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::DMatrix;
+
+    use super::*;
+    use crate::kernels::Entry;
+
+    /// Sparse blocks of differing strength over noise: a spectrum that falls, as text's does.
+    fn planted(rows: usize, columns: usize) -> DMatrix<f64> {
+        let mut random = crate::kernels::random(3, 0);
+        DMatrix::from_fn(rows, columns, |row, column| match random.random::<f64>() {
+            chance if row % 6 == column % 6 && chance < 0.7 => 1.0 + (row % 6) as f64 / 3.0,
+            chance if chance < 0.05 => 0.3,
+            _ => 0.0,
+        })
+    }
+
+    fn sparse(dense: &DMatrix<f64>) -> Sparse {
+        let row = |row| (0..dense.ncols()).map(move |at| Entry::new(at as u32, dense[(row, at)] as f32));
+        (0..dense.nrows()).map(|at| row(at).filter(|entry| entry.value != 0.0)).collect()
+    }
+
+    #[test]
+    fn agrees_with_an_exact_svd_plain_and_centred() {
+        let dense = planted(90, 120);
+        let (rows, mean) = (sparse(&dense), dense.row_mean());
+        let centre: Vec<f32> = mean.iter().map(|&value| value as f32).collect();
+        for centre in [None, Some(centre.as_slice())] {
+            let shift = |column| centre.map_or(0.0, |_| mean[column]);
+            let exact = DMatrix::from_fn(90, 120, |row, column| dense[(row, column)] - shift(column)).svd(false, true);
+            let problem = Problem { rows: &rows, columns: &rows.transpose(120), centre };
+            let found = problem.solve(5, 1, &Job::default()).unwrap();
+            for at in 0..5 {
+                assert!((f64::from(found.values[at]) / exact.singular_values[at] - 1.0).abs() < 1e-4, "value {at}");
+                let exact = exact.v_t.as_ref().unwrap().row(at);
+                let cosine: f64 = found.basis.rows().zip(&exact).map(|(row, exact)| f64::from(row[at]) * exact).sum();
+                assert!(cosine.abs() > 0.9999, "vector {at}: {cosine}");
+            }
+        }
+    }
+
+    #[test]
+    fn directions_past_the_rank_are_zero() {
+        let rows = sparse(&planted(3, 40));
+        let problem = Problem { rows: &rows, columns: &rows.transpose(40), centre: None };
+        let found = problem.solve(10, 1, &Job::default()).unwrap();
+        assert_eq!(found.values.iter().filter(|&&value| value > 0.0).count(), 3);
+        assert!(found.basis.rows().all(|row| row.len() == 10 && simd::is_zero(&row[3..])));
+    }
+}

@@ -1,0 +1,15 @@
+//! The largest inputs that are taken. Each is far above real use, and stated in docs/guarantees.md.
+
+/// Bytes in one document, or in one text given to a function.
+pub const TEXT_BYTES: usize = 64 << 20;
+/// Bytes in an id, a label or a model's name.
+pub const ID_BYTES: usize = 4096;
+/// Bytes of JSON in the options.
+pub const OPTIONS_BYTES: usize = 1 << 20;
+/// Items in the history given to `recsys_next`.
+pub const HISTORY_ITEMS: usize = 10_000;
+/// Bytes in the argument of `recsys_related_words`.
+pub const WORD_QUERY_BYTES: usize = 64 << 10;
+pub const DIMENSIONS: usize = 4096;
+/// The size of a rating. Sums of squares must stay far inside float32.
+pub const RATING: f64 = 1e12;

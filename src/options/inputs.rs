@@ -1,0 +1,97 @@
+//! The options that point at tables. They hold names, never SQL; `store` checks them against the schema.
+
+use serde_json::Value;
+
+use super::reader::{Reader, strings, wrong};
+use crate::error::{Result, excerpt, invalid, suggest};
+
+/// Where each kind of row comes from. `None` leaves it out.
+#[derive(Clone, Debug)]
+pub struct Inputs {
+    pub documents: Option<Input>,
+    pub ratings: Option<Input>,
+    pub sessions: Option<Input>,
+    pub labels: Option<Input>,
+    pub vectors: Option<Input>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    /// The option's name.
+    pub kind: &'static str,
+    pub schema: Option<String>,
+    pub table: String,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: &'static str,
+    /// Several only for a document's `text`; none if the user has set the field to null.
+    pub columns: Vec<String>,
+    /// Whether it is an error for the table to lack the columns.
+    pub required: bool,
+}
+
+impl Inputs {
+    pub const NAMES: &[&str] = &["documents", "ratings", "sessions", "labels", "vectors"];
+
+    pub(super) fn read(read: &mut Reader) -> Result<Self> {
+        let mut input = |kind, fields: &[&'static str], optional: &[&str]| {
+            let fields = fields.iter().map(|&name| Field {
+                name,
+                columns: vec![name.into()],
+                required: !optional.contains(&name),
+            });
+            let ours = Input { kind, schema: None, table: format!("recsys_{kind}"), fields: fields.collect() };
+            match read.raw(kind) {
+                None if kind == "vectors" => Ok(None),
+                None => Ok(Some(Input { schema: Some("main".into()), ..ours })),
+                Some(Value::Null) => Ok(None),
+                Some(value) => ours.pointed_at(value).map(Some),
+            }
+        };
+        Ok(Self {
+            documents: input("documents", &["id", "title", "text"], &["title"])?,
+            ratings: input("ratings", &["user", "item", "rating", "at"], &["at"])?,
+            sessions: input("sessions", &["session", "item", "at", "user"], &["at", "user"])?,
+            labels: input("labels", &["item", "label"], &[])?,
+            vectors: input("vectors", &["item", "vector"], &[])?,
+        })
+    }
+}
+
+impl Input {
+    fn pointed_at(mut self, value: &Value) -> Result<Self> {
+        match value {
+            Value::String(table) => self.table = table.clone(),
+            Value::Object(names) => names.iter().try_for_each(|(key, value)| self.set(key, value))?,
+            _ => return Err(wrong(self.kind, "a table's name, an object of names, or null", value)),
+        }
+        Ok(self)
+    }
+
+    fn set(&mut self, key: &str, value: &Value) -> Result<()> {
+        let path = format!("{}.{}", self.kind, excerpt(key));
+        let name = || value.as_str().map(String::from).ok_or_else(|| wrong(&path, "a name", value));
+        match (key, self.fields.iter_mut().find(|field| field.name == key)) {
+            ("table", _) => self.table = name()?,
+            ("schema", _) => self.schema = Some(name()?),
+            (_, Some(field)) => {
+                field.columns = match value {
+                    Value::Null if !field.required => Vec::new(),
+                    Value::Array(_) if key == "text" => strings(value)
+                        .filter(|columns| !columns.is_empty())
+                        .ok_or_else(|| wrong(&path, "a name or a list of names", value))?,
+                    _ => vec![name()?],
+                };
+                field.required = true;
+            }
+            (_, None) => {
+                let known = ["table", "schema"].into_iter().chain(self.fields.iter().map(|field| field.name));
+                return Err(invalid!("unknown option \"{path}\"; {}", suggest(key, known)));
+            }
+        }
+        Ok(())
+    }
+}

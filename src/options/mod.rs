@@ -1,0 +1,193 @@
+//! Every option with its default and range, once. `None` stands for "auto": the data decides.
+
+mod inputs;
+mod reader;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use self::inputs::{Input, Inputs};
+use self::reader::Reader;
+use crate::error::{Result, excerpt, invalid};
+use crate::limits;
+
+pub type Json = Map<String, Value>;
+
+/// An option whose values are a few names.
+pub trait Choice: Copy + PartialEq + 'static {
+    const ALL: &'static [Self];
+    fn name(self) -> &'static str;
+}
+
+macro_rules! choice {
+    ($type:ident { $($variant:ident = $name:literal),+ $(,)? }) => {
+        // Stored models hold the variant's position, so new ones go last.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum $type { $($variant),+ }
+
+        impl Choice for $type {
+            const ALL: &'static [Self] = &[$(Self::$variant),+];
+            fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),+ }
+            }
+        }
+    };
+}
+
+choice!(Algorithm {
+    Hdv = "hdv",
+    Paragraph2Vec = "paragraph2vec",
+    Word2Vec = "word2vec",
+    Item2Vec = "item2vec",
+    Rnn = "rnn",
+    Lda = "lda",
+    LdaPca = "lda_pca",
+    Lsa = "lsa",
+    Pca = "pca",
+    Imported = "imported",
+});
+choice!(Architecture { Cbow = "cbow", Skipgram = "skipgram" });
+choice!(Loss { NegativeSampling = "negative_sampling", HierarchicalSoftmax = "hierarchical_softmax" });
+choice!(Solver { Normal = "normal", Gradient = "gradient" });
+choice!(Signal {
+    Vectors = "vectors",
+    Words = "words",
+    Behaviour = "behaviour",
+    Transitions = "transitions",
+    Popularity = "popularity",
+});
+
+#[derive(Clone, Debug)]
+pub enum StopWords {
+    Auto,
+    Language(String),
+    List(Vec<String>),
+}
+
+/// The options of `recsys_fit_users`.
+pub const RATING_OPTIONS: &[&str] = &["biases", "lambda", "solver", "iterations", "refine"];
+/// The options that say how a call runs, and not what it learns.
+pub const RUN_OPTIONS: &[&str] = &["seed", "threads", "progress"];
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// As the user wrote them.
+    pub given: Json,
+    pub inputs: Inputs,
+    pub algorithm: Algorithm,
+    pub architecture: Architecture,
+    pub loss: Loss,
+    pub dimensions: usize,
+    pub window: usize,
+    pub stream_window: usize,
+    pub negative: usize,
+    pub alpha: Option<f32>,
+    pub user_layer: bool,
+    pub epochs: Option<usize>,
+    pub learning_rate: Option<f32>,
+    pub sample: Option<f32>,
+    pub min_count: Option<usize>,
+    pub max_vocabulary: Option<usize>,
+    pub stop_words: StopWords,
+    pub signals: Vec<Signal>,
+    pub biases: bool,
+    pub liked_above: Option<f32>,
+    pub lambda: Option<f32>,
+    pub solver: Solver,
+    pub iterations: usize,
+    pub refine: usize,
+    pub seed: u64,
+    pub threads: Option<usize>,
+    pub progress: Option<bool>,
+}
+
+impl Options {
+    pub fn new(given: Json) -> Result<Self> {
+        let mut read = Reader::new(&given);
+        let options = Self {
+            given: given.clone(),
+            inputs: Inputs::read(&mut read)?,
+            algorithm: read.choice("algorithm")?.unwrap_or(Algorithm::Hdv),
+            architecture: read.choice("architecture")?.unwrap_or(Architecture::Skipgram),
+            loss: read.choice("loss")?.unwrap_or(Loss::NegativeSampling),
+            dimensions: read.whole("dimensions", 1..=limits::DIMENSIONS)?.unwrap_or(100),
+            window: read.whole("window", 1..=100)?.unwrap_or(5),
+            stream_window: read.whole("stream_window", 1..=100)?.unwrap_or(5),
+            negative: read.whole("negative", 1..=100)?.unwrap_or(5),
+            alpha: read.number("alpha", 0.0..=1000.0)?,
+            user_layer: read.flag("user_layer")?.unwrap_or(false),
+            epochs: read.whole("epochs", 1..=1_000_000)?,
+            learning_rate: read.number("learning_rate", 1e-9..=1e9)?,
+            sample: read.number("sample", 0.0..=1.0)?,
+            min_count: read.whole("min_count", 1..=1_000_000_000)?,
+            max_vocabulary: read.whole("max_vocabulary", 1..=100_000_000)?,
+            stop_words: read.stop_words("stop_words")?,
+            signals: read.choices("signals")?.unwrap_or_else(|| Signal::ALL.to_vec()),
+            biases: read.flag("biases")?.unwrap_or(true),
+            liked_above: read.number("liked_above", -limits::RATING..=limits::RATING)?,
+            lambda: read.number("lambda", 0.0..=1e12)?,
+            solver: read.choice("solver")?.unwrap_or(Solver::Normal),
+            iterations: read.whole("iterations", 1..=1_000_000)?.unwrap_or(100),
+            refine: read.whole("refine", 0..=1000)?.unwrap_or(0),
+            seed: read.whole("seed", 0..=usize::MAX)?.unwrap_or(1) as u64,
+            threads: read.whole("threads", 1..=256)?,
+            progress: read.flag("progress")?,
+        };
+        read.refuse_the_rest()?;
+        options.check_combinations()?;
+        Ok(options)
+    }
+
+    /// These options with `changes` laid over them.
+    pub fn with(&self, changes: &Json) -> Result<Self> {
+        let mut given = self.given.clone();
+        given.extend(changes.clone());
+        Self::new(given)
+    }
+
+    pub fn uses(&self, signal: Signal) -> bool {
+        self.signals.contains(&signal)
+    }
+
+    fn check_combinations(&self) -> Result<()> {
+        match (self.algorithm, &self.inputs.vectors) {
+            (Algorithm::Imported, None) => {
+                Err(invalid!("the algorithm \"imported\" needs the option \"vectors\": a table of item and vector"))
+            }
+            (algorithm, Some(_)) if algorithm != Algorithm::Imported => Err(invalid!(
+                "the option \"vectors\" is not read by {}; add \"algorithm\": \"imported\"",
+                algorithm.name()
+            )),
+            (algorithm, _) if self.user_layer && algorithm != Algorithm::Hdv => Err(invalid!(
+                "{} has no user layer; use \"algorithm\": \"hdv\", or leave out \"user_layer\"",
+                algorithm.name()
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Reads the JSON object that a function was given as its options.
+pub fn parse(text: &str) -> Result<Json> {
+    if text.len() > limits::OPTIONS_BYTES {
+        return Err(invalid!("the options are {} bytes long; the limit is {}", text.len(), limits::OPTIONS_BYTES));
+    }
+    match serde_json::from_str(text) {
+        Ok(Value::Object(given)) => Ok(given),
+        Ok(_) => {
+            Err(invalid!("the options must be a JSON object such as {{\"dimensions\": 50}}, not {}", excerpt(text)))
+        }
+        Err(cause) => Err(invalid!("the options are not valid JSON ({cause}); write them as {{\"dimensions\": 50}}")),
+    }
+}
+
+/// Refuses any option that `function` does not take.
+pub fn allow_only(given: &Json, function: &str, allowed: &[&[&str]]) -> Result<()> {
+    let allowed = allowed.concat();
+    match given.keys().find(|name| !allowed.contains(&name.as_str())) {
+        Some(name) => {
+            Err(invalid!("{function} has no option \"{}\"; {}", excerpt(name), crate::error::suggest(name, allowed)))
+        }
+        None => Ok(()),
+    }
+}
