@@ -2,8 +2,11 @@
 
 mod lda;
 pub mod lsa;
+mod perplexity;
 mod rnn;
 mod sgd;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 

@@ -3,9 +3,11 @@
 pub mod codes;
 pub mod linear;
 mod matrix;
+pub mod product;
 mod ragged;
 pub mod shared;
 pub mod simd;
+pub mod softmax;
 pub mod sparse;
 pub mod step;
 pub mod svd;

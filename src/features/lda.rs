@@ -1,9 +1,0 @@
-pub use super::lsa::Projection as Inference;
-
-pub fn learn(
-    _: &crate::data::corpus::Corpus,
-    _: &crate::options::Options,
-    _: &crate::job::Job,
-) -> crate::error::Result<super::Features> {
-    Err(crate::error::invalid!("lda is not built yet"))
-}
