@@ -5,6 +5,7 @@ mod error;
 mod features;
 mod job;
 mod kernels;
+mod labels;
 mod limits;
 mod options;
 
