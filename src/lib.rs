@@ -1,23 +1,48 @@
 //! A recommender system that lives inside SQLite.
+//!
+//! [`register`] adds the `recsys_*` functions to a connection, and everything else is SQL:
+//!
+//! ```
+//! use sqlite_recsys::rusqlite::Connection;
+//!
+//! let db = Connection::open_in_memory()?;
+//! sqlite_recsys::register(&db)?;
+//! db.query_row("SELECT recsys_init()", [], |_| Ok(()))?;
+//! db.execute_batch(
+//!     "INSERT INTO recsys_documents VALUES
+//!          ('rye', 'Rye bread', 'Knead flour, water and yeast into a dough.'),
+//!          ('pizza', 'Pizza', 'Stretch a dough of flour and yeast.'),
+//!          ('mars', 'Mars', 'A red planet with two small moons.')",
+//! )?;
+//! db.query_row("SELECT recsys_train()", [], |_| Ok(()))?;
+//! let related: String = db.query_row("SELECT item FROM recsys_similar('rye', 1)", [], |row| row.get(0))?;
+//! assert_eq!(related, "pizza");
+//! # Ok::<(), sqlite_recsys::rusqlite::Error>(())
+//! ```
 
 mod data;
 mod error;
 mod features;
+mod functions;
 mod job;
 mod kernels;
 mod labels;
 mod limits;
+mod model;
 mod options;
+mod ranking;
+mod rating;
+mod sections;
+mod store;
 
+/// The version of rusqlite whose connections [`register`] takes.
 pub use rusqlite;
 
 /// Adds the `recsys_*` functions and tables to a connection.
+///
+/// # Errors
+///
+/// If SQLite refuses to register one, as it does for a name that a running statement uses.
 pub fn register(db: &rusqlite::Connection) -> rusqlite::Result<()> {
-    use rusqlite::functions::FunctionFlags;
-    db.create_scalar_function("recsys_version", 0, FunctionFlags::SQLITE_UTF8, |_| Ok(env!("CARGO_PKG_VERSION")))?;
-    db.create_scalar_function("recsys_init", 0, FunctionFlags::SQLITE_DIRECTONLY, |call| {
-        // SAFETY: the connection is used on the calling thread, within the call.
-        let db = unsafe { call.get_connection() }?;
-        db.execute_batch(include_str!("../migrations/001.sql")).map(|()| "{}")
-    })
+    functions::register(db)
 }

@@ -8,6 +8,8 @@ pub const ID_BYTES: usize = 4096;
 pub const OPTIONS_BYTES: usize = 1 << 20;
 /// Items in the history given to `recsys_next`.
 pub const HISTORY_ITEMS: usize = 10_000;
+/// Bytes of JSON in that history.
+pub const HISTORY_BYTES: usize = 4 << 20;
 /// Bytes in the argument of `recsys_related_words`.
 pub const WORD_QUERY_BYTES: usize = 64 << 10;
 pub const DIMENSIONS: usize = 4096;

@@ -38,6 +38,10 @@ impl Events {
         Self { ratings, sessions }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.ratings.values().is_empty() && self.sessions.values().is_empty()
+    }
+
     /// Each user's ratings as a sparse row over the items.
     pub fn rating_rows(&self) -> Sparse {
         self.ratings.rows().map(|row| row.iter().map(|rating| Entry::new(rating.item, rating.value))).collect()

@@ -143,8 +143,17 @@ impl Ids {
         self.find(id).unwrap_or_else(|| self.push(Some(id)))
     }
 
+    /// As `number`, but quick where the id is that of `last`, as it is in rows that come in runs.
+    #[inline]
+    pub fn number_near(&mut self, id: Id, last: &mut u32) -> u32 {
+        if self.get(*last) != Some(id) {
+            *last = self.number(id);
+        }
+        *last
+    }
+
     /// Gives the next number to an id that is not here yet, or to none.
-    pub fn push(&mut self, id: Option<Id>) -> u32 {
+    fn push(&mut self, id: Option<Id>) -> u32 {
         let number = self.len() as u32;
         self.spellings.push(id.map_or(Vec::new(), Id::encode));
         let hash =
@@ -157,6 +166,11 @@ impl Ids {
         number
     }
 
+    /// The same numbers, with each id spelled as `change` says, or erased.
+    pub fn respelled<'a>(&'a self, change: impl Fn(u32, Id<'a>) -> Option<Id<'a>>) -> Self {
+        (0..self.len() as u32).map(|number| change(number, self.get(number)?)).collect()
+    }
+
     /// Each id in its stored form.
     pub fn spellings(&self) -> &Ragged<u8> {
         &self.spellings
@@ -164,6 +178,17 @@ impl Ids {
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, Id<'_>)> {
         (0..self.len() as u32).filter_map(|number| Some((number, self.get(number)?)))
+    }
+}
+
+/// Each id takes the next number, and `None` leaves one unused.
+impl<'a> FromIterator<Option<Id<'a>>> for Ids {
+    fn from_iter<I: IntoIterator<Item = Option<Id<'a>>>>(all: I) -> Self {
+        let mut ids = Self::default();
+        for id in all {
+            ids.push(id);
+        }
+        ids
     }
 }
 

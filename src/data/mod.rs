@@ -24,6 +24,29 @@ pub struct Dataset {
     /// Row `i` is the text of item `i`.
     pub corpus: Corpus,
     pub events: Events,
-    /// For `imported`: row `i` is the vector of item `i`.
-    pub imported: Matrix,
+    pub imported: Imported,
+}
+
+/// Vectors from another model. Row `i` is that of item `i`.
+#[derive(Clone, Default)]
+pub struct Imported {
+    pub vectors: Matrix,
+    /// 0 for an item that has none.
+    pub fingerprints: Vec<u64>,
+}
+
+impl Imported {
+    /// Changes when the vector does, and is never 0.
+    pub fn fingerprint(vector: &[f32]) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(vector)).max(1)
+    }
+
+    /// False if the item had a vector already.
+    pub fn insert(&mut self, item: u32, vector: &[f32]) -> bool {
+        let rows = self.fingerprints.len().max(item as usize + 1);
+        self.vectors.resize(rows);
+        self.fingerprints.resize(rows, 0);
+        self.vectors.row_mut(item as usize).copy_from_slice(vector);
+        std::mem::replace(&mut self.fingerprints[item as usize], Self::fingerprint(vector)) == 0
+    }
 }

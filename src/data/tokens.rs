@@ -21,7 +21,7 @@ pub fn words(text: &str, mut emit: impl FnMut(&str)) {
         match kinds {
             0 => {}
             LOWER => emit(&text[start..end]),
-            ..WIDE => {
+            UPPER..WIDE => {
                 text[start..end].clone_into(&mut folded);
                 folded.make_ascii_lowercase();
                 emit(&folded);

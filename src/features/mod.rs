@@ -84,7 +84,7 @@ pub fn learn(data: &Dataset, activity: &Activity, options: &Options, job: &Job) 
         Algorithm::Rnn => rnn::learn(corpus, options, job)?,
         Algorithm::Lda | Algorithm::LdaPca => lda::learn(corpus, options, job)?,
         Algorithm::Lsa | Algorithm::Pca => lsa::learn(corpus, options, job)?,
-        Algorithm::Imported => Features { items: data.imported.clone(), ..Features::default() },
+        Algorithm::Imported => Features { items: data.imported.vectors.clone(), ..Features::default() },
     };
     features.items.resize(data.items.len());
     let finite = [&features.items, &features.words, &features.users].into_iter().all(Matrix::is_finite);

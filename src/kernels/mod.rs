@@ -5,6 +5,7 @@ pub mod linear;
 mod matrix;
 pub mod product;
 mod ragged;
+pub mod regression;
 pub mod shared;
 pub mod simd;
 pub mod softmax;

@@ -68,6 +68,17 @@ impl<T: Copy + Send + Sync> Ragged<T> {
         Self { starts, values }
     }
 
+    /// As `group`, where `row_of` has each value's row. Values that come row by row are not copied.
+    pub fn by_row(rows: usize, row_of: Vec<u32>, values: Vec<T>) -> Self {
+        if !row_of.is_sorted() {
+            return Self::group(rows, || row_of.iter().copied().zip(values.iter().copied()));
+        }
+        let mut starts = vec![0; rows + 1];
+        row_of.into_iter().for_each(|row| starts[row as usize + 1] += 1);
+        (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
+        Self { starts, values }
+    }
+
     pub fn push(&mut self, row: impl IntoIterator<Item = T>) {
         self.values.extend(row);
         self.starts.push(self.values.len());

@@ -34,7 +34,11 @@ pub struct Field {
 }
 
 impl Inputs {
-    pub const NAMES: &[&str] = &["documents", "ratings", "sessions", "labels", "vectors"];
+    /// The input for the option of that name.
+    pub fn get(&self, kind: &str) -> Option<&Input> {
+        let all = [&self.documents, &self.ratings, &self.sessions, &self.labels, &self.vectors];
+        all.into_iter().flatten().find(|input| input.kind == kind)
+    }
 
     pub(super) fn read(read: &mut Reader) -> Result<Self> {
         let mut input = |kind, fields: &[&'static str], optional: &[&str]| {
@@ -62,6 +66,11 @@ impl Inputs {
 }
 
 impl Input {
+    /// Whether this is the table that `recsys_init` makes.
+    pub fn is_ours(&self) -> bool {
+        self.table.strip_prefix("recsys_") == Some(self.kind) && self.schema.as_ref().is_none_or(|name| name == "main")
+    }
+
     fn pointed_at(mut self, value: &Value) -> Result<Self> {
         match value {
             Value::String(table) => self.table = table.clone(),

@@ -6,7 +6,7 @@ mod reader;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::inputs::{Input, Inputs};
+pub use self::inputs::{Field, Input, Inputs};
 use self::reader::Reader;
 use crate::error::{Result, excerpt, invalid};
 use crate::limits;
@@ -169,9 +169,6 @@ impl Options {
 
 /// Reads the JSON object that a function was given as its options.
 pub fn parse(text: &str) -> Result<Json> {
-    if text.len() > limits::OPTIONS_BYTES {
-        return Err(invalid!("the options are {} bytes long; the limit is {}", text.len(), limits::OPTIONS_BYTES));
-    }
     match serde_json::from_str(text) {
         Ok(Value::Object(given)) => Ok(given),
         Ok(_) => {

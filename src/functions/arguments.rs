@@ -1,0 +1,100 @@
+//! One call of a function or table, and its arguments as the types that we need.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+
+use crate::data::ids::Id;
+use crate::error::{Result, invalid};
+use crate::limits;
+use crate::options::{self, Json};
+use crate::store::snapshot::{Cache, Snapshot};
+use crate::store::values::{self, Reading};
+
+/// The models that a statement or cursor has opened, by the name that it asked for.
+pub type Snapshots = RefCell<Vec<(Option<String>, Rc<Snapshot>)>>;
+
+pub struct Call<'a> {
+    pub function: &'static str,
+    pub db: &'a Connection,
+    pub cache: &'a Cache,
+    pub snapshots: &'a Snapshots,
+    /// `None` for an argument that was left out.
+    pub values: &'a [Option<ValueRef<'a>>],
+}
+
+impl<'a> Call<'a> {
+    pub fn is_given(&self, at: usize) -> bool {
+        self.values.get(at).is_some_and(Option::is_some)
+    }
+
+    pub fn value(&self, at: usize) -> ValueRef<'a> {
+        self.values.get(at).copied().flatten().unwrap_or(ValueRef::Null)
+    }
+
+    /// `what` names the argument in a message.
+    pub fn get<T>(&self, at: usize, what: &str, read: impl Fn(ValueRef<'a>) -> Reading<T>) -> Result<Option<T>> {
+        read(self.value(at))
+            .map_err(|fault| invalid!("{}: the {what} {} {fault}", self.function, values::shown(self.value(at))))
+    }
+
+    pub fn id(&self, at: usize) -> Option<Id<'a>> {
+        values::sought(self.value(at))
+    }
+
+    pub fn text(&self, at: usize, what: &str) -> Result<Option<Cow<'a, str>>> {
+        self.get(at, what, values::text)
+    }
+
+    /// The name of a model; `None` for the default one.
+    pub fn model(&self, at: usize) -> Result<Option<Cow<'a, str>>> {
+        self.get(at, "model's name", |value| match (value, values::id(value)?) {
+            (ValueRef::Null, _) => Ok(None),
+            (_, None) => Err("is empty; leave it out to mean the default model".into()),
+            _ => values::text(value),
+        })
+    }
+
+    /// The model that the argument names, which stays the same for the rest of the statement.
+    pub fn snapshot(&self, at: usize) -> Result<Rc<Snapshot>> {
+        let name = self.model(at)?;
+        if let Some((_, open)) = self.snapshots.borrow().iter().find(|(open, _)| open.as_deref() == name.as_deref()) {
+            return Ok(open.clone());
+        }
+        let snapshot = Rc::new(self.cache.snapshot(self.db, name.as_deref())?);
+        self.snapshots.borrow_mut().push((name.map(Cow::into_owned), snapshot.clone()));
+        Ok(snapshot)
+    }
+
+    pub fn options(&self, at: usize) -> Result<Option<Json>> {
+        let within_limit = |value: ValueRef<'a>| match value {
+            ValueRef::Text(text) if text.len() > limits::OPTIONS_BYTES => {
+                Err(format!("are longer than the limit of {} bytes", limits::OPTIONS_BYTES))
+            }
+            _ => values::text(value),
+        };
+        self.get(at, "options", within_limit)?.map(|text| options::parse(&text)).transpose()
+    }
+
+    /// The arguments `[model] [, options]`, where a lone one that starts with `{` is the options.
+    pub fn model_and_options(&self) -> Result<(Option<Cow<'a, str>>, Option<Json>)> {
+        let starts_as_json = matches!(self.value(0), ValueRef::Text(text) if text.trim_ascii_start().starts_with(b"{"));
+        match (starts_as_json, self.values.len()) {
+            (true, 1) => Ok((None, self.options(0)?)),
+            (true, _) => Err(invalid!("{} takes the model's name first and the options second", self.function)),
+            (false, _) => Ok((self.model(0)?, self.options(1)?)),
+        }
+    }
+
+    /// The number of rows wanted; `None` for all.
+    pub fn count(&self, at: usize) -> Result<Option<usize>> {
+        self.get(at, "k", |value| match values::number(value) {
+            Ok(None) if value == ValueRef::Null => Ok(None),
+            Ok(Some(count)) if count >= 0.0 && count.fract() == 0.0 => Ok(Some(count as usize)),
+            _ => Err("must be a whole number that is not negative, or NULL for all rows".into()),
+        })
+    }
+}

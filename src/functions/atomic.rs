@@ -1,0 +1,67 @@
+//! Makes many writes one atomic step, from inside a function.
+//!
+//! A savepoint there is not atomic under an interrupt, and fails under an outer INSERT. So the writes run
+//! inside a function that one driver statement calls, and that statement's journal undoes them together.
+
+use std::cell::Cell;
+
+use rusqlite::types::Value;
+use rusqlite::{Connection, ffi};
+
+use super::arguments::Call;
+use super::boundary::{Scalar, WRITER, guarded};
+use crate::error::{Error, Result, invalid};
+
+/// `INSERT … SELECT` into a NOT NULL column is what makes SQLite keep a statement journal. No row is inserted.
+const DRIVER: &str = "INSERT INTO main.recsys_writes SELECT 1 WHERE recsys_internal_write() IS NULL";
+
+pub const INNER: Scalar = Scalar { name: "recsys_internal_write", arguments: 0..=0, flags: WRITER, run: inner };
+
+type Writes<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+thread_local! {
+    /// The `Writes` that the driver on this thread is about to run.
+    static PENDING: Cell<*mut ()> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+/// Runs `writes` so that all of them happen or none does.
+pub fn write<T>(call: &Call, writes: impl FnOnce() -> Result<T>) -> Result<T> {
+    call.cache.before_write(call.db);
+    call.cache.clear();
+    let (mut writes, mut outcome) = (Some(writes), None);
+    let mut run = || {
+        let result = guarded(writes.take().ok_or(Error::Interrupted)?);
+        // The driver must fail too; which error it fails with decides how much SQLite rolls back.
+        let passed_on = result.as_ref().map(drop).map_err(|error| match error {
+            Error::Interrupted => Error::Interrupted,
+            other => invalid!("{other}"),
+        });
+        outcome = Some(result);
+        passed_on
+    };
+    let mut pending: Writes = &mut run;
+    PENDING.set((&raw mut pending).cast());
+    let driven = guarded(|| Ok(call.db.execute(DRIVER, [])?));
+    PENDING.set(std::ptr::null_mut());
+    match (outcome, driven) {
+        (Some(Err(error)), _) | (_, Err(error)) => Err(error),
+        (Some(done), Ok(_)) => done,
+        (None, Ok(_)) => Err(invalid!("the write did not run; has recsys_internal_write been redefined?")),
+    }
+}
+
+fn inner(_: &Call) -> Result<Value> {
+    // SAFETY: the pointer is set only while `write` waits for the driver further down this thread's stack, where
+    // its target lives. Taking it out makes this the only reference.
+    let pending = unsafe { PENDING.replace(std::ptr::null_mut()).cast::<Writes>().as_mut() };
+    pending.ok_or_else(|| invalid!("recsys_internal_write is not to be called directly"))?().map(|()| Value::Integer(1))
+}
+
+/// Runs `work`, and then gives the caller back the `last_insert_rowid()` that it had.
+pub fn keeping_rowid<T>(db: &Connection, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let rowid = db.last_insert_rowid();
+    let result = guarded(work);
+    // SAFETY: the handle is open while `db` is borrowed.
+    unsafe { ffi::sqlite3_set_last_insert_rowid(db.handle(), rowid) };
+    result
+}

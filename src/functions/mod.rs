@@ -1,0 +1,26 @@
+//! The SQL surface.
+
+mod arguments;
+mod atomic;
+mod boundary;
+mod plan;
+mod readers;
+mod runner;
+mod summary;
+mod table;
+mod tables;
+mod writers;
+
+use std::sync::Arc;
+
+use rusqlite::Connection;
+
+use crate::store::snapshot::Cache;
+
+pub fn register(db: &Connection) -> rusqlite::Result<()> {
+    let cache = Arc::new(Cache::default());
+    for function in readers::ALL.iter().chain(writers::ALL).chain([&atomic::INNER]) {
+        boundary::register(db, function, &cache)?;
+    }
+    tables::ALL.iter().try_for_each(|definition| table::register(db, definition, &cache))
+}

@@ -1,0 +1,71 @@
+//! Tells SQLite's planner what a call of one of our tables needs, costs and gives.
+
+use rusqlite::vtab::{IndexConstraintOp as Op, IndexInfo};
+
+use super::table::{Definition, Order};
+
+/// A call scores every item, which is as much as very many lookups in an index. So the planner calls a table
+/// once for each outer row, and looks its rows up in the others.
+const CALL_COST: f64 = 1e6;
+/// A plan that lacks an argument can only report that, so any other is better.
+const HOPELESS_COST: f64 = 1e30;
+const ROWS_WITH_K: i64 = 10;
+const ROWS_WITHOUT_K: i64 = 1000;
+
+/// In a plan's number, bit `n` says that argument `n` is passed. This one says that a bound on `rank` follows.
+pub const RANK_BOUND: i32 = 1 << 16;
+
+/// False for a plan that would call the table before one of its arguments is known.
+pub fn choose(table: &Definition, info: &mut IndexInfo) -> bool {
+    let constraints: Vec<(usize, Op, bool)> =
+        info.constraints().map(|each| (each.column() as usize, each.operator(), each.is_usable())).collect();
+    let (mut passed, mut number) = (Vec::new(), 0);
+    for argument in 0..table.arguments.len() {
+        let sets_it = |(column, op, _): &(usize, Op, bool)| {
+            *column == table.columns.len() + argument && *op == Op::SQLITE_INDEX_CONSTRAINT_EQ
+        };
+        match constraints.iter().position(|each| sets_it(each) && each.2) {
+            Some(constraint) => {
+                passed.push((constraint, true));
+                number |= 1 << argument;
+            }
+            None if constraints.iter().any(sets_it) => return false,
+            None => {}
+        }
+    }
+    let bounds_rank = |(column, op, usable): &(usize, Op, bool)| {
+        *usable
+            && *column == 0
+            && matches!(
+                op,
+                Op::SQLITE_INDEX_CONSTRAINT_LE | Op::SQLITE_INDEX_CONSTRAINT_LT | Op::SQLITE_INDEX_CONSTRAINT_EQ
+            )
+    };
+    if let Some(constraint) = constraints.iter().position(bounds_rank).filter(|_| table.order == Order::Rank) {
+        // SQLite still tests it, so the bound only has to be loose enough.
+        passed.push((constraint, false));
+        number |= RANK_BOUND;
+    }
+    for (&(constraint, settled), place) in passed.iter().zip(1..) {
+        let mut usage = info.constraint_usage(constraint);
+        usage.set_argv_index(place);
+        usage.set_omit(settled);
+    }
+    let complete = number.trailing_ones() as usize >= table.required;
+    let few = number & (RANK_BOUND | 0b10) != 0;
+    info.set_idx_num(number);
+    info.set_estimated_cost(if complete { CALL_COST } else { HOPELESS_COST });
+    info.set_estimated_rows(if few { ROWS_WITH_K } else { ROWS_WITHOUT_K });
+    info.set_order_by_consumed(is_in_order(table.order, info));
+    true
+}
+
+fn is_in_order(order: Order, info: &IndexInfo) -> bool {
+    let wanted: Vec<(i32, bool)> = info.order_bys().map(|term| (term.column(), term.is_order_by_desc())).collect();
+    match order {
+        // By rank, or by falling score and then perhaps by rank or id.
+        Order::Rank => matches!(wanted[..], [(0, false), ..] | [(2, true)] | [(2, true), (0 | 1, false)]),
+        Order::Rating => matches!(wanted[..], [(1, true)] | [(1, true), (0, false)]),
+        Order::None => false,
+    }
+}

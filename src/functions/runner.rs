@@ -1,0 +1,149 @@
+//! Runs long work on threads of its own, while the caller's thread serves it pages, shows progress and notices
+//! an interrupt. Only that thread may touch the connection.
+
+use std::io::{IsTerminal, Write};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use rusqlite::Connection;
+
+use super::boundary::guarded;
+use crate::error::{Error, Result, invalid};
+use crate::job::Job;
+use crate::options::Options;
+use crate::sections::{PageSink, Source};
+
+const POLL: Duration = Duration::from_millis(50);
+/// How long an interrupted call waits for its threads. After that they wind down by themselves.
+const GRACE: Duration = Duration::from_millis(400);
+
+/// A pool for each call: a global one would hang a process that has forked.
+pub struct Runner<'a> {
+    db: &'a Connection,
+    pub pool: ThreadPool,
+    // Declared after the pool, whose end is what lets the threads finish.
+    threads: Threads,
+    progress: Option<Progress>,
+}
+
+type Reply = Sender<Result<Vec<Vec<u8>>>>;
+
+enum Message<T> {
+    Read(&'static str, Range<u32>, Reply),
+    Done(Result<T>),
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(db: &'a Connection, options: &Options) -> Result<Self> {
+        let mut threads = Threads::default();
+        let count = options.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let builder = ThreadPoolBuilder::new().num_threads(count).spawn_handler(|thread| {
+            std::thread::Builder::new()
+                .name("recsys".into())
+                .spawn(|| thread.run())
+                .map(|handle| threads.0.push(handle))
+        });
+        let pool =
+            builder.build().map_err(|cause| invalid!("cannot start {count} threads ({cause}); lower \"threads\""))?;
+        let shows_progress = options.progress.unwrap_or_else(|| std::io::stderr().is_terminal());
+        let runner = Self { db, pool, threads, progress: shows_progress.then(|| Progress(Instant::now())) };
+        runner.show("reading", 0);
+        Ok(runner)
+    }
+
+    /// Names a stage that runs on the caller's thread.
+    pub fn show(&self, stage: &str, percent: u32) {
+        self.progress.iter().for_each(|progress| progress.show(stage, percent));
+    }
+
+    /// `work` reads `source` through the one that it is given.
+    pub fn run<T: Send + 'static>(
+        &mut self,
+        source: &dyn Source,
+        work: impl FnOnce(&dyn Source, &Job) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (job, (sender, inbox)) = (Arc::new(Job::default()), mpsc::channel());
+        let (theirs, relay) = (job.clone(), Relay(sender));
+        self.pool.spawn(move || drop(relay.0.send(Message::Done(guarded(|| work(&relay, &theirs))))));
+        let mut polled = Instant::now();
+        loop {
+            match inbox.recv_timeout(POLL) {
+                Ok(Message::Done(result)) => return result,
+                Ok(Message::Read(section, pages, reply)) => drop(reply.send(collect(source, section, pages))),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted),
+            }
+            if polled.elapsed() >= POLL {
+                polled = Instant::now();
+                let (stage, percent) = job.progress();
+                self.show(stage, percent);
+                // Any statement fails once the connection has been interrupted.
+                if let Err(interrupted) = self.db.query_row("SELECT 1", [], |_| Ok(())) {
+                    job.stop();
+                    if !matches!(inbox.recv_timeout(GRACE), Ok(Message::Done(_))) {
+                        self.threads.0.clear();
+                    }
+                    return Err(interrupted.into());
+                }
+            }
+        }
+    }
+}
+
+fn collect(source: &dyn Source, section: &'static str, pages: Range<u32>) -> Result<Vec<Vec<u8>>> {
+    let mut all = Vec::new();
+    let read = source.read(section, pages, &mut |_, page| {
+        all.push(page.to_vec());
+        Ok(())
+    });
+    read.map(|()| all)
+}
+
+struct Relay<T>(Sender<Message<T>>);
+
+impl<T> Source for Relay<T> {
+    fn read(&self, section: &'static str, pages: Range<u32>, each: PageSink) -> Result<()> {
+        let (reply, answer) = mpsc::channel();
+        self.0.send(Message::Read(section, pages.clone(), reply)).map_err(|_| Error::Interrupted)?;
+        let found = answer.recv().map_err(|_| Error::Interrupted)??;
+        pages.zip(found).try_for_each(|(number, page)| each(number, &page))
+    }
+}
+
+/// Joined when dropped, so that no thread outlives a call that ends in the ordinary way.
+#[derive(Default)]
+struct Threads(Vec<JoinHandle<()>>);
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.0.drain(..).for_each(|thread| drop(thread.join()));
+        }
+    }
+}
+
+/// One line on standard error, which is wiped at the end. A closed pipe there must not fail the work.
+struct Progress(Instant);
+
+impl Progress {
+    fn show(&self, stage: &str, percent: u32) {
+        const WIDTH: usize = 20;
+        let bar = if percent > 0 {
+            format!("[{:WIDTH$}] {percent}%", "=".repeat(WIDTH * percent.min(100) as usize / 100))
+        } else {
+            String::new()
+        };
+        let line = format!("recsys: {}s {stage} {bar}", self.0.elapsed().as_secs());
+        write!(std::io::stderr(), "\r{line:72}").ok();
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        write!(std::io::stderr(), "\r{:72}\r", "").ok();
+    }
+}

@@ -1,0 +1,223 @@
+//! The one virtual table behind every table-valued function.
+
+use std::borrow::Cow;
+use std::ffi::{CStr, CString, c_int};
+use std::sync::Arc;
+
+use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::vtab::{Context, Filters, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor};
+use rusqlite::{Connection, ffi};
+
+use super::arguments::{Call, Snapshots};
+use super::boundary::{describe, guarded};
+use super::plan::{self, RANK_BOUND};
+use crate::error::{Result, invalid};
+use crate::store::snapshot::Cache;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    /// The columns start with `rank`, an id and `score`.
+    Rank,
+    /// The columns start with an id and `rating`, which falls.
+    Rating,
+    None,
+}
+
+pub struct Definition {
+    pub name: &'static str,
+    /// As in CREATE TABLE.
+    pub columns: &'static [&'static str],
+    /// The hidden columns, of which the first `required` must be given.
+    pub arguments: &'static [&'static str],
+    pub required: usize,
+    pub order: Order,
+    /// Whether views and triggers may use it.
+    pub innocuous: bool,
+    pub open: fn(&Call) -> Result<Box<dyn Rows>>,
+}
+
+/// The answer to one call.
+pub trait Rows {
+    /// Moves to a row, counted from 0, and says whether it is there. No row from `end` on will be asked for.
+    fn seek(&mut self, position: usize, end: Option<usize>) -> Result<bool>;
+    fn value(&self, position: usize, column: usize) -> Result<ToSqlOutput<'_>>;
+}
+
+/// Rows that are all there at once.
+impl Rows for Vec<Vec<rusqlite::types::Value>> {
+    fn seek(&mut self, position: usize, _: Option<usize>) -> Result<bool> {
+        Ok(position < self.len())
+    }
+
+    fn value(&self, position: usize, column: usize) -> Result<ToSqlOutput<'_>> {
+        Ok(ToSqlOutput::Borrowed((&self[position][column]).into()))
+    }
+}
+
+pub fn no_rows() -> Box<dyn Rows> {
+    Box::new(Vec::new())
+}
+
+pub fn register(db: &Connection, definition: &'static Definition, cache: &Arc<Cache>) -> rusqlite::Result<()> {
+    const MODULE: Module<Table> = Module::eponymous_only_module();
+    db.create_module(definition.name, &MODULE, Some((definition, cache.clone())))
+}
+
+fn at_boundary<T>(work: impl FnOnce() -> Result<T>) -> rusqlite::Result<T> {
+    guarded(work).map_err(|error| {
+        let (code, message) = describe(&error);
+        rusqlite::Error::SqliteFailure(ffi::Error::new(code), Some(message))
+    })
+}
+
+#[repr(C)]
+struct Table {
+    base: ffi::sqlite3_vtab,
+    db: Connection,
+    definition: &'static Definition,
+    cache: Arc<Cache>,
+}
+
+// SAFETY: the struct is `repr(C)` and starts with `sqlite3_vtab`.
+unsafe impl<'table> VTab<'table> for Table {
+    type Aux = (&'static Definition, Arc<Cache>);
+    type Cursor = Cursor<'table>;
+
+    fn connect(
+        db: &mut VTabConnection,
+        aux: Option<&Self::Aux>,
+        _: &[u8],
+        _: &[u8],
+        _: &[u8],
+        _: &[&[u8]],
+    ) -> rusqlite::Result<(Cow<'static, CStr>, Self)> {
+        let (definition, cache) = aux.cloned().ok_or(rusqlite::Error::InvalidQuery)?;
+        db.config(if definition.innocuous { VTabConfig::Innocuous } else { VTabConfig::DirectOnly })?;
+        // With OR, SQLite calls the table several times and tells rows apart by this key.
+        let (columns, arguments) = (definition.columns.join(", "), definition.arguments);
+        let declaration = format!(
+            "CREATE TABLE x({columns}, {} HIDDEN, recsys_row HIDDEN, PRIMARY KEY ({}, recsys_row)) WITHOUT ROWID",
+            arguments.join(" HIDDEN, "),
+            arguments.join(", ")
+        );
+        // SAFETY: the copy does not own the handle, and SQLite disconnects its tables before it closes that.
+        let db = unsafe { Connection::from_handle(db.handle()) }?;
+        Ok((CString::new(declaration)?.into(), Self { base: ffi::sqlite3_vtab::default(), db, definition, cache }))
+    }
+
+    fn best_index(&self, info: &mut IndexInfo) -> rusqlite::Result<bool> {
+        at_boundary(|| Ok(plan::choose(self.definition, info)))
+    }
+
+    fn open(&'table mut self) -> rusqlite::Result<Cursor<'table>> {
+        let (base, snapshots, arguments) = Default::default();
+        Ok(Cursor { base, table: self, rows: no_rows(), snapshots, arguments, position: 0, end: None, at_end: true })
+    }
+}
+
+/// An argument, kept as the bytes that it came in.
+#[derive(PartialEq)]
+enum Kept {
+    Plain(ValueRef<'static>),
+    Text(Vec<u8>),
+    Blob(Vec<u8>),
+}
+
+impl Kept {
+    fn new(value: ValueRef) -> Self {
+        match value {
+            ValueRef::Null => Self::Plain(ValueRef::Null),
+            ValueRef::Integer(number) => Self::Plain(ValueRef::Integer(number)),
+            ValueRef::Real(number) => Self::Plain(ValueRef::Real(number)),
+            ValueRef::Text(text) => Self::Text(text.into()),
+            ValueRef::Blob(bytes) => Self::Blob(bytes.into()),
+        }
+    }
+
+    fn value(&self) -> ValueRef<'_> {
+        match self {
+            Self::Plain(value) => *value,
+            Self::Text(text) => ValueRef::Text(text),
+            Self::Blob(bytes) => ValueRef::Blob(bytes),
+        }
+    }
+}
+
+#[repr(C)]
+struct Cursor<'table> {
+    base: ffi::sqlite3_vtab_cursor,
+    table: &'table Table,
+    rows: Box<dyn Rows>,
+    snapshots: Snapshots,
+    /// Those that `rows` answers. A join that asks the same again gets them again.
+    arguments: Vec<Option<Kept>>,
+    position: usize,
+    end: Option<usize>,
+    at_end: bool,
+}
+
+impl Cursor<'_> {
+    fn start(&mut self, plan: c_int, given: &Filters) -> Result<()> {
+        let Table { db, definition, cache, .. } = self.table;
+        let mut given = given.iter();
+        let values: Vec<Option<ValueRef>> =
+            (0..definition.arguments.len()).map(|at| (plan >> at & 1 == 1).then(|| given.next()).flatten()).collect();
+        if let Some(missing) = values[..definition.required].iter().position(Option::is_none) {
+            let name = definition.arguments[missing].trim_start_matches("for_");
+            return Err(invalid!("{} needs an argument for the {name}, as in {0}({name})", definition.name));
+        }
+        let call = Call { function: definition.name, db, cache, snapshots: &self.snapshots, values: &values };
+        let k = if definition.order == Order::Rank { call.count(1)? } else { None };
+        let bound = given.next().filter(|_| plan & RANK_BOUND != 0).and_then(|bound| match bound {
+            ValueRef::Integer(rank) => Some(rank.max(0) as usize),
+            ValueRef::Real(rank) => Some(rank as usize),
+            _ => None,
+        });
+        self.end = k.into_iter().chain(bound).min();
+        if !self.arguments.iter().map(|kept| kept.as_ref().map(Kept::value)).eq(values.iter().copied()) {
+            (self.rows, self.arguments) = (no_rows(), Vec::new());
+            self.rows = (definition.open)(&call)?;
+            self.arguments = values.iter().map(|value| value.map(Kept::new)).collect();
+        }
+        self.seek(0)
+    }
+
+    fn seek(&mut self, position: usize) -> Result<()> {
+        (self.position, self.at_end) = (position, true);
+        self.at_end = self.end.is_some_and(|end| position >= end) || !self.rows.seek(position, self.end)?;
+        Ok(())
+    }
+}
+
+// SAFETY: the struct is `repr(C)` and starts with `sqlite3_vtab_cursor`.
+unsafe impl VTabCursor for Cursor<'_> {
+    fn filter(&mut self, plan: c_int, _: Option<&str>, given: &Filters<'_>) -> rusqlite::Result<()> {
+        at_boundary(|| self.start(plan, given))
+    }
+
+    fn next(&mut self) -> rusqlite::Result<()> {
+        at_boundary(|| self.seek(self.position + 1))
+    }
+
+    fn eof(&self) -> bool {
+        self.at_end
+    }
+
+    fn column(&self, context: &mut Context, column: c_int) -> rusqlite::Result<()> {
+        at_boundary(|| {
+            let value = match (column as usize)
+                .checked_sub(self.table.definition.columns.len())
+                .map(|at| self.arguments.get(at))
+            {
+                None => self.rows.value(self.position, column as usize)?,
+                Some(Some(argument)) => ToSqlOutput::Borrowed(argument.as_ref().map_or(ValueRef::Null, Kept::value)),
+                Some(None) => (self.position as i64).into(),
+            };
+            Ok(context.set_result(&value)?)
+        })
+    }
+
+    fn rowid(&self) -> rusqlite::Result<i64> {
+        Ok(self.position as i64)
+    }
+}

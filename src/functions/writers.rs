@@ -1,0 +1,200 @@
+//! The functions that write. Each computes with no lock held, and then writes in one atomic step.
+
+use rusqlite::MAIN_DB;
+use rusqlite::types::Value;
+
+use super::arguments::Call;
+use super::atomic;
+use super::boundary::{Scalar, WRITER};
+use super::runner::Runner;
+use super::summary::{Summary, shorten};
+use crate::data::events::Events;
+use crate::data::ids::Id;
+use crate::error::{Error, Result, excerpt, invalid};
+use crate::kernels::Ragged;
+use crate::model;
+use crate::options::{self, Choice, Json, Options, RATING_OPTIONS, RUN_OPTIONS};
+use crate::sections::Resident;
+use crate::store::dataset::Reader;
+use crate::store::{catalog, check, forget, save, schema, snapshot, values};
+
+macro_rules! writer {
+    ($name:literal, $arguments:expr, $run:expr) => {
+        Scalar { name: $name, arguments: $arguments, flags: WRITER, run: |call| writer(call, $run) }
+    };
+}
+
+pub const ALL: &[Scalar] = &[
+    writer!("recsys_init", 0..=0, init),
+    writer!("recsys_train", 0..=2, train),
+    writer!("recsys_update", 0..=2, update),
+    writer!("recsys_fit_users", 0..=2, fit_users),
+    writer!("recsys_use", 1..=1, use_model),
+    writer!("recsys_drop", 1..=1, drop_model),
+    writer!("recsys_copy", 2..=2, copy),
+    writer!("recsys_forget", 1..=1, forget_user),
+];
+
+fn writer(call: &Call, run: fn(&Call, &mut Summary) -> Result<()>) -> Result<Value> {
+    atomic::keeping_rowid(call.db, || {
+        let mut summary = Summary::default();
+        // Found out now, and not after a long training.
+        if call.function != "recsys_init" && call.db.is_readonly(MAIN_DB)? {
+            let message = format!("{} cannot write to a read-only database", call.function);
+            return Err(Error::Database { code: rusqlite::ffi::SQLITE_READONLY, message });
+        }
+        schema::prepare(call.db)?;
+        run(call, &mut summary)?;
+        Ok(Value::Text(serde_json::Value::from(summary.json()).to_string()))
+    })
+}
+
+fn init(_: &Call, summary: &mut Summary) -> Result<()> {
+    summary.set("format", schema::FORMAT);
+    Ok(())
+}
+
+fn train(call: &Call, summary: &mut Summary) -> Result<()> {
+    let (name, given) = call.model_and_options()?;
+    let existing = catalog::named(call.db, name.as_deref())?;
+    let name = existing.clone().or(name.map(String::from)).unwrap_or("default".into());
+    let reused = || existing.map_or(Ok(Json::new()), |name| catalog::json(call.db, &name, "options"));
+    let options = Options::new(given.map_or_else(reused, Ok)?)?;
+    summary.set("model", name.as_str());
+    summary.set("algorithm", options.algorithm.name());
+
+    call.cache.clear();
+    let (mut runner, mut reader) = (Runner::new(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
+    let data = reader.dataset(&options, &runner.pool)?;
+    summary.fields.extend(reader.finish());
+    let theirs = options.clone();
+    let (model, report) = runner.run(&Resident, move |_, job| model::train::train(data, &theirs, job))?;
+    summary.set("settings", report.settings);
+    summary.fields.extend(report.figures);
+    summary.warnings = report.warnings;
+    runner.show("storing", 0);
+    atomic::write(call, || {
+        save::create(call.db, &name, options.algorithm.name(), &options.given, &model)?;
+        save::set_json(call.db, &name, "summary", &summary.json())
+    })
+}
+
+fn update(call: &Call, summary: &mut Summary) -> Result<()> {
+    let (name, given) = call.model_and_options()?;
+    let mut given = given.unwrap_or_default();
+    options::allow_only(&given, call.function, &[&["items", "users"], RUN_OPTIONS])?;
+    let [items, users] = ["items", "users"].map(|name| given.remove(name).filter(|list| !list.is_null()));
+    let (items, users) = (named("items", items.as_ref())?, named("users", users.as_ref())?);
+    let version = catalog::require(call.db, "main", name.as_deref())?;
+    let options = catalog::options(call.db, &version.name)?.with(&given)?;
+    summary.set("model", version.name.as_str());
+
+    let (mut runner, mut reader) = (Runner::new(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
+    let (mut model, pages) = snapshot::open(call.db, "main", version)?;
+    let mut changes = model.changes(&pages)?;
+    reader.changes(&mut changes, model.dimensions(), items.as_deref(), users.as_deref())?;
+    summary.fields.extend(reader.finish());
+    let (model, report) = runner
+        .run(&pages, move |source, job| model.update(source, changes, &options, job).map(|report| (model, report)))?;
+    if report.get("retraining_due") == Some(&true.into()) {
+        summary.warnings.push("much has changed since the training, so a retraining is due: run recsys_train".into());
+    }
+    summary.fields.extend(report);
+    runner.show("storing", 0);
+    atomic::write(call, || save::change(call.db, &model, &pages))
+}
+
+fn named<'a>(option: &str, list: Option<&'a serde_json::Value>) -> Result<Option<Vec<Id<'a>>>> {
+    let wrong = |list: &serde_json::Value| {
+        invalid!("the option \"{option}\" must be a list of ids, not {}", excerpt(&list.to_string()))
+    };
+    list.map(|list| values::ids(list).ok_or_else(|| wrong(list))).transpose()
+}
+
+fn fit_users(call: &Call, summary: &mut Summary) -> Result<()> {
+    let (name, given) = call.model_and_options()?;
+    let mut given = given.unwrap_or_default();
+    options::allow_only(&given, call.function, &[RATING_OPTIONS, RUN_OPTIONS, &["ratings"]])?;
+    let version = catalog::require(call.db, "main", name.as_deref())?;
+    let (name, stored) = (version.name.clone(), catalog::options(call.db, &version.name)?);
+    let options = stored.with(&given)?;
+    summary.set("model", name.as_str());
+
+    let (mut runner, mut reader) = (Runner::new(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
+    let (mut model, pages) = snapshot::open(call.db, "main", version)?;
+    let (mut items, mut users) = (model.items.ids(&pages)?, model.users.ids(&pages)?);
+    let ratings = Events::new(reader.ratings(&mut items, &mut users, None)?, Ragged::default()).rating_rows();
+    summary.fields.extend(reader.finish());
+    let (model, (settings, left_out)) = runner.run(&pages, move |source, job| {
+        model.fit_users(source, &users, ratings, &options, job).map(|report| (model, report))
+    })?;
+    if left_out > 0 {
+        summary
+            .warnings
+            .push(format!("{left_out} ratings are of items that the model does not know; run recsys_update first"));
+    }
+    summary.set("settings", settings.clone());
+    given.retain(|name, _| !RUN_OPTIONS.contains(&name.as_str()));
+    atomic::write(call, || {
+        save::change(call.db, &model, &pages)?;
+        let mut trained = catalog::json(call.db, &name, "summary")?;
+        trained
+            .get_mut("settings")
+            .and_then(|old| old.as_object_mut())
+            .into_iter()
+            .for_each(|old| old.extend(settings.clone()));
+        trained.values_mut().for_each(shorten);
+        save::set_json(call.db, &name, "summary", &trained)?;
+        save::set_json(call.db, &name, "options", &stored.with(&given)?.given)
+    })
+}
+
+fn use_model(call: &Call, summary: &mut Summary) -> Result<()> {
+    atomic::write(call, || {
+        let name = catalog::require(call.db, "main", call.model(0)?.as_deref())?.name;
+        summary.set("model", name.as_str());
+        save::set_default(call.db, &name)
+    })
+}
+
+fn drop_model(call: &Call, summary: &mut Summary) -> Result<()> {
+    atomic::write(call, || {
+        // Only the name is read, so that a damaged model can be dropped too.
+        let asked = call.model(0)?;
+        let name = catalog::named(call.db, asked.as_deref())?
+            .map_or_else(|| Err(catalog::absent(call.db, "main", asked.as_deref())?), Ok)?;
+        save::delete(call.db, &name)?;
+        summary.set("model", name);
+        summary.set("default_model", catalog::named(call.db, None)?);
+        Ok(())
+    })
+}
+
+fn copy(call: &Call, summary: &mut Summary) -> Result<()> {
+    let schema = call.text(1, "schema")?.unwrap_or_default();
+    let attached = "SELECT 1 FROM pragma_database_list WHERE name = ?1 COLLATE NOCASE AND name <> 'main'";
+    if !call.db.prepare(attached)?.exists([&schema])? {
+        return Err(invalid!(
+            "\"{}\" is not an attached database; run ATTACH 'file.db' AS name first",
+            excerpt(&schema)
+        ));
+    }
+    atomic::write(call, || {
+        let version = catalog::require(call.db, &schema, call.model(0)?.as_deref())?;
+        check::model(call.db, &schema, version.clone())?;
+        summary.set("model", version.name.as_str());
+        summary.set("from", &*schema);
+        save::copy(call.db, &schema, &version)
+    })
+}
+
+fn forget_user(call: &Call, summary: &mut Summary) -> Result<()> {
+    let user = call
+        .get(0, "user", values::id)?
+        .ok_or_else(|| invalid!("recsys_forget needs a user, and got NULL or empty text"))?;
+    let removed;
+    (removed, summary.warnings) = atomic::write(call, || forget::forget(call.db, user))?;
+    summary.set("removed", removed);
+    summary.set("remains_until_retraining", "the user's share in item vectors, item biases and counts of events");
+    Ok(())
+}

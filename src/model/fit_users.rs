@@ -1,0 +1,38 @@
+//! Fits the users' weights again, on the stored item vectors.
+
+use super::Model;
+use crate::data::ids::Ids;
+use crate::error::{Result, invalid};
+use crate::job::Job;
+use crate::kernels::Sparse;
+use crate::options::{Json, Options};
+use crate::ranking::catalogue::Standing;
+use crate::sections::Source;
+
+impl Model {
+    /// `ratings` go by `users`, which are the model's own and any new ones. Gives the settings chosen, and the
+    /// number of ratings that were left out because their items are unknown.
+    pub fn fit_users(
+        &mut self,
+        source: &dyn Source,
+        users: &Ids,
+        mut ratings: Sparse,
+        options: &Options,
+        job: &Job,
+    ) -> Result<(Json, usize)> {
+        let (catalogue, given) = (self.signals.catalogue.get(source)?, ratings.values().len());
+        let gone: Vec<u32> =
+            (0..catalogue.len() as u32).filter(|&item| catalogue.standing(item) == Standing::Gone).collect();
+        ratings.filter_map(|rating| (catalogue.standing(rating.index) != Standing::Gone).then_some(rating));
+        let left_out = given - ratings.values().len();
+        if left_out == given {
+            return Err(invalid!("there are no ratings of the model's items to fit users on; add some first"));
+        }
+        if users.len() > self.users.len() {
+            self.users.set(users);
+        }
+        let settings = self.ratings.fit(ratings, &self.signals, source, options, job)?;
+        gone.into_iter().try_for_each(|item| self.ratings.remove_item(source, item))?;
+        Ok((settings, left_out))
+    }
+}

@@ -1,0 +1,106 @@
+//! Fingerprints of what a model has taken in, by which an update finds what has changed.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::data::activity::Activity;
+use crate::error::Result;
+use crate::kernels::{Entry, Sparse, mix};
+use crate::ranking::transitions;
+use crate::sections::{Source, Whole, sections};
+
+/// A retraining is due once this share of the documents, or of the events, has changed.
+const STALE_SHARE: f64 = 0.25;
+
+/// In each list 0 stands for nothing, and so does a place past the end.
+pub struct Ledger {
+    pub documents: Whole<Vec<u64>>,
+    pub vectors: Whole<Vec<u64>>,
+    pub users: Whole<Vec<u64>>,
+    pub items: Whole<ItemEvents>,
+    pub drift: Whole<Drift>,
+}
+
+sections!(Ledger: documents, vectors, users, items, drift);
+
+impl Default for Ledger {
+    fn default() -> Self {
+        Self {
+            documents: Whole::new("ledger_documents"),
+            vectors: Whole::new("ledger_vectors"),
+            users: Whole::new("ledger_users"),
+            items: Whole::new("ledger_items"),
+            drift: Whole::new("ledger_drift"),
+        }
+    }
+}
+
+impl Ledger {
+    pub fn has_vector(&self, source: &dyn Source, item: u32) -> Result<bool> {
+        Ok(at(self.vectors.get(source)?, item) != 0)
+    }
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct ItemEvents {
+    pub streams: Vec<u64>,
+    pub ratings: Vec<u64>,
+}
+
+impl ItemEvents {
+    pub fn new(activity: &Activity, ratings: &Sparse) -> Self {
+        let mut sums = vec![0_u64; activity.counts.len()];
+        for (user, rating) in ratings.pairs() {
+            sums[rating.at()] =
+                sums[rating.at()].wrapping_add(mix(u64::from(user) << 32 | u64::from(rating.value.to_bits())));
+        }
+        Self { streams: transitions::fingerprints(activity), ratings: sums }
+    }
+}
+
+/// How far the data has moved since the training.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Drift {
+    pub trained_documents: f64,
+    pub trained_events: f64,
+    pub changed_documents: f64,
+    pub changed_events: f64,
+    /// The `liked_above` in force; `None` until there are ratings.
+    pub liked_above: Option<f32>,
+}
+
+impl Drift {
+    pub fn documents(self) -> f64 {
+        self.changed_documents / self.trained_documents.max(1.0)
+    }
+
+    pub fn events(self) -> f64 {
+        self.changed_events / self.trained_events.max(1.0)
+    }
+
+    pub fn is_stale(self) -> bool {
+        self.documents().max(self.events()) >= STALE_SHARE
+    }
+}
+
+pub fn at(fingerprints: &[u64], number: u32) -> u64 {
+    fingerprints.get(number as usize).copied().unwrap_or(0)
+}
+
+pub fn set(fingerprints: &mut Vec<u64>, number: u32, fingerprint: u64) {
+    fingerprints.resize(fingerprints.len().max(number as usize + 1), 0);
+    fingerprints[number as usize] = fingerprint;
+}
+
+/// The numbers at which two lists differ.
+pub fn differences(old: &[u64], new: &[u64]) -> Vec<u32> {
+    (0..old.len().max(new.len()) as u32).filter(|&number| at(old, number) != at(new, number)).collect()
+}
+
+pub fn of_user(history: &[Entry], ratings: &[Entry]) -> u64 {
+    if history.is_empty() {
+        0
+    } else {
+        xxh3_64_with_seed(bytemuck::cast_slice(history), xxh3_64(bytemuck::cast_slice(ratings))).max(1)
+    }
+}

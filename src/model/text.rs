@@ -1,0 +1,134 @@
+//! Questions about words and texts.
+
+use super::Model;
+use super::list::{Kind, List};
+use crate::data::ids::Id;
+use crate::data::{tfidf, tokens};
+use crate::error::{Error, Result, invalid};
+use crate::kernels::{Entry, simd};
+use crate::options::{Algorithm, Choice};
+use crate::ranking::top::Ranking;
+use crate::sections::Source;
+
+/// A text of this many words is searched for half by its inferred vector and half by its words' own.
+const PHRASE: f32 = 20.0;
+
+impl Model {
+    /// The numbers of the known words of a text.
+    pub(super) fn known_words(&self, source: &dyn Source, text: &str) -> Result<Vec<u32>> {
+        let mut known = Ok(Vec::new());
+        tokens::words(text, |word| match (&mut known, self.words.find(source, Id::text(word))) {
+            (Ok(known), Ok(found)) => known.extend(found),
+            (Ok(_), Err(error)) => known = Err(error),
+            (Err(_), _) => {}
+        });
+        known
+    }
+
+    pub fn reads_text(&self) -> bool {
+        !self.word_vectors.is_empty() || !self.signals.words.is_empty()
+    }
+
+    /// `None` if no word of the text is known.
+    pub fn infer(&self, source: &dyn Source, text: &str) -> Result<Option<Vec<f32>>> {
+        self.need_word_vectors(source, "give a text a vector")?;
+        self.encode(source, &self.known_words(source, text)?)
+    }
+
+    pub(super) fn encode(&self, source: &dyn Source, words: &[u32]) -> Result<Option<Vec<f32>>> {
+        let vector = if words.is_empty() { None } else { self.encoder(source)?.encode(words) };
+        Ok(vector.filter(|vector| vector.iter().all(|value| value.is_finite())))
+    }
+
+    pub fn search(&self, source: &dyn Source, text: &str) -> Result<List> {
+        if self.signals.words.is_empty() {
+            self.need_word_vectors(source, "search by text")?;
+        }
+        let words = self.known_words(source, text)?;
+        if words.is_empty() {
+            return Ok(List::empty());
+        }
+        let terms = tfidf::weigh(&words, &self.signals.words.statistics.get(source)?.idf);
+        // Inference has too little to go on in a keyword or two, and a mean of many words says too little.
+        let inferred_share = if words.len() > 3 { words.len() as f32 / (words.len() as f32 + PHRASE) } else { 0.0 };
+        let counted = crate::kernels::sparse::counts(&words);
+        let mut vector = self.sum_of_words(source, if terms.is_empty() { &counted } else { &terms })?;
+        if let Some(inferred) = self.encode(source, if inferred_share > 0.0 { &words } else { &[] })? {
+            simd::scale(&mut vector, 1.0 - inferred_share);
+            simd::add_scaled(&mut vector, inferred_share, &simd::unit(&inferred));
+        }
+        let ranking = self.asker(source)?.search(&self.signals.blends.get(source)?.search, &vector, &terms)?;
+        Ok(List::new(Kind::Items, ranking))
+    }
+
+    /// Words by their cosine with the item's vector and, with the `words` signal, their weight in its text.
+    pub fn keywords(&self, source: &dyn Source, item: Id) -> Result<List> {
+        self.need_word_vectors(source, "find keywords")?;
+        let Some(item) = self.item(source, item)? else { return Ok(List::empty()) };
+        let (mut query, terms) = (
+            simd::unit(self.signals.vectors.vectors.row(source, item)?),
+            self.signals.words.texts.terms.row(source, item)?,
+        );
+        if simd::is_zero(&query) && terms.is_empty() {
+            return Ok(List::empty());
+        }
+        let mut bases = vec![0.0; self.words.len()];
+        if let Some(largest) = terms.iter().map(|term| term.value).reduce(f32::max) {
+            terms
+                .iter()
+                .filter(|term| term.at() < self.words.len())
+                .for_each(|term| bases[term.at()] = 0.5 * term.value / largest);
+            simd::scale(&mut query, 0.5);
+        }
+        Ok(word_list(bases, query, &[]))
+    }
+
+    /// The words nearest to a sum such as `king - man + woman`. Unknown words play no part.
+    pub fn related_words(&self, source: &dyn Source, expression: &str) -> Result<List> {
+        self.need_word_vectors(source, "relate words")?;
+        let mut given = Vec::new();
+        for (sign, text) in signed_terms(expression) {
+            given.extend(self.known_words(source, text)?.into_iter().map(|word| Entry::new(word, sign)));
+        }
+        let query = self.sum_of_words(source, &given)?;
+        Ok(if simd::is_zero(&query) { List::empty() } else { word_list(vec![0.0; self.words.len()], query, &given) })
+    }
+
+    fn sum_of_words(&self, source: &dyn Source, words: &[Entry]) -> Result<Vec<f32>> {
+        let mut sum = vec![0.0; self.word_vectors.width()];
+        words.iter().try_for_each(|word| self.word_vectors.add_direction(source, &mut sum, word.value, word.index))?;
+        Ok(simd::unit(&sum))
+    }
+
+    fn need_word_vectors(&self, source: &dyn Source, task: &str) -> Result<()> {
+        if self.word_vectors.is_empty() { Err(wordless(self.facts.get(source)?.algorithm, task)) } else { Ok(()) }
+    }
+}
+
+fn wordless(algorithm: Algorithm, task: &str) -> Error {
+    match algorithm {
+        Algorithm::Item2Vec | Algorithm::Imported => invalid!(
+            "{} has no words, so it cannot {task}; train with \"hdv\" or another algorithm that reads text",
+            algorithm.name()
+        ),
+        _ => invalid!("the model has seen no text, so it cannot {task}; add documents and train again"),
+    }
+}
+
+fn word_list(bases: Vec<f32>, query: Vec<f32>, without: &[Entry]) -> List {
+    let queries = [query, Vec::new()];
+    let mut ranking = Ranking::new(bases, [queries.clone(), queries]);
+    ranking.exclude(without.iter().map(|word| word.index));
+    List::new(Kind::Words, ranking)
+}
+
+/// The terms of a sum, each with its sign. A hyphen inside a term, as in `sci-fi`, is no minus.
+fn signed_terms(expression: &str) -> impl Iterator<Item = (f32, &str)> {
+    const MINUS: [char; 2] = ['-', '−'];
+    let mut minus_is_pending = false;
+    expression.split(|c: char| c.is_whitespace() || c == '+').filter(|term| !term.is_empty()).map(move |term| {
+        let is_negative = minus_is_pending || term.starts_with(MINUS);
+        minus_is_pending = term.ends_with(MINUS);
+        (if is_negative { -1.0 } else { 1.0 }, term)
+    })
+}

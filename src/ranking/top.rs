@@ -1,0 +1,279 @@
+//! A list in order of score, made only as far as it is read.
+//!
+//! A score is a base plus dot products in up to two spaces. Byte codes bound each dot product from both sides,
+//! and only what may still be among the best is scored exactly. So the list is the exact one, and its start
+//! does not depend on how much of it is asked for.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+
+use super::catalogue::Standing;
+use super::space::{BLOCK, Space};
+use crate::error::{Error, Result};
+use crate::kernels::Entry;
+use crate::kernels::codes::{Estimate, Probe, code_width};
+use crate::kernels::simd;
+use crate::sections::{Section, Source, damaged};
+
+const FIRST_BATCH: usize = 10;
+const GROWTH: usize = 8;
+
+/// What a list is drawn from.
+#[derive(Clone, Copy)]
+pub struct Pool<'a> {
+    pub source: &'a dyn Source,
+    pub spaces: [&'a Space; 2],
+    /// Decides which queries a row meets. Rows past its end meet the first.
+    pub standings: &'a [Standing],
+    /// Of two rows with one score, that with the lower place comes first.
+    pub places: &'a [u32],
+}
+
+/// For each group of rows, a query for each space; an empty one where the space plays no part.
+pub type Queries = [[Vec<f32>; 2]; 2];
+
+pub struct Ranking {
+    /// Minus infinity keeps a row out of the list.
+    base: Vec<f32>,
+    queries: Queries,
+    found: Vec<Entry>,
+    complete: bool,
+}
+
+impl Ranking {
+    pub fn new(base: Vec<f32>, queries: Queries) -> Self {
+        Self { base, queries, found: Vec::new(), complete: false }
+    }
+
+    /// A list by scores that are all known.
+    pub fn of(scores: Vec<f32>) -> Self {
+        Self::new(scores, Queries::default())
+    }
+
+    pub fn exclude(&mut self, rows: impl IntoIterator<Item = u32>) {
+        for row in rows {
+            if let Some(base) = self.base.get_mut(row as usize) {
+                *base = f32::NEG_INFINITY;
+            }
+        }
+    }
+
+    pub fn includes(&self, row: u32) -> bool {
+        self.base.get(row as usize).is_some_and(|base| base.is_finite())
+    }
+
+    /// The row at `position`, counted from 0. `expected` is how many rows will be read, if that is known.
+    pub fn get(&mut self, pool: Pool, position: usize, expected: Option<usize>) -> Result<Option<Entry>> {
+        if position >= self.found.len() && !self.complete {
+            let grown = (GROWTH * self.found.len()).max(FIRST_BATCH);
+            let count = expected.unwrap_or(grown).max(position + 1).min(self.base.len() + 1);
+            self.found = self.best(pool, count)?;
+            self.complete = self.found.len() < count;
+        }
+        Ok(self.found.get(position).copied())
+    }
+
+    /// A row's exact score.
+    pub fn score(&self, pool: Pool, row: u32) -> Result<f32> {
+        let mut score = self.base[row as usize];
+        for (space, query) in pool.spaces.iter().zip(&self.queries[group_of(pool, row as usize)]) {
+            if !query.is_empty() {
+                score += space.score(pool.source, query, row)?;
+            }
+        }
+        // Adding zero turns -0 into 0, so that the two tie.
+        if score.is_finite() { Ok(score + 0.0) } else { Err(Error::Damaged("a score is not a number".into())) }
+    }
+
+    pub fn best(&self, pool: Pool, count: usize) -> Result<Vec<Entry>> {
+        let candidates = Scan::new(self, pool, count)?.candidates()?;
+        if candidates.len() > self.base.len() / 4 {
+            let used = (0..2).filter(|&space| self.queries.iter().any(|group| !group[space].is_empty()));
+            used.into_iter().try_for_each(|space| pool.spaces[space].vectors.load(pool.source))?;
+        }
+        let scored = candidates.into_iter().map(|row| Ok(Entry::new(row, self.score(pool, row)?)));
+        let mut best: Vec<Entry> = scored.collect::<Result<_>>()?;
+        let place = |entry: &Entry| (pool.places.get(entry.at()), entry.index);
+        let order = |a: &Entry, b: &Entry| b.value.total_cmp(&a.value).then_with(|| place(a).cmp(&place(b)));
+        if best.len() > count {
+            best.select_nth_unstable_by(count, order);
+            best.truncate(count);
+        }
+        best.sort_unstable_by(order);
+        Ok(best)
+    }
+}
+
+#[inline]
+fn group_of(pool: Pool, row: usize) -> usize {
+    pool.standings.get(row).map_or(0, |standing| standing.group())
+}
+
+struct Scan<'a> {
+    base: &'a [f32],
+    pool: Pool<'a>,
+    /// For each group, its spaces and their probes, weightiest first. One serves both if they are alike.
+    groups: Vec<Vec<(&'a Space, Probe)>>,
+    floor: Floor,
+    rows: Vec<u32>,
+    estimates: Vec<Estimate>,
+    /// Rows that have passed so far, each with the most that it can score.
+    passed: Vec<Entry>,
+}
+
+impl<'a> Scan<'a> {
+    fn new(ranking: &'a Ranking, pool: Pool<'a>, count: usize) -> Result<Self> {
+        let distinct = if ranking.queries[0] == ranking.queries[1] { 1 } else { 2 };
+        let mut groups = Vec::new();
+        for queries in &ranking.queries[..distinct] {
+            let mut probes = Vec::new();
+            for (&space, query) in pool.spaces.iter().zip(queries).filter(|(_, query)| !simd::is_zero(query)) {
+                let shape = space.codes.shape();
+                let fits = space.codes.width() == code_width(query.len()) && shape.page_rows as usize == BLOCK;
+                if !fits || space.codes.len() < ranking.base.len() {
+                    return Err(damaged(space.codes.name(), "does not match its vectors"));
+                }
+                probes.push((space, Probe::new(query)));
+            }
+            probes.sort_by(|a, b| b.1.reach().total_cmp(&a.1.reach()));
+            groups.push(probes);
+        }
+        let (rows, estimates, passed) = Default::default();
+        Ok(Self { base: &ranking.base, pool, groups, floor: Floor::new(count), rows, estimates, passed })
+    }
+
+    /// The rows that may be among the best.
+    fn candidates(mut self) -> Result<Vec<u32>> {
+        // The rows with the highest bases set a floor early, and most others then need no code read.
+        for row in highest(self.base, 2 * self.floor.count) {
+            let group = group_of(self.pool, row as usize).min(self.groups.len() - 1);
+            self.rows = vec![row % BLOCK as u32];
+            self.narrow(row as usize / BLOCK, group)?;
+        }
+        self.floor.forget_rows();
+        self.passed.clear();
+        for (block, bases) in self.base.chunks(BLOCK).enumerate() {
+            for group in 0..self.groups.len() {
+                let least = self.floor.least - self.groups[group].iter().map(|(_, probe)| probe.reach()).sum::<f32>();
+                rows_from(bases, least, &mut self.rows);
+                if self.groups.len() > 1 {
+                    let pool = self.pool;
+                    self.rows.retain(|&row| group_of(pool, block * BLOCK + row as usize) == group);
+                }
+                self.narrow(block, group)?;
+            }
+        }
+        Ok(self.passed.iter().filter(|row| row.value >= self.floor.least).map(|row| row.index).collect())
+    }
+
+    /// Takes `rows` of a block through each space in turn, dropping those that can no longer reach the floor.
+    fn narrow(&mut self, block: usize, group: usize) -> Result<()> {
+        let (bases, probes) = (&self.base[block * BLOCK..], &self.groups[group]);
+        self.estimates.clear();
+        self.estimates.extend(self.rows.iter().map(|&row| Estimate { value: bases[row as usize], error: 0.0 }));
+        for (at, (space, probe)) in probes.iter().enumerate() {
+            if self.rows.is_empty() {
+                return Ok(());
+            }
+            probe.add_to(&mut self.estimates, space.codes.page_values(self.pool.source, block as u32)?, &self.rows);
+            let least = self.floor.least - probes[at + 1..].iter().map(|(_, probe)| probe.reach()).sum::<f32>();
+            let mut kept = 0;
+            for at in 0..self.rows.len() {
+                let estimate = self.estimates[at];
+                if estimate.value + estimate.error >= least {
+                    (self.rows[kept], self.estimates[kept]) = (self.rows[at], estimate);
+                    kept += 1;
+                }
+            }
+            self.rows.truncate(kept);
+            self.estimates.truncate(kept);
+        }
+        for (&row, estimate) in self.rows.iter().zip(&self.estimates) {
+            self.floor.offer(estimate.value - estimate.error);
+            self.passed.push(Entry::new((block * BLOCK) as u32 + row, estimate.value + estimate.error));
+        }
+        Ok(())
+    }
+}
+
+/// Replaces `rows` with the places of the values that reach `least`.
+fn rows_from(values: &[f32], least: f32, rows: &mut Vec<u32>) {
+    const RUN: usize = 32;
+    let least = least.max(f32::MIN);
+    rows.clear();
+    for (values, first) in values.chunks(RUN).zip((0..).step_by(RUN)) {
+        match values.iter().map(|&value| u32::from(value >= least)).sum::<u32>() {
+            0 => {}
+            all if all as usize == values.len() => rows.extend(first..first + all),
+            _ => rows.extend(values.iter().zip(first..).filter(|(value, _)| **value >= least).map(|(_, row)| row)),
+        }
+    }
+}
+
+/// The places of about the `count` highest values; none if there are too many to be of use.
+fn highest(values: &[f32], count: usize) -> Vec<u32> {
+    const RUN: usize = 64;
+    if count * RUN > values.len() {
+        return Vec::new();
+    }
+    let (mut best, mut least, mut rows) = (Vec::new(), f32::MIN, Vec::new());
+    for (values, first) in values.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+        rows_from(values, least, &mut rows);
+        best.extend(rows.iter().map(|&row| Entry::new(first + row, values[row as usize])));
+        if best.len() > count {
+            least = best.select_nth_unstable_by(count, Entry::largest_first).1.value.next_up();
+            best.truncate(count);
+        }
+    }
+    best.into_iter().map(|entry| entry.index).collect()
+}
+
+/// A score that at least `count` rows are known to reach.
+struct Floor {
+    count: usize,
+    least: f32,
+    lower_bounds: BinaryHeap<Reverse<Bound>>,
+}
+
+#[derive(PartialEq)]
+struct Bound(f32);
+
+impl Eq for Bound {}
+
+impl Ord for Bound {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.total_cmp(&other.0)
+    }
+}
+
+impl PartialOrd for Bound {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Floor {
+    fn new(count: usize) -> Self {
+        Self { count, least: f32::MIN, lower_bounds: BinaryHeap::new() }
+    }
+
+    /// Keeps the floor, and lets the same rows be offered again.
+    fn forget_rows(&mut self) {
+        self.lower_bounds.clear();
+    }
+
+    fn offer(&mut self, lower_bound: f32) {
+        if lower_bound <= self.least {
+            return;
+        }
+        self.lower_bounds.push(Reverse(Bound(lower_bound)));
+        if self.lower_bounds.len() > self.count {
+            self.lower_bounds.pop();
+        }
+        if let Some(Reverse(Bound(lowest))) = self.lower_bounds.peek().filter(|_| self.lower_bounds.len() == self.count)
+        {
+            // The margin covers rounding in sums with a large base.
+            self.least = self.least.max(lowest - 1e-5 * lowest.abs());
+        }
+    }
+}

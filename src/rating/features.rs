@@ -1,0 +1,76 @@
+//! The features of an item on which users' weights are fitted: one block for each signal.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::job::Job;
+use crate::kernels::svd::Problem;
+use crate::kernels::{Entry, Matrix, Sparse, simd};
+use crate::options::{Options, Signal};
+use crate::ranking::Signals;
+use crate::sections::Source;
+
+const TOPICS_WEIGHT: f32 = 0.7;
+/// Beside other blocks. Alone, the vectors have length one.
+const VECTORS_WEIGHT: f32 = 0.6;
+const RATER_RANK: usize = 100;
+/// Added to an item's count of raters, so that rare items do not steer the factors.
+const RATER_DOUBT: f32 = 5.0;
+
+/// The blocks' widths, in their order. The first two come from text, and so a new item has them.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Blocks {
+    vectors: usize,
+    topics: usize,
+    pub raters: usize,
+    /// Whether vectors enter as they are stored, as in the paper, and not as directions.
+    raw: bool,
+}
+
+impl Blocks {
+    pub fn new(signals: &Signals, by_item: &Sparse, users: usize, options: &Options) -> Self {
+        let width = |signal, width| if options.uses(signal) { width } else { 0 };
+        let topics = width(Signal::Words, signals.words.topics.width());
+        let raters = width(Signal::Behaviour, RATER_RANK.min(users).min(by_item.len()));
+        let vectors = if topics + raters == 0 {
+            signals.vectors.width()
+        } else {
+            width(Signal::Vectors, signals.vectors.width())
+        };
+        Self { vectors, topics, raters, raw: !options.biases && topics + raters == 0 }
+    }
+
+    pub fn text_width(self) -> usize {
+        self.vectors.saturating_add(self.topics)
+    }
+
+    pub fn width(self) -> usize {
+        self.text_width().saturating_add(self.raters)
+    }
+
+    /// Writes an item's text blocks at the start of `row`.
+    pub fn write_text(self, row: &mut [f32], signals: &Signals, source: &dyn Source, item: u32) -> Result<()> {
+        row[..self.text_width()].fill(0.0);
+        let (vectors, topics) = row[..self.text_width()].split_at_mut(self.vectors);
+        if self.raw {
+            simd::add_scaled(vectors, 1.0, signals.vectors.vectors.row(source, item)?);
+        } else {
+            let weight = if self.width() == self.vectors { 1.0 } else { VECTORS_WEIGHT };
+            signals.vectors.add_direction(source, vectors, weight, item)?;
+        }
+        signals.words.topics.add_direction(source, topics, TOPICS_WEIGHT, item)
+    }
+}
+
+/// For each item, the direction of its row in a low-rank view of who rated what.
+pub fn rater_factors(by_item: &Sparse, users: usize, rank: usize, seed: u64, job: &Job) -> Result<Matrix> {
+    let raters = |row: &[Entry]| {
+        let weight = (row.len() as f32 + RATER_DOUBT).sqrt().recip();
+        row.iter().map(|rating| Entry::new(rating.index, weight)).collect::<Vec<_>>()
+    };
+    let rows: Sparse = by_item.rows().map(raters).collect();
+    let problem = Problem { rows: &rows, columns: &rows.transpose(users), centre: None };
+    let mut factors = problem.project(&problem.solve(rank, seed, job)?.basis, job)?;
+    factors.normalize_rows();
+    Ok(factors)
+}

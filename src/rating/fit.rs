@@ -1,0 +1,321 @@
+//! Fits the whole rating model, choosing each strength of regularisation on held-out ratings.
+
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::biases::{Biases, Shrinkage, Table};
+use super::features::{self, Blocks};
+use super::weights::Problem;
+use super::{ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, Ratings, Settings, TEXT_BIAS, USER_WIDTH};
+use crate::error::Result;
+use crate::job::Job;
+use crate::kernels::regression::{self, Target};
+use crate::kernels::{Entry, Matrix, Sparse, mix, simd};
+use crate::options::{Choice, Json, Options, Signal, Solver};
+use crate::ranking::Signals;
+use crate::sections::{Resident, Sections, Source};
+
+const LAMBDAS: [f32; 10] = [0.1, 0.3, 1.0, 2.0, 3.0, 4.5, 7.0, 12.0, 30.0, 100.0];
+/// Serves where too few ratings can be held out to choose by.
+const USUAL_LAMBDA: f32 = 2.0;
+const FEWEST_HELD_OUT: usize = 30;
+/// Users on whom the lambdas are compared.
+const JUDGES: usize = 5000;
+/// In `refine`, how much harder an item is held to its features than a user is held to zero.
+const REFINE_STIFFNESS: f32 = 4.0;
+
+/// What to fit for a user: all features of rated items, or only those that a new item has.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Serving {
+    Rated,
+    New,
+}
+
+impl Settings {
+    /// A user's offset and the regression of the rest, given the row of each item.
+    pub(super) fn problem<'a>(
+        &self,
+        serving: Serving,
+        ratings: &[Entry],
+        item: impl Fn(u32) -> &'a [f32],
+    ) -> (f32, Problem) {
+        let offset = self.shrinkage.user_bias(ratings, self.mean, |rated| self.item_offset(serving, item(rated)));
+        let examples = ratings.iter().map(|rating| {
+            let row = item(rating.index);
+            (&row[ITEM_HEADER..], rating.value - self.baseline(serving, offset, row))
+        });
+        let width = if serving == Serving::Rated { self.blocks.width() } else { self.blocks.text_width() };
+        (offset, Problem::new(width, examples))
+    }
+
+    fn item_offset(&self, serving: Serving, item: &[f32]) -> f32 {
+        if serving == Serving::Rated { item[ITEM_BIAS] } else { item[TEXT_BIAS] - self.rated_text_bias }
+    }
+
+    fn baseline(&self, serving: Serving, user_offset: f32, item: &[f32]) -> f32 {
+        if self.biases { self.mean + user_offset + self.item_offset(serving, item) } else { 0.0 }
+    }
+
+    /// A user's row, weights and cold weights.
+    pub(super) fn fit_user<'a>(
+        &self,
+        ratings: &[Entry],
+        item: impl Fn(u32) -> &'a [f32],
+        job: &Job,
+    ) -> ([f32; USER_WIDTH], Vec<f32>, Vec<f32>) {
+        let (bias, rated) = self.problem(Serving::Rated, ratings, &item);
+        let (level, new) = self.problem(Serving::New, ratings, &item);
+        let solve = |problem: &Problem, lambda| problem.solve(lambda, self.solver, self.iterations, job);
+        let cold = if self.biases { solve(&new, self.cold_lambda) } else { Vec::new() };
+        ([if self.biases { bias } else { 0.0 }, level, ratings.len() as f32], solve(&rated, self.lambda), cold)
+    }
+
+    pub(super) fn set_scale(&mut self, ratings: &[Entry]) {
+        // Going through the shortest decimal turns float32's 0.1 back into the 0.1 that was stored.
+        let decimal = |value: f32| value.to_string().parse().unwrap_or(f64::from(value));
+        let values = || ratings.iter().map(|rating| rating.value);
+        if let (Some(lowest), Some(highest)) = (values().reduce(f32::min), values().reduce(f32::max)) {
+            (self.lowest, self.highest) = (decimal(lowest), decimal(highest));
+        }
+    }
+}
+
+impl Ratings {
+    /// Replaces the model with one of `by_user`, which holds at least one rating. Gives the settings chosen.
+    pub fn fit(
+        &mut self,
+        by_user: Sparse,
+        signals: &Signals,
+        source: &dyn Source,
+        options: &Options,
+        job: &Job,
+    ) -> Result<Json> {
+        job.begin("fitting biases")?;
+        let table = Table::new(by_user, signals.catalogue.get(source)?.len());
+        let (mean, users) = (table.mean(), table.by_user.len());
+        let text = text_biases(&table, mean, signals, source, options, job)?;
+        let expected: Vec<f32> = text.predictions.iter().map(|predicted| predicted + text.intercept).collect();
+        let rated_text_bias =
+            table.by_user.values().iter().map(|rating| f64::from(text.predictions[rating.at()])).sum::<f64>();
+        let mut settings = Settings {
+            mean,
+            lowest: 0.0,
+            highest: 0.0,
+            biases: options.biases,
+            solver: options.solver,
+            iterations: options.iterations,
+            shrinkage: Shrinkage::USUAL,
+            lambda: options.lambda.unwrap_or(USUAL_LAMBDA),
+            cold_lambda: options.lambda.unwrap_or(USUAL_LAMBDA),
+            blocks: Blocks::new(signals, &table.by_item, users, options),
+            usual_bias: text.intercept,
+            rated_text_bias: (rated_text_bias / table.by_user.values().len() as f64) as f32,
+        };
+        settings.set_scale(table.by_user.values());
+        job.begin("describing items")?;
+        let mut items = item_rows(&table, &text.predictions, settings.blocks, signals, source, options.seed, job)?;
+        job.begin("choosing lambda")?;
+        tune(&mut settings, &table, &expected, &mut items, options, job)?;
+        set_biases(&mut items, &Biases::fit(&table, mean, &expected, settings.shrinkage));
+
+        job.begin("fitting users")?;
+        let original = (options.refine > 0).then(|| items.clone());
+        let mut fitted = fit_users(&settings, &table, &items, job)?;
+        for _ in 0..options.refine {
+            refine(&mut items, original.as_ref().unwrap_or(&Matrix::default()), &fitted, &settings, &table, job)?;
+            fitted = fit_users(&settings, &table, &items, job)?;
+        }
+        self.items.set_matrix(&{ items }, None);
+        self.users.set_matrix(&fitted.rows, Some(2048));
+        self.weights.set_matrix(&fitted.weights, Some(1));
+        self.cold_weights.set_matrix(&fitted.cold_weights, None);
+        self.word_biases.set(text.weights);
+        let mut chosen = Json::from_iter([
+            ("biases".into(), json!(settings.biases)),
+            ("lambda".into(), json!(settings.lambda)),
+            ("solver".into(), json!(settings.solver.name())),
+            ("refine".into(), json!(options.refine)),
+            ("rating_scale".into(), json!([settings.lowest, settings.highest])),
+        ]);
+        chosen.extend((settings.solver == Solver::Gradient).then(|| ("iterations".into(), json!(settings.iterations))));
+        self.settings.set(Some(settings));
+        Ok(chosen)
+    }
+}
+
+/// Regresses how well items are rated on their words.
+fn text_biases(
+    table: &Table,
+    mean: f32,
+    signals: &Signals,
+    source: &dyn Source,
+    options: &Options,
+    job: &Job,
+) -> Result<regression::Fit> {
+    let items = table.by_item.len();
+    let plain = Biases::fit(table, mean, &vec![0.0; items], Shrinkage::USUAL);
+    let target = |ratings: &[Entry]| Target {
+        value: Shrinkage { user: 0.0, item: 0.0 }.item_bias(ratings, mean, 0.0, |user| plain.users[user as usize]),
+        weight: ratings.len() as f32 / (ratings.len() as f32 + Shrinkage::USUAL.item),
+    };
+    let targets: Vec<Target> = table.by_item.rows().map(target).collect();
+    let mut texts = if options.uses(Signal::Words) { signals.words.texts.terms.all(source)? } else { Vec::new() };
+    texts.resize(items, &[]);
+    regression::fit(&texts, signals.words.statistics.get(source)?.idf.len(), &targets, job)
+}
+
+/// Each item's row, still without its bias.
+fn item_rows(
+    table: &Table,
+    text_biases: &[f32],
+    blocks: Blocks,
+    signals: &Signals,
+    source: &dyn Source,
+    seed: u64,
+    job: &Job,
+) -> Result<Matrix> {
+    signals.vectors.vectors.load_all(source)?;
+    signals.words.topics.vectors.load_all(source)?;
+    let raters = (blocks.raters > 0)
+        .then(|| features::rater_factors(&table.by_item, table.by_user.len(), blocks.raters, seed, job));
+    let raters = raters.transpose()?.unwrap_or_default();
+    let mut items = Matrix::zeros(table.by_item.len(), ITEM_HEADER + blocks.width());
+    items.par_rows_mut().enumerate().try_for_each(|(item, row)| {
+        (row[TEXT_BIAS], row[ITEM_RATINGS]) = (text_biases[item], table.by_item.row(item).len() as f32);
+        row[ITEM_HEADER + blocks.text_width()..].copy_from_slice(raters.row(item));
+        blocks.write_text(&mut row[ITEM_HEADER..], signals, &Resident, item as u32)
+    })?;
+    Ok(items)
+}
+
+fn set_biases(items: &mut Matrix, biases: &Biases) {
+    items.par_rows_mut().zip(&biases.items).for_each(|(row, &bias)| row[ITEM_BIAS] = bias);
+}
+
+/// Chooses the shrinkage and the lambdas by the error on a tenth of the ratings.
+fn tune(
+    settings: &mut Settings,
+    table: &Table,
+    expected: &[f32],
+    items: &mut Matrix,
+    options: &Options,
+    job: &Job,
+) -> Result<()> {
+    let part = |held_out: bool| -> Sparse {
+        let is_held = |user: u64, rating: &Entry| {
+            mix(mix(options.seed) ^ (user << 32 | u64::from(rating.index))).is_multiple_of(10)
+        };
+        table
+            .by_user
+            .rows()
+            .zip(0..)
+            .map(|(row, user)| row.iter().copied().filter(move |rating| is_held(user, rating) == held_out))
+            .collect()
+    };
+    let (kept, held) = (Table::new(part(false), expected.len()), part(true));
+    if held.values().len() < FEWEST_HELD_OUT {
+        return Ok(());
+    }
+    let mean = settings.mean;
+    let judge = |shrinkage: Shrinkage| {
+        let biases = Biases::fit(&kept, mean, expected, shrinkage);
+        let miss = |(user, rating): (u32, Entry)| {
+            f64::from(rating.value - mean - biases.users[user as usize] - biases.items[rating.at()]).powi(2)
+        };
+        let error: f64 = held.pairs().map(miss).sum();
+        job.check().map(|()| (error, shrinkage, biases))
+    };
+    let judged: Vec<_> = Shrinkage::choices().collect::<Vec<_>>().into_par_iter().map(judge).collect::<Result<_>>()?;
+    if let Some((_, shrinkage, biases)) = judged.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
+        settings.shrinkage = shrinkage;
+        set_biases(items, &biases);
+    }
+    if options.lambda.is_none() {
+        let mut judges: Vec<usize> = (0..held.len()).filter(|&user| !held.row(user).is_empty()).collect();
+        judges = judges.iter().copied().step_by(judges.len().div_ceil(JUDGES)).collect();
+        let best = |serving| {
+            let errors = |&user: &usize| {
+                let (offset, problem) =
+                    settings.problem(serving, kept.by_user.row(user), |item| items.row(item as usize));
+                job.check()?;
+                Ok(LAMBDAS.map(|lambda| {
+                    let weights = problem.solve(lambda, settings.solver, settings.iterations, job);
+                    let miss = |rating: &Entry| {
+                        let row = items.row(rating.at());
+                        let predicted = f64::from(
+                            settings.baseline(serving, offset, row) + simd::dot(&weights, &row[ITEM_HEADER..]),
+                        );
+                        (f64::from(rating.value) - predicted.clamp(settings.lowest, settings.highest)).powi(2)
+                    };
+                    held.row(user).iter().map(miss).sum::<f64>()
+                }))
+            };
+            let errors: Vec<[f64; LAMBDAS.len()]> = judges.par_iter().map(errors).collect::<Result<_>>()?;
+            let total = |at: usize| errors.iter().map(|errors| errors[at]).sum::<f64>();
+            Ok((0..LAMBDAS.len()).min_by(|&a, &b| total(a).total_cmp(&total(b))).map_or(USUAL_LAMBDA, |at| LAMBDAS[at]))
+        };
+        let chosen: [Result<f32>; 2] = [Serving::Rated, Serving::New].map(best);
+        let [rated, new] = chosen;
+        (settings.lambda, settings.cold_lambda) = (rated?, new?);
+    }
+    Ok(())
+}
+
+struct Users {
+    rows: Matrix,
+    weights: Matrix,
+    cold_weights: Matrix,
+}
+
+fn fit_users(settings: &Settings, table: &Table, items: &Matrix, job: &Job) -> Result<Users> {
+    let zeros = |width: usize| Matrix::zeros(table.by_user.len(), width.max(1));
+    let (mut rows, mut weights, mut cold_weights) =
+        (zeros(USER_WIDTH), zeros(settings.blocks.width()), zeros(settings.blocks.text_width()));
+    let users = rows.par_rows_mut().zip(weights.par_rows_mut()).zip(cold_weights.par_rows_mut()).enumerate();
+    users.filter(|(user, _)| !table.by_user.row(*user).is_empty()).try_for_each(
+        |(user, ((row, weights), cold_weights))| {
+            let fitted = settings.fit_user(table.by_user.row(user), |item| items.row(item as usize), job);
+            row.copy_from_slice(&fitted.0);
+            simd::add_scaled(weights, 1.0, &fitted.1);
+            simd::add_scaled(cold_weights, 1.0, &fitted.2);
+            job.check()
+        },
+    )?;
+    Ok(Users { rows, weights, cold_weights })
+}
+
+/// The other half of a round: with the users fixed, moves each item's features away from the `original` ones.
+fn refine(
+    items: &mut Matrix,
+    original: &Matrix,
+    users: &Users,
+    settings: &Settings,
+    table: &Table,
+    job: &Job,
+) -> Result<()> {
+    // Weights are in the ratings' unit, so the stiffness must be too.
+    let left = |(user, rating): (u32, Entry)| {
+        rating.value
+            - settings.baseline(
+                Serving::Rated,
+                users.rows.row(user as usize)[super::USER_BIAS],
+                original.row(rating.at()),
+            )
+    };
+    let variance = table.by_user.pairs().map(|pair| f64::from(left(pair)).powi(2)).sum::<f64>()
+        / table.by_user.values().len() as f64;
+    let stiffness = REFINE_STIFFNESS * settings.lambda.max(1.0) * variance as f32;
+    items.par_rows_mut().enumerate().try_for_each(|(item, row)| {
+        let start = &original.row(item)[ITEM_HEADER..];
+        let examples = table.by_item.row(item).iter().map(|rating| {
+            let weights = users.weights.row(rating.at());
+            (weights, left((rating.index, Entry::new(item as u32, rating.value))) - simd::dot(weights, start))
+        });
+        let shift = Problem::new(start.len(), examples).solve(stiffness, Solver::Normal, 0, job);
+        row[ITEM_HEADER..]
+            .iter_mut()
+            .zip(start.iter().zip(shift))
+            .for_each(|(value, (start, shift))| *value = start + shift);
+        job.check()
+    })
+}

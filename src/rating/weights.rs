@@ -1,0 +1,61 @@
+//! One user's weights: ridge regression by the normal equation, or by gradient descent.
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::job::Job;
+use crate::kernels::linear;
+use crate::options::Solver;
+
+/// `min |V u - y|² + lambda |u|²`, made ready for any lambda.
+pub struct Problem {
+    /// `Vᵀ`: a column for each rating.
+    features: DMatrix<f64>,
+    targets: DVector<f64>,
+    /// Whichever of `VᵀV` and `V Vᵀ` is smaller.
+    gram: DMatrix<f64>,
+}
+
+impl Problem {
+    /// Takes the first `width` features of each row.
+    pub fn new<'a>(width: usize, examples: impl Iterator<Item = (&'a [f32], f32)>) -> Self {
+        let (rows, targets): (Vec<&[f32]>, Vec<f64>) =
+            examples.map(|(row, target)| (&row[..width], f64::from(target))).unzip();
+        let features = DMatrix::from_iterator(
+            width,
+            rows.len(),
+            rows.iter().flat_map(|row| row.iter().map(|&value| value.into())),
+        );
+        let gram = if rows.len() < width { features.transpose() * &features } else { &features * features.transpose() };
+        Self { features, targets: targets.into(), gram }
+    }
+
+    /// Gradient descent ends early when the job is stopped.
+    pub fn solve(&self, lambda: f32, solver: Solver, iterations: usize, job: &Job) -> Vec<f32> {
+        let weights = match solver {
+            Solver::Gradient => self.descend(lambda.into(), iterations, job),
+            Solver::Normal if self.features.ncols() < self.features.nrows() => {
+                &self.features * linear::solve_ridge(&self.gram, lambda.into(), &self.targets)
+            }
+            Solver::Normal => linear::solve_ridge(&self.gram, lambda.into(), &(&self.features * &self.targets)),
+        };
+        weights.iter().map(|&weight| Some(weight as f32).filter(|weight| weight.is_finite()).unwrap_or(0.0)).collect()
+    }
+
+    /// From zero, down the gradient, each time to the lowest point on that line; so there is no rate to choose.
+    fn descend(&self, lambda: f64, iterations: usize, job: &Job) -> DVector<f64> {
+        let mut weights = DVector::zeros(self.features.nrows());
+        let mut downhill = &self.features * &self.targets;
+        let flat = downhill.norm_squared() * 1e-20;
+        for _ in 0..iterations {
+            let steepness = downhill.norm_squared();
+            if steepness <= flat || job.check().is_err() {
+                break;
+            }
+            let bent = &self.features * self.features.tr_mul(&downhill) + &downhill * lambda;
+            let step = steepness / downhill.dot(&bent);
+            weights.axpy(step, &downhill, 1.0);
+            downhill.axpy(-step, &bent, 1.0);
+        }
+        weights
+    }
+}

@@ -1,0 +1,79 @@
+//! Ids and their numbers, both ways, as a hash table that is read a page at a time.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Element, Rows, Source, Whole, sections};
+use crate::data::ids::{Id, Ids};
+use crate::error::Result;
+use crate::kernels::Ragged;
+
+const IDS_PER_BUCKET: usize = 4;
+/// Ids are short and asked for at random, so a few large pages serve a statement better than many small ones.
+const PAGE_BYTES: usize = 32 << 10;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Slot {
+    hash: u32,
+    number: u32,
+}
+
+impl Element for Slot {}
+
+pub struct Directory {
+    spellings: Rows<u8>,
+    buckets: Rows<Slot>,
+    /// Each number's place among the sorted ids, which breaks ties between scores.
+    places: Whole<Vec<u32>>,
+}
+
+sections!(Directory: spellings, buckets, places);
+
+fn hash(id: Id) -> u32 {
+    id.key().stable_hash() as u32
+}
+
+impl Directory {
+    pub fn new([spellings, buckets, places]: [&'static str; 3]) -> Self {
+        Self { spellings: Rows::new(spellings), buckets: Rows::new(buckets), places: Whole::new(places) }
+    }
+
+    pub fn set(&mut self, ids: &Ids) {
+        let count = ids.len().div_ceil(IDS_PER_BUCKET);
+        let slots = || ids.iter().map(|(number, id)| (hash(id) % count as u32, Slot { hash: hash(id), number }));
+        self.buckets.set_ragged_in_pages_of(&Ragged::group(count, slots), PAGE_BYTES);
+        self.spellings.set_ragged_in_pages_of(ids.spellings(), PAGE_BYTES);
+        let (mut sorted, mut places) = (ids.iter().collect::<Vec<_>>(), vec![0; ids.len()]);
+        sorted.sort_unstable_by(|a, b| a.1.order(b.1));
+        sorted.iter().zip(0..).for_each(|((number, _), place)| places[*number as usize] = place);
+        self.places.set(places);
+    }
+
+    pub fn len(&self) -> usize {
+        self.spellings.len()
+    }
+
+    pub fn find(&self, source: &dyn Source, id: Id) -> Result<Option<u32>> {
+        let hash = hash(id);
+        let Some(bucket) = hash.checked_rem(self.buckets.len() as u32) else { return Ok(None) };
+        for slot in self.buckets.row(source, bucket)?.iter().filter(|slot| slot.hash == hash) {
+            if self.id(source, slot.number)?.is_some_and(|found| found.key() == id.key()) {
+                return Ok(Some(slot.number));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn id(&self, source: &dyn Source, number: u32) -> Result<Option<Id<'_>>> {
+        Ok(Id::decode(self.spellings.row(source, number)?))
+    }
+
+    pub fn places(&self, source: &dyn Source) -> Result<&[u32]> {
+        Ok(self.places.get(source)?)
+    }
+
+    /// All ids under their present numbers, ready to take more.
+    pub fn ids(&self, source: &dyn Source) -> Result<Ids> {
+        Ok(self.spellings.all(source)?.into_iter().map(Id::decode).collect())
+    }
+}

@@ -1,0 +1,280 @@
+//! A section that is read and changed a row at a time.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use bytemuck::Pod;
+
+use super::{PageSink, Section, Shape, Source, damaged};
+use crate::error::Result;
+use crate::kernels::{Entry, Matrix, Ragged};
+
+/// Just inside one default SQLite page, so that a lone row costs one read.
+const PAGE_BYTES: usize = 3900;
+/// Slots for pages are made this many at a time, so that opening a section costs nothing.
+const SHELF: usize = 128;
+
+pub trait Element: Pod + Send + Sync {
+    /// False for a value that no model holds.
+    fn is_sound(&self) -> bool {
+        true
+    }
+}
+
+impl Element for u8 {}
+
+impl Element for f32 {
+    fn is_sound(&self) -> bool {
+        self.is_finite()
+    }
+}
+
+impl Element for Entry {
+    fn is_sound(&self) -> bool {
+        self.value.is_finite()
+    }
+}
+
+struct Page<T> {
+    /// Empty where rows have one width.
+    ends: Vec<u32>,
+    values: Vec<T>,
+}
+
+type Shelf<T> = Box<[OnceLock<Page<T>>]>;
+
+pub struct Rows<T> {
+    name: &'static str,
+    shape: Shape,
+    shelves: Vec<OnceLock<Shelf<T>>>,
+    replaced: bool,
+    changed: BTreeSet<u32>,
+}
+
+impl<T: Element> Rows<T> {
+    pub fn new(name: &'static str) -> Self {
+        let shape = Shape { rows: 0, page_rows: 16, width: 0 };
+        Self { name, shape, shelves: Vec::new(), replaced: false, changed: BTreeSet::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.rows as usize
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.shape.rows == 0
+    }
+
+    pub fn width(&self) -> usize {
+        self.shape.width as usize
+    }
+
+    /// A row; past the last one, an empty row.
+    #[inline]
+    pub fn row(&self, source: &dyn Source, index: u32) -> Result<&[T]> {
+        if index >= self.shape.rows {
+            return Ok(&[]);
+        }
+        let page = self.page(source, index / self.shape.page_rows)?;
+        Ok(&page.values[self.span(page, index)])
+    }
+
+    /// The values of a whole page, row after row.
+    pub fn page_values(&self, source: &dyn Source, number: u32) -> Result<&[T]> {
+        if number < self.shape.pages() { Ok(&self.page(source, number)?.values) } else { Ok(&[]) }
+    }
+
+    /// Every row, after loading all in one go.
+    pub fn all(&self, source: &dyn Source) -> Result<Vec<&[T]>> {
+        self.load(source)?;
+        (0..self.shape.rows).map(|index| self.row(source, index)).collect()
+    }
+
+    /// Replaces the section with rows of one width. `page_rows` defaults to what suits reading single rows.
+    pub fn set_dense(&mut self, width: usize, values: &[T], page_rows: Option<usize>) {
+        let page_rows = page_rows.unwrap_or(PAGE_BYTES / (width * size_of::<T>()).max(1)).max(1);
+        self.replace(values.len().checked_div(width).unwrap_or(0), page_rows, width);
+        for (values, number) in values.chunks((page_rows * width).max(1)).zip(0..) {
+            self.put(number, Page { ends: Vec::new(), values: values.to_vec() });
+        }
+    }
+
+    pub fn set_ragged(&mut self, rows: &Ragged<T>) {
+        self.set_ragged_in_pages_of(rows, PAGE_BYTES);
+    }
+
+    pub fn set_ragged_in_pages_of(&mut self, rows: &Ragged<T>, page_bytes: usize) {
+        // The ceiling leaves room for rows that are short now to grow.
+        let usual_row = size_of_val(rows.values()) / rows.len().max(1) + size_of::<u32>();
+        let page_rows = (page_bytes / usual_row).clamp(1, page_bytes / 16);
+        self.replace(rows.len(), page_rows, 0);
+        for (first, number) in (0..rows.len()).step_by(page_rows).zip(0..) {
+            let rows: Vec<&[T]> = (first..rows.len().min(first + page_rows)).map(|index| rows.row(index)).collect();
+            let ends = rows.iter().scan(0, |end, row| {
+                *end += row.len() as u32;
+                Some(*end)
+            });
+            self.put(number, Page { ends: ends.collect(), values: rows.concat() });
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.replace(0, 16, 0);
+    }
+
+    /// Changes a row, adding blank ones up to it. Where rows have one width, an empty `row` stands for zeros.
+    pub fn set_row(&mut self, source: &dyn Source, index: u32, row: &[T]) -> Result<()> {
+        let blank = vec![T::zeroed(); self.width()];
+        let row = if row.is_empty() { &blank } else { row };
+        if self.width() > 0 && row.len() != self.width() {
+            return Err(damaged(self.name, "has the wrong width"));
+        }
+        while self.shape.rows <= index {
+            self.push_blank(source, &blank)?;
+        }
+        let (number, within) = (index / self.shape.page_rows, (index % self.shape.page_rows) as usize);
+        let page = self.page(source, number)?;
+        let span = self.span(page, index);
+        if bytemuck::cast_slice::<T, u8>(&page.values[span.clone()]) != bytemuck::cast_slice::<T, u8>(row) {
+            let page = self.loaded_page_mut(number)?;
+            page.ends.iter_mut().skip(within).for_each(|end| *end = *end - span.len() as u32 + row.len() as u32);
+            page.values.splice(span, row.iter().copied());
+        }
+        Ok(())
+    }
+
+    /// Has a row's page written again as it is, since its caption has changed.
+    pub fn touch(&mut self, source: &dyn Source, index: u32) -> Result<()> {
+        if !self.row(source, index)?.is_empty() {
+            self.changed.insert(index / self.shape.page_rows);
+        }
+        Ok(())
+    }
+
+    fn push_blank(&mut self, source: &dyn Source, blank: &[T]) -> Result<()> {
+        let number = self.shape.rows / self.shape.page_rows;
+        if number == self.shape.pages() {
+            self.shelves.resize_with(number as usize / SHELF + 1, OnceLock::new);
+            self.put(number, Page { ends: Vec::new(), values: Vec::new() });
+        }
+        self.page(source, number)?;
+        let page = self.loaded_page_mut(number)?;
+        page.values.extend(blank);
+        page.ends.extend(blank.is_empty().then_some(page.values.len() as u32));
+        self.shape.rows += 1;
+        Ok(())
+    }
+
+    fn loaded_page_mut(&mut self, number: u32) -> Result<&mut Page<T>> {
+        self.changed.insert(number);
+        let shelf = self.shelves[number as usize / SHELF].get_mut();
+        shelf
+            .and_then(|shelf| shelf[number as usize % SHELF].get_mut())
+            .ok_or_else(|| damaged(self.name, "lacks a page"))
+    }
+
+    fn replace(&mut self, rows: usize, page_rows: usize, width: usize) {
+        self.open(Shape { rows: rows as u32, page_rows: page_rows as u32, width: width as u32 });
+        self.replaced = true;
+    }
+
+    #[inline]
+    fn span(&self, page: &Page<T>, index: u32) -> Range<usize> {
+        let within = (index % self.shape.page_rows) as usize;
+        match self.width() {
+            0 => within.checked_sub(1).map_or(0, |before| page.ends[before] as usize)..page.ends[within] as usize,
+            width => within * width..(within + 1) * width,
+        }
+    }
+
+    #[inline]
+    fn loaded(&self, number: u32) -> Option<&Page<T>> {
+        self.shelves[number as usize / SHELF].get()?[number as usize % SHELF].get()
+    }
+
+    #[inline]
+    fn page(&self, source: &dyn Source, number: u32) -> Result<&Page<T>> {
+        self.loaded(number).map(Ok).unwrap_or_else(|| {
+            self.fetch(source, number..number + 1)?;
+            self.loaded(number).ok_or_else(|| damaged(self.name, "lacks a page"))
+        })
+    }
+
+    /// No lock is held while reading. If two connections fetch one page, the first copy stays.
+    fn put(&self, number: u32, page: Page<T>) {
+        let shelf = self.shelves[number as usize / SHELF].get_or_init(|| (0..SHELF).map(|_| OnceLock::new()).collect());
+        shelf[number as usize % SHELF].get_or_init(|| page);
+    }
+
+    fn fetch(&self, source: &dyn Source, pages: Range<u32>) -> Result<()> {
+        source.read(self.name, pages, &mut |number, bytes| {
+            let page = self.decode(number, bytes);
+            self.put(number, page.ok_or_else(|| damaged(self.name, &format!("is malformed on page {number}")))?);
+            Ok(())
+        })
+    }
+
+    fn decode(&self, number: u32, bytes: &[u8]) -> Option<Page<T>> {
+        let rows = (self.shape.rows - number * self.shape.page_rows).min(self.shape.page_rows) as usize;
+        let (ends, values) = bytes.split_at_checked(if self.width() == 0 { rows * size_of::<u32>() } else { 0 })?;
+        let ends: Vec<u32> = bytemuck::pod_collect_to_vec(ends);
+        let count = ends.last().map_or(rows.checked_mul(self.width())?, |&end| end as usize);
+        if !ends.is_sorted() || count.checked_mul(size_of::<T>())? != values.len() {
+            return None;
+        }
+        let values: Vec<T> = bytemuck::pod_collect_to_vec(values);
+        values.iter().fold(true, |sound, value| sound & value.is_sound()).then_some(Page { ends, values })
+    }
+}
+
+impl Rows<f32> {
+    pub fn set_matrix(&mut self, matrix: &Matrix, page_rows: Option<usize>) {
+        self.set_dense(matrix.width(), matrix.values(), page_rows);
+    }
+}
+
+impl<T: Element> Section for Rows<T> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    fn open(&mut self, shape: Shape) {
+        let shelves = (0..(shape.pages() as usize).div_ceil(SHELF)).map(|_| OnceLock::new()).collect();
+        *self = Self { shape: Shape { page_rows: shape.page_rows.max(1), ..shape }, shelves, ..Self::new(self.name) };
+    }
+
+    fn load(&self, source: &dyn Source) -> Result<()> {
+        let mut first = 0;
+        while first < self.shape.pages() {
+            let missing = (first..self.shape.pages()).take(SHELF).take_while(|&number| self.loaded(number).is_none());
+            let end = first + missing.count() as u32;
+            if end > first {
+                self.fetch(source, first..end)?;
+            }
+            first = end.max(first + 1);
+        }
+        Ok(())
+    }
+
+    fn is_changed(&self) -> bool {
+        self.replaced || !self.changed.is_empty()
+    }
+
+    fn is_replaced(&self) -> bool {
+        self.replaced
+    }
+
+    fn changed_pages(&self, each: PageSink) -> Result<()> {
+        let numbers: Vec<u32> =
+            if self.replaced { (0..self.shape.pages()).collect() } else { self.changed.iter().copied().collect() };
+        numbers.into_iter().try_for_each(|number| {
+            let page = self.loaded(number).ok_or_else(|| damaged(self.name, "lacks a page"))?;
+            each(number, &[bytemuck::cast_slice(&page.ends), bytemuck::cast_slice(&page.values)].concat())
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! A section that holds one value, in the postcard encoding, cut into pages of a megabyte.
+
+use std::sync::OnceLock;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{PageSink, Section, Shape, Source, damaged};
+use crate::error::Result;
+
+const PAGE_BYTES: usize = 1 << 20;
+
+pub struct Whole<T> {
+    name: &'static str,
+    stored_pages: u32,
+    value: OnceLock<T>,
+    replaced: bool,
+}
+
+impl<T: Default + Serialize + DeserializeOwned> Whole<T> {
+    pub fn new(name: &'static str) -> Self {
+        Self { name, stored_pages: 0, value: OnceLock::new(), replaced: false }
+    }
+
+    /// The value; the default one if the model lacks this section.
+    #[inline]
+    pub fn get(&self, source: &dyn Source) -> Result<&T> {
+        self.value.get().map(Ok).unwrap_or_else(|| {
+            let value = self.fetch(source)?;
+            Ok(self.value.get_or_init(|| value))
+        })
+    }
+
+    pub fn get_mut(&mut self, source: &dyn Source) -> Result<&mut T> {
+        self.get(source)?;
+        self.replaced = true;
+        self.value.get_mut().ok_or_else(|| damaged(self.name, "lacks a page"))
+    }
+
+    pub fn set(&mut self, value: T) {
+        (self.value, self.replaced) = (value.into(), true);
+    }
+
+    fn fetch(&self, source: &dyn Source) -> Result<T> {
+        if self.stored_pages == 0 {
+            return Ok(T::default());
+        }
+        let mut all = Vec::new();
+        source.read(self.name, 0..self.stored_pages, &mut |_, bytes| {
+            all.extend_from_slice(bytes);
+            Ok(())
+        })?;
+        postcard::from_bytes(&all).map_err(|_| damaged(self.name, "is malformed"))
+    }
+
+    fn replacement(&self) -> Option<&T> {
+        self.value.get().filter(|_| self.replaced)
+    }
+}
+
+impl<T: Default + Serialize + DeserializeOwned> Section for Whole<T> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn shape(&self) -> Shape {
+        let size = self.replacement().and_then(|value| postcard::experimental::serialized_size(value).ok());
+        Shape { rows: size.map_or(self.stored_pages, |size| size.div_ceil(PAGE_BYTES) as u32), page_rows: 1, width: 0 }
+    }
+
+    fn open(&mut self, shape: Shape) {
+        *self = Self { stored_pages: shape.rows, ..Self::new(self.name) };
+    }
+
+    fn load(&self, source: &dyn Source) -> Result<()> {
+        self.get(source).map(drop)
+    }
+
+    fn is_changed(&self) -> bool {
+        self.replaced
+    }
+
+    fn is_replaced(&self) -> bool {
+        self.replaced
+    }
+
+    fn changed_pages(&self, each: PageSink) -> Result<()> {
+        let Some(value) = self.replacement() else { return Ok(()) };
+        let bytes = postcard::to_stdvec(value).map_err(|_| damaged(self.name, "cannot be encoded"))?;
+        bytes.chunks(PAGE_BYTES).zip(0..).try_for_each(|(bytes, number)| each(number, bytes))
+    }
+}

@@ -1,0 +1,128 @@
+//! Which models a database holds, and where their sections lie.
+
+use rusqlite::{Connection, OptionalExtension};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{quoted, schema};
+use crate::error::{Error, Result, excerpt, invalid, suggest};
+use crate::options::{self, Json, Options};
+use crate::sections::Shape;
+
+/// One state of one model. Every write gives it a new token.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Version {
+    pub id: i64,
+    pub token: i64,
+    pub checksum: i64,
+    pub name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub id: i64,
+    pub name: String,
+    pub shape: Shape,
+}
+
+/// The model of that name or, for `None`, the default one.
+pub fn find(db: &Connection, schema: &str, name: Option<&str>) -> Result<Option<Version>> {
+    let sql = include_str!("../../sql/find_model.sql").replace("{schema}", &quoted(schema));
+    let mut statement = match db.prepare(&sql) {
+        Ok(statement) => statement,
+        // The tables may be absent, or those of a newer format.
+        Err(cause) => return schema::format(db, schema)?.map_or(Ok(None), |_| Err(cause.into())),
+    };
+    let (format, version) = statement.query_row([name], |row| {
+        let version =
+            |id| Some(Version { id, token: row.get(2).ok()?, checksum: row.get(3).ok()?, name: row.get(4).ok()? });
+        Ok((row.get::<_, Option<i64>>(0)?, row.get::<_, Option<i64>>(1)?.map(version)))
+    })?;
+    if format.is_some() || version.is_some() {
+        schema::known(format.unwrap_or(0))?;
+    }
+    version
+        .map(|version| version.ok_or_else(|| Error::Damaged("its row in recsys_catalog is malformed".into())))
+        .transpose()
+}
+
+/// As `find`, where the model must be there.
+pub fn require(db: &Connection, schema: &str, name: Option<&str>) -> Result<Version> {
+    find(db, schema, name)?.map_or_else(|| Err(absent(db, schema, name)?), Ok)
+}
+
+/// The name of the model that `find` would give, which works for a damaged one too.
+pub fn named(db: &Connection, name: Option<&str>) -> Result<Option<String>> {
+    let select = "SELECT name FROM main.recsys_models WHERE name = ?1 OR (?1 IS NULL AND is_default)";
+    Ok(db.query_row(select, [name], |row| row.get(0)).optional()?)
+}
+
+/// The error for a model that is not there.
+pub fn absent(db: &Connection, schema: &str, name: Option<&str>) -> Result<Error> {
+    let names = names(db, schema)?;
+    Ok(match (name, names.is_empty()) {
+        (None, true) => invalid!("there is no model yet; run SELECT recsys_train() first"),
+        (None, false) => invalid!("there is no default model; choose one with recsys_use"),
+        (Some(name), true) => invalid!("there is no model \"{}\"; train it with recsys_train first", excerpt(name)),
+        (Some(name), false) => {
+            invalid!("there is no model \"{}\"; {}", excerpt(name), suggest(name, names.iter().map(String::as_str)))
+        }
+    })
+}
+
+/// Oldest first.
+pub fn names(db: &Connection, schema: &str) -> Result<Vec<String>> {
+    if schema::format(db, schema)?.is_none() {
+        return Ok(Vec::new());
+    }
+    let mut names =
+        db.prepare(&format!("SELECT CAST(name AS TEXT) FROM {}.recsys_catalog ORDER BY id", quoted(schema)))?;
+    Ok(names.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+}
+
+/// A JSON column of a model's row: `options` or `summary`.
+pub fn json(db: &Connection, name: &str, column: &str) -> Result<Json> {
+    let select = format!("SELECT {column} FROM main.recsys_catalog WHERE name = ?1");
+    let parsed = db
+        .query_row(&select, [name], |row| Ok(row.get_ref(0)?.as_str().ok().and_then(|text| options::parse(text).ok())));
+    parsed.optional()?.flatten().ok_or_else(|| Error::Damaged(format!("its column \"{column}\" is not a JSON object")))
+}
+
+/// The options last given for a model.
+pub fn options(db: &Connection, name: &str) -> Result<Options> {
+    Options::new(json(db, name, "options")?)
+}
+
+/// A model's sections as they stand, in order of id.
+pub fn places(db: &Connection, schema: &str, model: i64) -> Result<Vec<Place>> {
+    let select = format!(
+        "SELECT id, name, row_count, page_rows, width FROM {}.recsys_sections WHERE model = ?1 ORDER BY id",
+        quoted(schema)
+    );
+    let place = |row: &rusqlite::Row| -> rusqlite::Result<Place> {
+        Ok(Place {
+            id: row.get(0)?,
+            name: row.get(1)?,
+            shape: Shape { rows: row.get(2)?, page_rows: row.get(3)?, width: row.get(4)? },
+        })
+    };
+    let places: Option<Vec<Place>> =
+        db.prepare(&select)?.query_map([model], |row| Ok(place(row).ok()))?.collect::<rusqlite::Result<_>>()?;
+    places.ok_or_else(|| Error::Damaged("a row of recsys_sections is malformed".into()))
+}
+
+/// A model's sections, checked against its checksum.
+pub fn verified_places(db: &Connection, schema: &str, version: &Version) -> Result<Vec<Place>> {
+    let places = places(db, schema, version.id)?;
+    let sound = checksum(version.token, &places) == version.checksum;
+    if sound {
+        Ok(places)
+    } else {
+        Err(Error::Damaged("its rows in recsys_sections do not match their checksum".into()))
+    }
+}
+
+pub fn checksum(token: i64, places: &[Place]) -> i64 {
+    let describe =
+        |Place { id, name, shape }: &Place| format!("{id} {name} {} {} {}\n", shape.rows, shape.page_rows, shape.width);
+    xxh3_64(format!("{token}\n{}", places.iter().map(describe).collect::<String>()).as_bytes()) as i64
+}

@@ -1,0 +1,189 @@
+//! SQL values as ids, texts, numbers, times and vectors, by one set of rules for tables and arguments alike.
+
+use std::borrow::Cow;
+
+use rusqlite::ffi;
+use rusqlite::types::{ToSqlOutput, Value, ValueRef};
+
+use crate::data::ids::{Id, Key};
+use crate::error::{Result, excerpt};
+use crate::limits;
+
+/// `None` for NULL or empty. The error completes the sentence "the value …".
+pub type Reading<T> = std::result::Result<Option<T>, String>;
+
+/// # Safety
+///
+/// `value` must be valid, and stay unchanged for `'a`.
+#[inline]
+pub unsafe fn borrow<'a>(value: *mut ffi::sqlite3_value) -> Result<ValueRef<'a>> {
+    // SAFETY: the caller vouches for the value. SQLite gives each pointer with its length, and a null one for
+    // an empty BLOB or when it is out of memory.
+    unsafe {
+        let bytes = |start: *const u8| match ffi::sqlite3_value_bytes(value) as usize {
+            0 => Ok(&[][..]),
+            _ if start.is_null() => Err(super::failure(ffi::SQLITE_NOMEM, "out of memory".into())),
+            length => Ok(std::slice::from_raw_parts(start, length)),
+        };
+        Ok(match ffi::sqlite3_value_type(value) {
+            ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(value)),
+            ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(value)),
+            ffi::SQLITE_TEXT => ValueRef::Text(bytes(ffi::sqlite3_value_text(value))?),
+            ffi::SQLITE_BLOB => ValueRef::Blob(bytes(ffi::sqlite3_value_blob(value).cast())?),
+            _ => ValueRef::Null,
+        })
+    }
+}
+
+/// The value as a message shows it.
+pub fn shown(value: ValueRef) -> String {
+    match value {
+        ValueRef::Null => "NULL".into(),
+        ValueRef::Integer(number) => number.to_string(),
+        ValueRef::Real(number) => format!("{number:?}"),
+        ValueRef::Text(text) => format!("'{}'", excerpt(&String::from_utf8_lossy(&text[..text.len().min(400)]))),
+        ValueRef::Blob(bytes) => format!("(a BLOB of {} bytes)", bytes.len()),
+    }
+}
+
+/// The value as an id to look for. What cannot be an id finds nothing.
+#[inline]
+pub fn sought(value: ValueRef<'_>) -> Option<Id<'_>> {
+    match value {
+        ValueRef::Null => None,
+        ValueRef::Integer(number) => Some(Id::Integer(number)),
+        ValueRef::Real(number) => Some(Id::Real(number)),
+        ValueRef::Text(text) => Some(Id::Text(text)),
+        ValueRef::Blob(_) => Some(Id::Text(b"")),
+    }
+}
+
+/// The value as an id to keep.
+#[inline]
+pub fn id(value: ValueRef<'_>) -> Reading<Id<'_>> {
+    match value {
+        ValueRef::Text([]) => Ok(None),
+        ValueRef::Text(text) if text.len() > limits::ID_BYTES => {
+            Err(format!("is longer than the limit of {} bytes for an id", limits::ID_BYTES))
+        }
+        ValueRef::Text(text)
+            if !text.iter().all(|byte| (1..128).contains(byte))
+                && (text.contains(&0) || str::from_utf8(text).is_err()) =>
+        {
+            Err("holds a NUL or is not valid UTF-8".into())
+        }
+        ValueRef::Real(number) if !number.is_finite() => Err("is not finite".into()),
+        ValueRef::Blob(_) => Err("is not an integer or text; use a view with hex() or CAST".into()),
+        _ => Ok(sought(value)),
+    }
+}
+
+pub fn from_id(id: Option<Id<'_>>) -> ValueRef<'_> {
+    match id {
+        None => ValueRef::Null,
+        Some(Id::Integer(number)) => ValueRef::Integer(number),
+        Some(Id::Real(number)) => ValueRef::Real(number),
+        Some(Id::Text(text)) => ValueRef::Text(text),
+    }
+}
+
+pub fn owned(id: Option<Id>) -> Value {
+    match id {
+        None => Value::Null,
+        Some(Id::Integer(number)) => number.into(),
+        Some(Id::Real(number)) => number.into(),
+        Some(Id::Text(text)) => Value::Text(String::from_utf8_lossy(text).into()),
+    }
+}
+
+/// Every way in which a table may hold this id.
+pub fn spellings(id: Id) -> Vec<ToSqlOutput<'static>> {
+    match id.key() {
+        Key::Integer(number) => vec![number.into(), number.to_string().into(), format!("{number}.0").into()],
+        Key::Text(text) => {
+            let text = String::from_utf8_lossy(&text).into_owned();
+            let real = text.parse().ok().filter(|&number| Id::Real(number).key() == id.key());
+            real.map(ToSqlOutput::from).into_iter().chain([text.into()]).collect()
+        }
+    }
+}
+
+pub fn text(value: ValueRef<'_>) -> Reading<Cow<'_, str>> {
+    match value {
+        ValueRef::Null | ValueRef::Text([]) => Ok(None),
+        ValueRef::Text(text) if text.len() > limits::TEXT_BYTES => Err(too_long()),
+        ValueRef::Text(text) => {
+            str::from_utf8(text).map(|text| Some(text.into())).map_err(|_| "is not valid UTF-8".into())
+        }
+        ValueRef::Blob(_) => Err("is not text; use CAST(… AS TEXT)".into()),
+        number => Ok(Some(shown(number).into())),
+    }
+}
+
+pub fn too_long() -> String {
+    format!("is longer than the limit of {} bytes for a text; split it", limits::TEXT_BYTES)
+}
+
+#[inline]
+pub fn number(value: ValueRef) -> Reading<f64> {
+    let number = match value {
+        ValueRef::Null => return Ok(None),
+        ValueRef::Text(text) if text.trim_ascii().is_empty() => return Ok(None),
+        ValueRef::Integer(number) => Some(number as f64),
+        ValueRef::Real(number) => Some(number),
+        ValueRef::Text(text) => str::from_utf8(text.trim_ascii()).ok().and_then(|text| text.parse().ok()),
+        ValueRef::Blob(_) => None,
+    };
+    // Adding zero turns -0 into 0.
+    number
+        .filter(|number: &f64| number.is_finite())
+        .map(|number| Some(number + 0.0))
+        .ok_or_else(|| "is not a finite number".into())
+}
+
+pub fn rating(value: ValueRef) -> Reading<f32> {
+    match number(value)? {
+        Some(rating) if rating.abs() > limits::RATING => {
+            Err(format!("is larger than the limit of {:e}; rescale the ratings", limits::RATING))
+        }
+        rating => Ok(rating.map(|rating| rating as f32)),
+    }
+}
+
+/// A number as it is, or ISO 8601 text as Unix seconds. Text with no offset is taken as UTC.
+#[inline]
+pub fn time(value: ValueRef) -> Reading<f64> {
+    number(value).or_else(|_| {
+        let text = value.as_str().unwrap_or_default().trim();
+        let civil = || text.parse().and_then(|civil| jiff::tz::Offset::UTC.to_timestamp(civil));
+        let seconds = text.parse().or_else(|_| civil()).map(|time: jiff::Timestamp| time.as_duration().as_secs_f64());
+        seconds.map(Some).map_err(|_| "is not a time; use a number or ISO 8601, as in 2024-03-31 18:05:00".into())
+    })
+}
+
+/// A BLOB of little-endian float32, or a JSON array of numbers.
+pub fn vector(value: ValueRef) -> Reading<Vec<f32>> {
+    const LONGEST_JSON: usize = 64 * limits::DIMENSIONS;
+    let wide = || format!("has more than the limit of {} dimensions", limits::DIMENSIONS);
+    let vector: Vec<f32> = match value {
+        ValueRef::Null | ValueRef::Text([]) | ValueRef::Blob([]) => return Ok(None),
+        ValueRef::Blob(bytes) | ValueRef::Text(bytes) if bytes.len() > LONGEST_JSON => return Err(wide()),
+        ValueRef::Blob(bytes) if bytes.len().is_multiple_of(size_of::<f32>()) => bytemuck::pod_collect_to_vec(bytes),
+        ValueRef::Text(json) => serde_json::from_slice(json).map_err(|_| "is not a JSON array of finite numbers")?,
+        _ => return Err("is not a vector: a BLOB of float32, or a JSON array of numbers".into()),
+    };
+    match vector.len() {
+        0 => Ok(None),
+        width if width > limits::DIMENSIONS => Err(wide()),
+        _ if vector.iter().all(|value| value.is_finite()) => Ok(Some(vector)),
+        _ => Err("holds NaN or infinity".into()),
+    }
+}
+
+/// A JSON array of ids. NULLs in it are passed over.
+pub fn ids(list: &serde_json::Value) -> Option<Vec<Id<'_>>> {
+    let given = list.as_array()?.iter().filter(|each| !each.is_null());
+    given
+        .map(|each| each.as_str().map(Id::text).or(each.as_i64().map(Id::Integer)).or(each.as_f64().map(Id::Real)))
+        .collect()
+}
