@@ -22,6 +22,7 @@
 
 mod data;
 mod error;
+mod evaluate;
 mod features;
 mod functions;
 mod job;

@@ -15,3 +15,8 @@ pub const WORD_QUERY_BYTES: usize = 64 << 10;
 pub const DIMENSIONS: usize = 4096;
 /// The size of a rating. Sums of squares must stay far inside float32.
 pub const RATING: f64 = 1e12;
+/// Distinct labels, each of which gets an SVM of its own.
+pub const LABELS: usize = 10_000;
+/// Combinations in one `sweep` of `recsys_evaluate`, and the bytes of all their options together.
+pub const SWEEP_COMBINATIONS: usize = 1000;
+pub const SWEEP_BYTES: usize = 16 << 20;

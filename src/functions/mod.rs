@@ -3,6 +3,8 @@
 mod arguments;
 mod atomic;
 mod boundary;
+mod evaluate;
+mod labels;
 mod plan;
 mod readers;
 mod runner;

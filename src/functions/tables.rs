@@ -20,6 +20,8 @@ const ITEMS: &[&str] = &["rank INTEGER", "item", "score REAL"];
 const OFFERS: &[&str] = &["rank INTEGER", "item", "score REAL", "basis TEXT"];
 const WORDS: &[&str] = &["rank INTEGER", "word TEXT", "score REAL"];
 const USERS: &[&str] = &["rank INTEGER", "user", "score REAL"];
+const LABELS: &[&str] = &["rank INTEGER", "label", "score REAL"];
+const FIGURES: &[&str] = &["system TEXT", "options TEXT", "measure TEXT", "value REAL"];
 
 const FOR_ITEM: &[&str] = &["for_item", "k", "model"];
 const FOR_USER: &[&str] = &["for_user", "k", "model"];
@@ -45,6 +47,13 @@ pub const ALL: &[Definition] = &[
     ranked("recsys_recommend", OFFERS, FOR_USER, |call| list(call, call.id(0), Model::recommend)),
     ranked("recsys_next", OFFERS, FOR_QUERY, next),
     ranked("recsys_similar_users", USERS, FOR_USER, |call| list(call, call.id(0), Model::similar_users)),
+    ranked("recsys_classify", LABELS, FOR_ITEM, super::labels::classify),
+    Definition {
+        order: Order::None,
+        required: 0,
+        innocuous: false,
+        ..ranked("recsys_evaluate", FIGURES, &["for_options"], super::evaluate::evaluate)
+    },
     Definition {
         order: Order::Rating,
         ..ranked("recsys_predict", &["item", "rating REAL", "basis TEXT"], FOR_PAIR, predict)
@@ -57,7 +66,7 @@ pub const ALL: &[Definition] = &[
 ];
 
 /// Asks the model that the third argument names. NULL for the subject gives no rows.
-fn list<T>(
+pub fn list<T>(
     call: &Call,
     subject: Option<T>,
     ask: impl FnOnce(&Model, &dyn Source, T) -> Result<List>,

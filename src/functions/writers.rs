@@ -29,6 +29,7 @@ pub const ALL: &[Scalar] = &[
     writer!("recsys_train", 0..=2, train),
     writer!("recsys_update", 0..=2, update),
     writer!("recsys_fit_users", 0..=2, fit_users),
+    writer!("recsys_fit_labels", 0..=2, super::labels::fit),
     writer!("recsys_use", 1..=1, use_model),
     writer!("recsys_drop", 1..=1, drop_model),
     writer!("recsys_copy", 2..=2, copy),

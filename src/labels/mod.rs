@@ -4,6 +4,7 @@ mod svm;
 
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use self::svm::Example;
 use crate::error::Result;
@@ -16,7 +17,7 @@ const MOSTLY: f64 = 0.85;
 
 /// Labelled items.
 pub struct Examples {
-    /// Each of length one.
+    /// Each of length one, or zeros.
     vectors: Matrix,
     /// Each item's labels, in order and each once. They are numbered from the most used.
     labels: Ragged<u32>,
@@ -25,6 +26,7 @@ pub struct Examples {
 }
 
 /// A label's score is `weights · unit vector + intercept`, and is positive where the SVM says yes.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Classifier {
     pub weights: Matrix,
     pub intercepts: Vec<f32>,
@@ -38,11 +40,9 @@ pub struct Accuracy {
 }
 
 impl Examples {
-    /// `labels` has a row for each row of `vectors`. Items that lack a vector or a label are left out.
-    pub fn new(vectors: &Matrix, labels: &Ragged<u32>) -> Self {
-        let usable = || {
-            vectors.rows().zip(labels.rows()).filter(|(vector, labels)| !labels.is_empty() && !simd::is_zero(vector))
-        };
+    /// Takes each item's vector and labels. Items with no label are left out.
+    pub fn new<'a>(width: usize, items: impl Iterator<Item = (&'a [f32], &'a [u32])> + Clone) -> Self {
+        let usable = || items.clone().filter(|(_, labels)| !labels.is_empty());
         let distinct = |labels: &[u32]| kernels::sparse::counts(labels).into_iter().map(|count| count.index);
         let mut labels: Ragged<u32> = usable().map(|(_, labels)| distinct(labels)).collect();
         let mut uses = kernels::sparse::counts(labels.values());
@@ -50,7 +50,7 @@ impl Examples {
         let numbers: hashbrown::HashMap<u32, u32> = uses.iter().map(|uses| uses.index).zip(0..).collect();
         labels.filter_map(|name| numbers.get(&name).copied());
         labels.rows_mut().for_each(<[u32]>::sort_unstable);
-        let vectors = Matrix::new(vectors.width(), usable().flat_map(|(vector, _)| simd::unit(vector)).collect());
+        let vectors = Matrix::new(width, usable().flat_map(|(vector, _)| simd::unit(vector)).collect());
         Self { vectors, labels, names: uses.iter().map(|uses| uses.index).collect() }
     }
 
@@ -141,7 +141,8 @@ mod tests {
     fn examples(width: usize, mut label: impl FnMut(&[f32]) -> Vec<u32>) -> Examples {
         let mut random = kernels::random(1, 0);
         let vectors = Matrix::new(width, (0..400 * width).map(|_| random.random_range(-1.0..1.0)).collect());
-        Examples::new(&vectors, &vectors.rows().map(&mut label).collect())
+        let labels: Ragged<u32> = vectors.rows().map(&mut label).collect();
+        Examples::new(width, vectors.rows().zip(labels.rows()))
     }
 
     fn accuracy(examples: &Examples) -> Accuracy {

@@ -16,7 +16,7 @@ const MOST_PASSES: usize = 200;
 const PIECE: usize = 4096;
 
 pub struct Example<'a> {
-    /// Of length one.
+    /// Of length one, or zeros.
     vector: &'a [f32],
     sign: f32,
     dual: f32,
@@ -41,7 +41,7 @@ pub fn fit(mut examples: Vec<Example>, width: usize, random: &mut Random, job: &
                 let slope = *sign * (simd::dot(&weights, vector) + intercept) - 1.0 + DIAGONAL * *dual;
                 if *dual > 0.0 || slope < 0.0 {
                     steepest = steepest.max(slope.abs());
-                    // With its constant feature, every example has a squared length of 2.
+                    // With its constant feature, an example has a squared length of at most 2.
                     let change = (-slope / (2.0 + DIAGONAL)).max(-*dual);
                     *dual += change;
                     simd::add_scaled(&mut weights, change * *sign, vector);

@@ -15,6 +15,7 @@ pub enum Kind {
     PopularItems,
     Words,
     Users,
+    Labels,
 }
 
 pub struct List {
@@ -48,7 +49,9 @@ impl List {
         let places = self.directory(model).places(source)?;
         let pool = match self.kind {
             Kind::Items | Kind::PopularItems => model.asker(source)?.pool(places),
-            Kind::Words | Kind::Users => Pool { source, spaces: [&model.word_vectors; 2], standings: &[], places },
+            Kind::Words | Kind::Users | Kind::Labels => {
+                Pool { source, spaces: [&model.word_vectors; 2], standings: &[], places }
+            }
         };
         Ok(self.ranking.get(pool, position, expected)?.map(|entry| Row { number: entry.index, score: entry.value }))
     }
@@ -70,6 +73,7 @@ impl List {
             Kind::Items | Kind::PopularItems => &model.items,
             Kind::Words => &model.words,
             Kind::Users => &model.users,
+            Kind::Labels => &model.labels.names,
         }
     }
 }

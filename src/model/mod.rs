@@ -2,6 +2,7 @@
 
 pub mod answer;
 pub mod fit_users;
+mod labels;
 mod ledger;
 pub mod list;
 pub mod text;
@@ -11,6 +12,7 @@ mod users;
 
 use serde::{Deserialize, Serialize};
 
+use self::labels::Labels;
 use self::ledger::Ledger;
 use crate::data::ids::Id;
 use crate::error::Result;
@@ -51,9 +53,10 @@ pub struct Model {
     user_vectors: Rows<f32>,
     ratings: Ratings,
     ledger: Ledger,
+    labels: Labels,
 }
 
-sections!(Model: facts, items, users, words, signals, word_vectors, encoder, histories, user_vectors, ratings, ledger);
+sections!(Model: facts, items, users, words, signals, word_vectors, encoder, histories, user_vectors, ratings, ledger, labels);
 
 impl Default for Model {
     fn default() -> Self {
@@ -69,6 +72,7 @@ impl Default for Model {
             user_vectors: Rows::new("user_vectors"),
             ratings: Ratings::default(),
             ledger: Ledger::default(),
+            labels: Labels::default(),
         }
     }
 }
@@ -132,6 +136,7 @@ impl Model {
     /// Loads and checks everything.
     pub fn verify(&self, source: &dyn Source) -> Result<()> {
         crate::sections::Sections::load_all(self, source)?;
+        self.classifier(source)?;
         self.encoder(source).map(drop)
     }
 }

@@ -159,6 +159,13 @@ impl Report {
 }
 
 impl Model {
+    /// Makes a model that has just been trained rank as with `"signals": ["vectors"]`.
+    pub fn rank_by_vectors_alone(&mut self) -> Result<()> {
+        let has_events = self.signals.catalogue.get(&Resident)?.profiles.iter().any(|profile| profile.events > 0.0);
+        self.signals.blends.set(Blends::fixed(&[Signal::Vectors], has_events));
+        Ok(())
+    }
+
     fn name_everything(&mut self, data: &Dataset) {
         self.words.set(&data.corpus.vocabulary.words.iter().map(|word| Some(Id::text(word))).collect());
         self.items.set(&data.items);

@@ -1,7 +1,7 @@
 //! Every option with its default and range, once. `None` stands for "auto": the data decides.
 
 mod inputs;
-mod reader;
+pub mod reader;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -1,6 +1,6 @@
 //! Predicted ratings: a mean, a bias for the user and for the item, and the user's weights on the item's features.
 
-mod biases;
+pub mod biases;
 mod features;
 mod fit;
 mod update;

@@ -128,6 +128,11 @@ pub fn scan(
     Ok(tally)
 }
 
+/// Whether the main database has a table or view of that name.
+pub fn exists(db: &Connection, table: &str) -> Result<bool> {
+    Ok(db.prepare("SELECT 1 FROM main.sqlite_schema WHERE name = ?1 COLLATE NOCASE")?.exists([table])?)
+}
+
 /// The column for each field; `None` for an optional one that the table lacks.
 fn resolve(db: &Connection, input: &Input, table: &str, has_rowid: bool) -> Result<Vec<Option<String>>> {
     let (kind, shown) = (input.kind, excerpt(&input.table));

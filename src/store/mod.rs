@@ -5,6 +5,7 @@ pub mod check;
 pub mod dataset;
 pub mod forget;
 pub mod input;
+pub mod labels;
 mod pages;
 mod prepared;
 pub mod save;

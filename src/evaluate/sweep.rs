@@ -1,0 +1,81 @@
+//! The options of `recsys_evaluate`: which measures to take, and of which combinations of training options.
+
+use serde_json::Value;
+
+use super::Measure;
+use crate::error::{Result, excerpt, invalid};
+use crate::limits;
+use crate::options::reader::{Reader, wrong};
+use crate::options::{Choice, Json, Options, RATING_OPTIONS};
+
+pub struct Request {
+    /// The stored model whose options the others are laid over.
+    pub model: Option<String>,
+    pub measures: Vec<Measure>,
+    sweep: Vec<(String, Vec<Value>)>,
+    given: Json,
+}
+
+impl Request {
+    pub fn new(mut given: Json) -> Result<Self> {
+        let measures = Reader::new(&given).choices("measures")?.unwrap_or_else(|| Measure::ALL.to_vec());
+        given.shift_remove("measures");
+        let mut take = |name: &str| given.shift_remove(name).filter(|value| !value.is_null());
+        let model = take("model").map(|name| match name {
+            Value::String(name) => Ok(name),
+            other => Err(wrong("model", "a stored model's name", &other)),
+        });
+        let sweep = take("sweep").map(sweep);
+        Ok(Self { model: model.transpose()?, measures, sweep: sweep.transpose()?.unwrap_or_default(), given })
+    }
+
+    /// Every combination, checked before any is trained. The option that was swept last changes fastest.
+    pub fn trials(&self, mut start: Json) -> Result<Vec<Options>> {
+        start.extend(self.given.clone());
+        // Every trial holds a copy of the options.
+        let bytes = Value::from(start.clone()).to_string().len();
+        let longest = |values: &Vec<Value>| values.iter().map(|value| value.to_string().len()).max().unwrap_or(0);
+        let (count, bytes) = self.sweep.iter().fold((1_usize, bytes), |(count, bytes), (_, values)| {
+            (count.saturating_mul(values.len()), bytes + longest(values))
+        });
+        if count > limits::SWEEP_COMBINATIONS || count * bytes > limits::SWEEP_BYTES {
+            return Err(invalid!(
+                "the sweep has {count} combinations of up to {bytes} bytes; the limit is {} combinations and {} bytes in all, so split it into several calls",
+                limits::SWEEP_COMBINATIONS,
+                limits::SWEEP_BYTES
+            ));
+        }
+        let mut trials = vec![start];
+        for (name, values) in &self.sweep {
+            let with = |trial: &Json, value: &Value| {
+                trial.clone().into_iter().chain([(name.clone(), value.clone())]).collect()
+            };
+            trials = trials.iter().flat_map(|trial| values.iter().map(move |value| with(trial, value))).collect();
+        }
+        trials.into_iter().map(Options::new).collect()
+    }
+}
+
+fn sweep(value: Value) -> Result<Vec<(String, Vec<Value>)>> {
+    let lists =
+        value.as_object().ok_or_else(|| wrong("sweep", "an object such as {\"dimensions\": [20, 50]}", &value))?;
+    let list = |(name, values): (&String, &Value)| match values {
+        Value::Array(values) if !values.is_empty() => Ok((name.clone(), values.clone())),
+        other => Err(wrong(&format!("sweep.{}", excerpt(name)), "a list of at least one value", other)),
+    };
+    lists.iter().map(list).collect()
+}
+
+/// The positions of the `trials`, in groups that differ only in how users are fitted.
+pub fn sharing_a_training(trials: &[Options]) -> Vec<Vec<usize>> {
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    // All trials of a sweep name the same options in the same order.
+    let key = |at: usize| trials[at].given.iter().filter(|(name, _)| !RATING_OPTIONS.contains(&name.as_str()));
+    for at in 0..trials.len() {
+        match groups.iter_mut().find(|group| key(group[0]).eq(key(at))) {
+            Some(group) => group.push(at),
+            None => groups.push(vec![at]),
+        }
+    }
+    groups
+}

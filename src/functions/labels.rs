@@ -1,0 +1,61 @@
+//! `recsys_fit_labels` and `recsys_classify`.
+
+use rusqlite::types::ValueRef;
+
+use super::arguments::Call;
+use super::atomic;
+use super::runner::Runner;
+use super::summary::Summary;
+use super::table::Rows;
+use super::tables::list;
+use crate::error::Result;
+use crate::options::{self, RUN_OPTIONS};
+use crate::store::dataset::Reader;
+use crate::store::{catalog, save, snapshot, values};
+
+pub fn fit(call: &Call, summary: &mut Summary) -> Result<()> {
+    let (name, given) = call.model_and_options()?;
+    let mut given = given.unwrap_or_default();
+    options::allow_only(&given, call.function, &[&["labels"], RUN_OPTIONS])?;
+    let version = catalog::require(call.db, "main", name.as_deref())?;
+    let (name, stored) = (version.name.clone(), catalog::options(call.db, &version.name)?);
+    let options = stored.with(&given)?;
+    summary.set("model", name.as_str());
+
+    let (mut runner, mut reader) = (Runner::new(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
+    let (mut model, pages) = snapshot::open(call.db, "main", version)?;
+    let labels = reader.labels(&model.items.ids(&pages)?)?;
+    summary.fields.extend(reader.finish());
+    if labels.left_out > 0 {
+        summary.warnings.push(format!(
+            "{} labels are of items that the model does not know; run recsys_update first",
+            labels.left_out
+        ));
+    }
+    let seed = options.seed;
+    let (model, (examples, accuracy)) = runner.run(&pages, move |source, job| {
+        model.fit_labels(source, &labels.names, &labels.by_item, seed, job).map(|report| (model, report))
+    })?;
+    summary.set("items", examples.len());
+    summary.set("labels", examples.names.len());
+    summary.set("task", if examples.have_one_label() { "one label an item" } else { "several labels an item" });
+    summary.set("accuracy", accuracy.svm);
+    summary.set("majority_accuracy", accuracy.majority);
+    given.retain(|name, _| !RUN_OPTIONS.contains(&name.as_str()));
+    atomic::write(call, || {
+        save::change(call.db, &model, &pages)?;
+        save::set_json(call.db, &name, "options", &stored.with(&given)?.given)
+    })
+}
+
+pub fn classify(call: &Call) -> Result<Box<dyn Rows>> {
+    let (value, as_vector) = (call.value(0), || call.get(0, "vector", values::vector));
+    if let ValueRef::Blob(_) = value {
+        return list(call, as_vector()?.as_deref(), |model, source, vector| model.classify(source, Some(vector)));
+    }
+    list(call, call.id(0), |model, source, item| match model.vector_of(source, item)? {
+        // An id may look like a JSON array, so the items are asked first.
+        None => model.classify(source, as_vector().ok().flatten().as_deref()),
+        vector => model.classify(source, vector),
+    })
+}
