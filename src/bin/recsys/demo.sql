@@ -8,17 +8,17 @@ FROM recsys_search('Saturn', 5) s JOIN recsys_documents d ON d.id = s.item;
 
 -- Tags that nobody had to type.
 SELECT d.title, group_concat(k.word, ', ') AS keywords
-FROM recsys_documents d, recsys_keywords(d.id, 4) k
-WHERE d.id IN ('espresso-at-home', 'bebop', 'write-ahead-log') GROUP BY d.id;
+FROM recsys_documents d, recsys_keywords(d.id, 3) k
+WHERE d.id IN ('flaky-pastry', 'choosing-boots', 'write-ahead-log') GROUP BY d.id;
 
 -- What one reader has loved so far...
 SELECT d.title, r.rating
 FROM recsys_ratings r JOIN recsys_documents d ON d.id = r.item
-WHERE r.user = 'reader-07' AND r.rating = 5 ORDER BY r.at;
+WHERE r.user = 'reader-04' AND r.rating = 5 ORDER BY r.at;
 
 -- ...and what to offer that reader next, with the rating to expect.
-SELECT d.title, recsys_predict('reader-07', r.item) AS predicted_rating
-FROM recsys_recommend('reader-07', 4) r JOIN recsys_documents d ON d.id = r.item;
+SELECT d.title, recsys_predict('reader-04', r.item) AS predicted_rating
+FROM recsys_recommend('reader-04', 4) r JOIN recsys_documents d ON d.id = r.item;
 
 -- A visitor with no account has opened two pages.
 SELECT d.title
