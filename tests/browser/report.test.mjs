@@ -112,7 +112,7 @@ test("markup in titles, ids and labels stays text", async () => {
 
 test("MovieLens goes through import, train and report", { skip: !existsSync(movielens) && "no MovieLens in RECSYS_DATA" }, async () => {
   for (const kind of ["documents", "ratings", "labels"]) recsys("import", "films.db", kind, join(movielens, `${kind}.csv.gz`));
-  recsys("train", "films.db");
+  recsys("train", "films.db", "--set", "epochs=2"); // The tests run an unoptimised build.
   await withReport("films.db", [], async (page) => {
     assert.equal(await page.locator("#map circle").count(), 2500);
     await page.fill("#search", "star trek");

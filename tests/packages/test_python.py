@@ -12,6 +12,7 @@ from gensim.models import KeyedVectors
 class Wheel(unittest.TestCase):
     def test_loading_is_left_as_it_was(self):
         db = sqlite3.connect(":memory:")
+        db.enable_load_extension(False)  # Some builds, such as Debian's, start with it on.
         sqlite_recsys.load(db)
         self.assertEqual(db.execute("SELECT recsys_version()").fetchone(), (sqlite_recsys.__version__,))
         with self.assertRaisesRegex(sqlite3.OperationalError, "not authorized"):
