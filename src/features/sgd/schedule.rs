@@ -114,7 +114,11 @@ impl WithSimd for Thread<'_> {
                     )
                 };
                 let symbols = &symbols.row(row as usize)[start as usize..];
-                worker.sequence(&symbols[..symbols.len().min(PIECE)], pass);
+                let symbols = &symbols[..symbols.len().min(PIECE)];
+                match pass.companion.filter(|_| !is_text) {
+                    Some(user) => worker.visit(user, symbols, pass),
+                    None => worker.sequence(symbols, pass),
+                }
                 if is_text && plan.item_from_words {
                     worker.item_from_words(row, &network.words.inputs, &network.items, pass.rate);
                 }

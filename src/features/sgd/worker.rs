@@ -82,6 +82,25 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
         self.kept = kept;
     }
 
+    /// A stream whose companion is its user, whose vector must hold a taste and not a few clicks learned by heart.
+    /// So it decays with each click. And since a `cbow` window would teach it only what the other items leave
+    /// unsaid, there it joins the windows but learns from predicting each item alone.
+    #[inline(always)]
+    pub fn visit(&mut self, user: Row<'a>, items: &[u32], pass: Pass<'a>) {
+        const DECAY: f32 = 0.3;
+        self.stepper.combine(user, [((-DECAY * pass.rate * items.len() as f32).exp(), user)]);
+        let mut before = vec![0.0; pass.layer.outputs.width()];
+        user.read(&mut before);
+        self.sequence(items, pass);
+        if pass.architecture == Architecture::Cbow {
+            user.write(&before);
+            for &item in items {
+                pass.layer.targets.outputs(item, &pass.layer.outputs, &mut self.random, &mut self.outputs);
+                self.stepper.step::<LEARN>(&[user], &self.outputs, pass.rate, false);
+            }
+        }
+    }
+
     #[inline(always)]
     fn look_ahead(&mut self, symbols: &[u32], next: usize, Pass { layer, window, .. }: Pass<'a>) {
         std::mem::swap(&mut self.outputs, &mut self.upcoming);
