@@ -4,8 +4,11 @@ use hashbrown::HashSet;
 use rand::seq::index;
 
 use super::measures::TOP;
+use super::split::Split;
 use crate::data::activity::Activity;
 use crate::data::events::Events;
+use crate::error::Result;
+use crate::job::Job;
 use crate::kernels::{self, Entry, Ragged, Sparse, sparse};
 use crate::rating::biases::{Biases, Shrinkage, Table};
 
@@ -17,10 +20,25 @@ pub struct Averages {
 }
 
 impl Averages {
-    pub fn new(events: &Events, items: usize) -> Self {
-        let table = Table::new(events.rating_rows(), items);
-        let biases = Biases::fit(&table, table.mean(), &vec![0.0; items], Shrinkage::USUAL);
-        Self { mean: table.mean().into(), biases, scale: events.scale().unwrap_or_default() }
+    /// The shrinkage is chosen on a further tenth, as the model's is, so that the comparison is fair.
+    pub fn new(events: &Events, items: usize, seed: u64, job: &Job) -> Result<Self> {
+        let scale = events.scale().unwrap_or_default();
+        let fit = |table: &Table, shrinkage| Self {
+            mean: table.mean().into(),
+            biases: Biases::fit(table, table.mean(), &vec![0.0; items], shrinkage),
+            scale,
+        };
+        let Split { kept, held } = Split::new(events, seed);
+        let kept = Table::new(kept.rating_rows(), items);
+        let judge = |shrinkage: Shrinkage| {
+            let tried = job.check().map(|()| fit(&kept, shrinkage))?;
+            let misses =
+                held.ratings.pairs().map(|(user, rating)| tried.predict(user, rating.item) - f64::from(rating.value));
+            Ok((misses.map(|miss| miss * miss).sum(), shrinkage))
+        };
+        let judged: Vec<(f64, Shrinkage)> = Shrinkage::choices().map(judge).collect::<Result<_>>()?;
+        let best = judged.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(Shrinkage::USUAL, |best| best.1);
+        Ok(fit(&Table::new(events.rating_rows(), items), best))
     }
 
     pub fn predict(&self, user: u32, item: u32) -> f64 {

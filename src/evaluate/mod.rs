@@ -82,7 +82,7 @@ pub fn run(
         return Err(nothing_to_measure());
     }
     let mut exam = Exam { questions, wanted, limits, figures: Vec::new() };
-    exam.baselines(&activity, Averages::new(&kept, shape.items))?;
+    exam.baselines(&activity, Averages::new(&kept, shape.items, options.seed, job)?)?;
     let (users, ratings) = (data.users.clone(), kept.rating_rows());
     data.events = kept;
     drop((activity, held));

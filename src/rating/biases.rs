@@ -17,7 +17,9 @@ impl Shrinkage {
     pub const USUAL: Self = Self { user: 3.0, item: 6.0 };
 
     pub fn choices() -> impl Iterator<Item = Self> {
-        [2.0, 4.0].into_iter().flat_map(|user| [2.0, 4.0, 8.0, 16.0].map(|item| Self { user, item }))
+        let usual = [2.0, 4.0].into_iter().flat_map(|user| [2.0, 4.0, 8.0, 16.0].map(|item| Self { user, item }));
+        // For ratings that say little about their user or their item.
+        usual.chain([(16.0, 16.0), (4.0, 1e3), (1e3, 8.0), (1e3, 1e3)].map(|(user, item)| Self { user, item }))
     }
 
     pub fn user_bias(self, ratings: &[Entry], mean: f32, item_bias: impl Fn(u32) -> f32) -> f32 {
