@@ -34,6 +34,8 @@ pub struct Corpus {
 #[derive(Default)]
 pub struct CorpusBuilder {
     met: HashMap<Box<str>, u32>,
+    /// The short words of `met` again. These keys lie in the table itself, which halves the cache misses.
+    short: HashMap<[u32; 3], u32>,
     corpus: Corpus,
 }
 
@@ -54,7 +56,10 @@ impl CorpusBuilder {
             let mut numbers = vec![0; share.fresh.len()];
             for (word, local) in share.fresh {
                 let next = self.met.len() as u32;
-                numbers[local as usize] = *self.met.entry(word.into()).or_insert(next);
+                let key = short_key(&word);
+                let number = *self.met.entry(word.into()).or_insert(next);
+                self.short.extend(key.map(|key| (key, number)));
+                numbers[local as usize] = number;
             }
             for (rows, all) in
                 [(&mut share.texts, &mut self.corpus.texts), (&mut share.titles, &mut self.corpus.titles)]
@@ -69,7 +74,8 @@ impl CorpusBuilder {
     fn tokenize(&self, mut share: Share, document: &Document) -> Share {
         let mut append = |text: &str, words: &mut Vec<u32>| {
             tokens::words(text, |word| {
-                words.push(self.met.get(word).copied().unwrap_or_else(|| {
+                let known = short_key(word).map_or_else(|| self.met.get(word), |key| self.short.get(&key));
+                words.push(known.copied().unwrap_or_else(|| {
                     let next = share.fresh.len() as u32;
                     self.met.len() as u32 + *share.fresh.entry_ref(word).or_insert(next)
                 }));
@@ -85,7 +91,7 @@ impl CorpusBuilder {
     }
 
     pub fn finish(self, options: &Options) -> Corpus {
-        let Self { met, mut corpus } = self;
+        let Self { met, mut corpus, .. } = self;
         let mut counts = vec![0; met.len()];
         corpus.texts.values().iter().for_each(|&word| counts[word as usize] += 1);
         let (vocabulary, renumbered) = Vocabulary::choose(&met, &counts, options);
@@ -93,4 +99,12 @@ impl CorpusBuilder {
         corpus.titles.filter_map(|word| renumbered[word as usize]);
         Corpus { vocabulary, ..corpus }
     }
+}
+
+/// A word of up to twelve bytes, padded with zeros, which no word holds.
+#[inline]
+fn short_key(word: &str) -> Option<[u32; 3]> {
+    let packed =
+        (word.len() <= 12).then(|| word.bytes().fold(0_u128, |packed, byte| packed << 8 | u128::from(byte)))?;
+    Some([packed as u32, (packed >> 32) as u32, (packed >> 64) as u32])
 }

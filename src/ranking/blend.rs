@@ -142,9 +142,9 @@ const NEXT: Recipe = &[
 // Clicks wander and related items should stay on topic, so these are not fitted to clicks.
 const SIMILAR: Recipe = &[
     (Table::Vectors, Focus::Last, raw(1.0)),
-    (Table::Topics, Focus::Last, raw(1.0)),
-    (Table::Texts, Focus::Last, raw(0.5)),
-    (Table::Together, Focus::Last, raw(0.5)),
+    (Table::Topics, Focus::Last, raw(2.0)),
+    (Table::Texts, Focus::Last, raw(0.3)),
+    (Table::Together, Focus::Last, raw(0.4)),
 ];
 const SEARCH: Recipe = &[
     (Table::Vectors, Focus::Last, raw(0.5)),

@@ -30,9 +30,15 @@ pub enum Evidence {
 }
 
 impl Evidence {
-    fn from_values(values: Vec<Entry>) -> Self {
-        let largest = values.iter().fold(0.0_f32, |largest, entry| largest.max(entry.value.abs()));
-        Self::Sparse(values, largest.max(f32::MIN_POSITIVE).recip())
+    /// What was already `opened` is never listed, and must not set the scale. It is in order.
+    fn from_values(values: Vec<Entry>, opened: &[u32]) -> Self {
+        let mut largest = f32::MIN_POSITIVE;
+        for entry in &values {
+            if entry.value.abs() > largest && opened.binary_search(&entry.index).is_err() {
+                largest = entry.value.abs();
+            }
+        }
+        Self::Sparse(values, largest.max(1e-20).recip())
     }
 }
 
@@ -70,7 +76,7 @@ impl<'a> Asker<'a> {
         let evidence = blend.terms.iter().map(|term| match term.table {
             Table::Vectors => Ok(Evidence::Dense(simd::unit(vector))),
             Table::Topics => Ok(Evidence::Dense(simd::unit(&self.signals.words.topics_of(self.source, terms)?))),
-            table => self.match_words(table, terms, &mut tally),
+            table => self.match_words(table, terms, &[], &mut tally),
         });
         Ok(self.combine(blend, &evidence.collect::<Result<Vec<_>>>()?))
     }
@@ -78,6 +84,8 @@ impl<'a> Asker<'a> {
     /// The evidence for each term of the blend.
     pub fn gather(self, blend: &Blend, history: &[Entry]) -> Result<Vec<Evidence>> {
         let mut tally = Tally::new(self.catalogue.len());
+        let mut opened: Vec<u32> = history.iter().map(|entry| entry.index).collect();
+        opened.sort_unstable();
         let mut profile: Option<(Focus, Vec<Entry>)> = None;
         let mut ask = |term: &Term| {
             let items = self.focus(term, history)?;
@@ -91,20 +99,10 @@ impl<'a> Asker<'a> {
                     Some((focus, terms)) if focus == term.focus => terms,
                     _ => self.signals.words.profile(self.source, &items)?,
                 };
-                return self.match_words(term.table, &profile.insert((term.focus, terms)).1, &mut tally);
+                return self.match_words(term.table, &profile.insert((term.focus, terms)).1, &opened, &mut tally);
             }
             items.iter().try_for_each(|&item| self.add_counts(term.table, item, &mut tally))?;
-            let mut values = tally.take();
-            // What was already opened is never listed, and must not set the scale.
-            let mut opened: Vec<u32> = history.iter().map(|entry| entry.index).collect();
-            opened.sort_unstable();
-            let mut largest = 0.0_f32;
-            values.retain(|entry| {
-                let kept = entry.value.abs() <= largest || opened.binary_search(&entry.index).is_err();
-                largest = if kept { largest.max(entry.value.abs()) } else { largest };
-                kept
-            });
-            Ok(Evidence::from_values(values))
+            Ok(Evidence::from_values(tally.take(), &opened))
         };
         blend.terms.iter().map(&mut ask).collect()
     }
@@ -157,7 +155,7 @@ impl<'a> Asker<'a> {
         }
     }
 
-    fn match_words(self, table: Table, terms: &[Entry], tally: &mut Tally) -> Result<Evidence> {
+    fn match_words(self, table: Table, terms: &[Entry], opened: &[u32], tally: &mut Tally) -> Result<Evidence> {
         let words = &self.signals.words;
         match table {
             Table::Titles => words.match_titles(self.source, terms, tally)?,
@@ -169,7 +167,7 @@ impl<'a> Asker<'a> {
             // Half a title is hardly a mention.
             values.iter_mut().for_each(|entry| entry.value = entry.value.powi(8));
         }
-        Ok(Evidence::from_values(values))
+        Ok(Evidence::from_values(values, opened))
     }
 
     pub fn combine(self, blend: &Blend, evidence: &[Evidence]) -> Ranking {

@@ -24,6 +24,9 @@ use crate::sections::Resident;
 const LEADERS: usize = 80;
 const LEADERS_OF_A_TERM: usize = 15;
 const SAMPLED: usize = 60;
+/// What an item outside the leaders counts for, as a right answer or a wrong one. Lists are read from the top,
+/// and a plain likelihood would spend the weights on ordering the thousands of items that no one sees.
+const TAIL: f32 = 0.03;
 
 /// One weight of a blend.
 #[derive(Clone, Copy)]
@@ -93,13 +96,15 @@ pub fn learn(signals: &Signals, fixed: &Blend, used: &[Signal], cases: &[Case], 
         let (cold_weights, _) = softmax::fit(&cold, &start(1), job)?;
         fits[1].iter().zip(&cold_weights).for_each(|(feature, &weight)| *feature.weight(&mut blend, 1) = weight);
         let catalogue = signals.catalogue.get(&Resident)?;
-        let (mut gap, mut idle_wanted, mut idle_expected) = (0.0, 1.0, 1.0);
+        // Each fit gives chances among its own leaders, and those of one hold the right answer more often.
+        let weight = |examples: &[Example]| examples.iter().map(Example::weight).sum::<f32>();
+        let (mut gap, mut idle_wanted, mut idle_expected) = ((weight(&cold) / weight(&warm)).ln(), 1.0, 1.0);
         for ((warm, cold), candidates) in warm.iter().zip(&cold).zip(&candidates) {
             let (chances, log_sum) = cold.probabilities(&cold_weights);
             gap += (warm.probabilities(&warm_weights).1 - log_sum) / cases.len() as f32;
             for at in (0..candidates.len()).filter(|&at| catalogue.standing(candidates[at]) == Standing::Idle) {
-                idle_wanted += f32::from(at < cold.wanted) / cold.wanted as f32;
-                idle_expected += chances[at];
+                idle_wanted += cold.wanted.get(at).unwrap_or(&0.0);
+                idle_expected += cold.weight() * chances[at];
             }
         }
         (blend.new_offset, blend.idle_offset) = (gap, gap + (idle_wanted / idle_expected).ln().min(0.0));
@@ -138,10 +143,9 @@ fn example(
     case: &Case,
     seed: usize,
 ) -> Result<(Example, Vec<u32>)> {
-    let weight = (case.wanted.len() as f32).sqrt();
     if features.is_empty() {
         return Ok((
-            Example { features: Matrix::default(), wanted: 0, multiplicities: Vec::new(), weight },
+            Example { features: Matrix::default(), wanted: Vec::new(), multiplicities: Vec::new() },
             Vec::new(),
         ));
     }
@@ -161,13 +165,20 @@ fn example(
     }
     let (mut places, mut candidates, mut multiplicities) = (HashMap::new(), Vec::new(), Vec::new());
     let (items, mut random) = (asker.catalogue.len(), kernels::random(seed as u64, 6));
-    let certain = case.wanted.iter().copied().chain(leaders.iter().map(|entry| entry.index)).map(|item| (item, 0.0));
+    let standing_for = |item: u32| if leaders.iter().any(|leader| leader.index == item) { 1.0 } else { TAIL };
+    let wanted = case.wanted.iter().map(|&item| standing_for(item) / (case.wanted.len() as f32).sqrt()).collect();
+    let certain = case
+        .wanted
+        .iter()
+        .map(|&item| (item, standing_for(item)))
+        .chain(leaders.iter().map(|leader| (leader.index, 1.0)));
     let sampled = (0..SAMPLED).map(|_| random.random_range(0..items as u32)).filter(|&item| ranking.includes(item));
-    for (item, multiplicity) in certain.chain(sampled.map(|item| (item, (items as f32 / SAMPLED as f32).max(1.0).ln())))
+    for (item, multiplicity) in
+        certain.chain(sampled.map(|item| (item, TAIL * (items as f32 / SAMPLED as f32).max(1.0))))
     {
         if places.try_insert(item, candidates.len()).is_ok() {
             candidates.push(item);
-            multiplicities.push(multiplicity);
+            multiplicities.push(multiplicity.ln());
         }
     }
 
@@ -196,8 +207,5 @@ fn example(
             Feature::Form { term, form } => values[term][place][form],
         }));
     }
-    Ok((
-        Example { features: Matrix::new(features.len(), rows), wanted: case.wanted.len(), multiplicities, weight },
-        candidates,
-    ))
+    Ok((Example { features: Matrix::new(features.len(), rows), wanted, multiplicities }, candidates))
 }

@@ -7,23 +7,27 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Matrix, linear, simd};
 
-const ITERATIONS: usize = 12;
+const ITERATIONS: usize = 30;
 /// The starting weights count for as much as this many cases.
 const PRIOR_CASES: f64 = 10.0;
 /// Candidates less likely than this are left out of the curvature, which only shapes the steps.
-const NEGLIGIBLE: f32 = 1e-3;
+const NEGLIGIBLE: f32 = 1e-4;
 const CHUNK: usize = 64;
 
 pub struct Example {
-    /// A row for each candidate. The first `wanted` are the right answers.
+    /// A row for each candidate.
     pub features: Matrix,
-    pub wanted: usize,
+    /// The right answers are the first candidates; this is how much each of them counts.
+    pub wanted: Vec<f32>,
     /// The log of how many items each candidate stands for.
     pub multiplicities: Vec<f32>,
-    pub weight: f32,
 }
 
 impl Example {
+    pub fn weight(&self) -> f32 {
+        self.wanted.iter().sum()
+    }
+
     /// Each candidate's probability, and the log of the sum that was divided by.
     pub fn probabilities(&self, weights: &[f32]) -> (Vec<f32>, f32) {
         let mut scores: Vec<f32> =
@@ -36,16 +40,16 @@ impl Example {
     }
 
     fn add_to(&self, sum: &mut Surface, weights: &[f32]) {
-        let (probabilities, log_sum) = self.probabilities(weights);
+        let ((probabilities, log_sum), weight) = (self.probabilities(weights), self.weight());
         let (mut expected, mut apart) = (vec![0.0; weights.len()], vec![0.0; weights.len()]);
         self.features
             .rows()
             .zip(&probabilities)
             .for_each(|(row, &chance)| simd::add_scaled(&mut expected, chance, row));
-        simd::add_scaled(&mut sum.slope, self.weight, &expected);
-        for row in self.features.rows().take(self.wanted) {
-            sum.loss += f64::from(self.weight / self.wanted as f32 * (log_sum - simd::dot(row, weights)));
-            simd::add_scaled(&mut sum.slope, -self.weight / self.wanted as f32, row);
+        simd::add_scaled(&mut sum.slope, weight, &expected);
+        for (row, &counts) in self.features.rows().zip(&self.wanted) {
+            sum.loss += f64::from(counts * (log_sum - simd::dot(row, weights)));
+            simd::add_scaled(&mut sum.slope, -counts, row);
         }
         for (row, &chance) in self.features.rows().zip(&probabilities).filter(|(_, chance)| **chance > NEGLIGIBLE) {
             apart.iter_mut().zip(row.iter().zip(&expected)).for_each(|(apart, (value, mean))| *apart = value - mean);
@@ -53,7 +57,7 @@ impl Example {
                 #[inline(always)]
                 || {
                     for (curvature, factor) in sum.curvature.chunks_exact_mut(apart.len()).zip(&apart) {
-                        let factor = self.weight * chance * factor;
+                        let factor = weight * chance * factor;
                         curvature.iter_mut().zip(&apart).for_each(|(curvature, apart)| *curvature += factor * apart);
                     }
                 },
@@ -88,7 +92,7 @@ fn surface(examples: &[Example], weights: &[f32], job: &Job) -> Result<Surface> 
 /// The weights that make the wanted candidates most likely, drawn toward `start`; and each feature's spread
 /// among the likely candidates of a case.
 pub fn fit(examples: &[Example], start: &[f32], job: &Job) -> Result<(Vec<f32>, Vec<f32>)> {
-    let (size, cases) = (start.len(), examples.iter().map(|example| f64::from(example.weight)).sum::<f64>());
+    let (size, cases) = (start.len(), examples.iter().map(|example| f64::from(example.weight())).sum::<f64>());
     let variances = |at: &Surface| DVector::from_fn(size, |own, _| f64::from(at.curvature[own * size + own]) / cases);
     let (mut weights, mut here) = (start.to_vec(), surface(examples, start, job)?);
     // Scaling the pull by each feature's variance makes it blind to units.
@@ -132,7 +136,7 @@ mod tests {
             }
             rows.sort_by(|a, b| b.0.total_cmp(&a.0));
             let features = Matrix::new(3, rows.iter().flat_map(|row| row.1).collect());
-            Example { features, wanted: 1, multiplicities: vec![0.0; 20], weight: 1.0 }
+            Example { features, wanted: vec![1.0], multiplicities: vec![0.0; 20] }
         };
         (0..4000).map(|_| example()).collect()
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::space::Space;
@@ -9,8 +10,8 @@ use crate::data::corpus::Corpus;
 use crate::data::tfidf::{self, TfIdf};
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::svd::Problem;
-use crate::kernels::{Entry, Sparse, Tally, simd, sparse};
+use crate::kernels::svd::{Problem, weighted_sum};
+use crate::kernels::{Entry, Matrix, Sparse, Tally, simd, sparse};
 use crate::sections::{Rows, Source, Whole, sections};
 
 const TOPICS: usize = 100;
@@ -19,13 +20,57 @@ const LONGEST_POSTING: usize = 10_000;
 /// Postings that one question reads. What is left out is common words, which the topics cover.
 const POSTINGS_READ: usize = 100_000;
 
+/// A word enters a profile by how far it passes this many times its usual weight.
+const USUAL_WEIGHTS: f32 = 2.0;
+/// The share of the corpus's energy at which a word counts half in a profile. Dividing by the energy is the
+/// diagonal of a ridge regression of "has this item" on the words.
+const DAMPING: f32 = 0.001;
+
 /// All go by word.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Statistics {
     pub idf: Vec<f32>,
     frequencies: Vec<u32>,
+    /// The mean weight in a text, and the sum of the squared weights.
+    means: Vec<f32>,
+    energies: Vec<f32>,
     /// A text's dot product with these is its item's `appeal`.
     pub appeal: Vec<f32>,
+}
+
+/// Centres topics and stresses the broad ones, so that their cosines say what a text is about, and the TF-IDF
+/// cosines say the rest. Both go by topic.
+#[derive(Default, Serialize, Deserialize)]
+struct Emphasis {
+    means: Vec<f32>,
+    factors: Vec<f32>,
+}
+
+impl Emphasis {
+    /// From rows of unit length.
+    fn new(topics: &Matrix) -> Self {
+        // Counting one row more keeps a lone text from vanishing.
+        let share = ((topics.len() + 1) as f32).recip();
+        let means = weighted_sum(topics, std::iter::repeat(share));
+        let mut variances = vec![0.0; means.len()];
+        for row in topics.rows() {
+            variances
+                .iter_mut()
+                .zip(row.iter().zip(&means))
+                .for_each(|(sum, (value, mean))| *sum += share * (value - mean).powi(2));
+        }
+        Self { means, factors: variances.iter().map(|variance| variance.sqrt()).collect() }
+    }
+
+    fn apply(&self, topics: &mut [f32]) {
+        simd::normalize(topics);
+        if !simd::is_zero(topics) {
+            topics
+                .iter_mut()
+                .zip(self.means.iter().zip(&self.factors))
+                .for_each(|(value, (mean, factor))| *value = (*value - mean) * factor);
+        }
+    }
 }
 
 /// Items by word, and the same the other way round, which says what to take out when an item changes.
@@ -43,9 +88,10 @@ pub struct Words {
     pub topics: Space,
     /// Each word's share in each topic.
     basis: Rows<f32>,
+    emphasis: Whole<Emphasis>,
 }
 
-sections!(Words: statistics, texts, titles, topics, basis);
+sections!(Words: statistics, texts, titles, topics, basis, emphasis);
 
 impl Default for Words {
     fn default() -> Self {
@@ -56,6 +102,7 @@ impl Default for Words {
             titles: index("title_terms", "title_postings"),
             topics: Space::new(["topic_vectors", "topic_codes"]),
             basis: Rows::new("topic_basis"),
+            emphasis: Whole::new("topic_emphasis"),
         }
     }
 }
@@ -70,14 +117,23 @@ impl Words {
         // As many topics as texts would only repeat the TF-IDF cosines, and smooth nothing.
         let basis = problem.solve(TOPICS.min(rows.len().div_ceil(4)).max(2), seed, job)?.basis;
         let mut topics = problem.project(&basis, job)?;
+        topics.normalize_rows();
+        let emphasis = Emphasis::new(&topics);
+        topics.par_rows_mut().for_each(|row| emphasis.apply(row));
+        self.emphasis.set(emphasis);
         topics.resize(items);
         self.topics.set(&topics);
         self.basis.set_matrix(&basis, None);
+        let sums = |part: fn(f32) -> f32| {
+            columns.rows().map(move |column| column.iter().map(|entry| part(entry.value)).sum::<f32>())
+        };
+        let (means, energies) =
+            (sums(|value| value).map(|sum| sum / rows.len() as f32).collect(), sums(|value| value * value).collect());
         self.texts.set(rows, columns, job)?;
         let titles: Sparse = corpus.titles.rows().map(|title| tfidf::weigh(title, &idf)).collect();
         let columns = titles.transpose(idf.len());
         self.titles.set(titles, columns, job)?;
-        self.statistics.set(Statistics { idf, frequencies, appeal: Vec::new() });
+        self.statistics.set(Statistics { idf, frequencies, means, energies, appeal: Vec::new() });
         Ok(())
     }
 
@@ -102,19 +158,27 @@ impl Words {
         for term in terms {
             simd::add_scaled(&mut topics, term.value, self.basis.row(source, term.index)?);
         }
+        self.emphasis.get(source)?.apply(&mut topics);
         Ok(topics)
     }
 
-    /// The unit-length sum of some items' texts.
+    /// The unit-length sum of some items' texts. In a sum of several, words that are common everywhere would
+    /// pile up and drown what sets these texts apart, so they are damped.
     pub fn profile(&self, source: &dyn Source, items: &[Entry]) -> Result<Vec<Entry>> {
         if let [only] = items {
             return Ok(self.texts.terms.row(source, only.index)?.to_vec());
         }
-        let mut tally = Tally::new(self.basis.len());
+        let Statistics { means, energies, .. } = self.statistics.get(source)?;
+        let mut tally = Tally::new(means.len().min(energies.len()));
         for item in items {
             tally.add_row(item.value, self.texts.terms.row(source, item.index)?);
         }
-        let mut profile = tally.take();
+        let (mut profile, total) = (tally.take(), items.iter().map(|item| item.value).sum::<f32>());
+        let damping = DAMPING * self.texts.terms.len() as f32;
+        for term in &mut profile {
+            term.value = (term.value - USUAL_WEIGHTS * total * means[term.at()]) / (energies[term.at()] + damping);
+        }
+        profile.retain(|term| term.value > 0.0);
         sparse::normalize(&mut profile);
         Ok(profile)
     }

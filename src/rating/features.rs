@@ -20,8 +20,8 @@ const RATER_DOUBT: f32 = 5.0;
 /// The blocks' widths, in their order. The first two come from text, and so a new item has them.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Blocks {
-    vectors: usize,
     topics: usize,
+    vectors: usize,
     pub raters: usize,
     /// Whether vectors enter as they are stored, as in the paper, and not as directions.
     raw: bool,
@@ -44,6 +44,12 @@ impl Blocks {
         self.vectors.saturating_add(self.topics)
     }
 
+    /// The features that serve an item without ratings. Trained vectors know of events and a new text's do
+    /// not, so topics serve alone where there are any.
+    pub fn cold_width(self) -> usize {
+        if self.topics > 0 { self.topics } else { self.vectors }
+    }
+
     pub fn width(self) -> usize {
         self.text_width().saturating_add(self.raters)
     }
@@ -51,7 +57,7 @@ impl Blocks {
     /// Writes an item's text blocks at the start of `row`.
     pub fn write_text(self, row: &mut [f32], signals: &Signals, source: &dyn Source, item: u32) -> Result<()> {
         row[..self.text_width()].fill(0.0);
-        let (vectors, topics) = row[..self.text_width()].split_at_mut(self.vectors);
+        let (topics, vectors) = row[..self.text_width()].split_at_mut(self.topics);
         if self.raw {
             simd::add_scaled(vectors, 1.0, signals.vectors.vectors.row(source, item)?);
         } else {

@@ -44,7 +44,7 @@ impl Settings {
             let row = item(rating.index);
             (&row[ITEM_HEADER..], rating.value - self.baseline(serving, offset, row))
         });
-        let width = if serving == Serving::Rated { self.blocks.width() } else { self.blocks.text_width() };
+        let width = if serving == Serving::Rated { self.blocks.width() } else { self.blocks.cold_width() };
         (offset, Problem::new(width, examples))
     }
 
@@ -270,7 +270,7 @@ struct Users {
 fn fit_users(settings: &Settings, table: &Table, items: &Matrix, job: &Job) -> Result<Users> {
     let zeros = |width: usize| Matrix::zeros(table.by_user.len(), width.max(1));
     let (mut rows, mut weights, mut cold_weights) =
-        (zeros(USER_WIDTH), zeros(settings.blocks.width()), zeros(settings.blocks.text_width()));
+        (zeros(USER_WIDTH), zeros(settings.blocks.width()), zeros(settings.blocks.cold_width()));
     let users = rows.par_rows_mut().zip(weights.par_rows_mut()).zip(cold_weights.par_rows_mut()).enumerate();
     users.filter(|(user, _)| !table.by_user.row(*user).is_empty()).try_for_each(
         |(user, ((row, weights), cold_weights))| {

@@ -103,7 +103,10 @@ impl WithSimd for Fit<'_> {
         let steps = epochs * text.len().div_ceil(PIECE);
         for (step, piece) in text.chunks(PIECE).cycle().take(steps).enumerate() {
             let rate = settings.rate * decay(step as f32 / steps as f32);
-            worker.sequence(piece, Pass { layer, companion: Some(vector.row(0)), architecture, window, rate });
+            worker.sequence(
+                piece,
+                Pass { layer, is_text: true, companion: Some(vector.row(0)), architecture, window, rate },
+            );
         }
         vector.to_matrix().values().to_vec()
     }

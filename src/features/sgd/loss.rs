@@ -10,6 +10,9 @@ use crate::kernels::step::Output;
 use crate::kernels::{Ragged, Random};
 use crate::options::Loss;
 
+/// A negative sample serves for about this many steps. Fetching its row costs more than scoring it.
+const STEPS_OF_A_RIVAL: usize = 3;
+
 pub struct Targets {
     rivals: Rivals,
     /// Each symbol's chance to survive subsampling, out of `u32::MAX`.
@@ -56,25 +59,58 @@ impl Targets {
 
     /// Replaces `outputs` with the rows to score for `target`, and starts to fetch them.
     #[inline(always)]
-    pub fn outputs<'a>(&self, target: u32, weights: &'a Weights, random: &mut Random, outputs: &mut Vec<Output<'a>>) {
+    pub fn outputs<'a>(
+        &self,
+        target: u32,
+        weights: &'a Weights,
+        draws: &mut Draws,
+        random: &mut Random,
+        outputs: &mut Vec<Output<'a>>,
+    ) {
         outputs.clear();
-        let mut add = |row: u32, label: f32| {
+        let mut add = |row: u32, label: f32, is_cached: bool| {
             let row = weights.row(row);
-            row.prefetch();
+            if !is_cached {
+                row.prefetch();
+            }
             outputs.push(Output { row, label });
         };
         match &self.rivals {
             Rivals::Sampled { table, count } => {
-                add(target, 1.0);
-                for _ in 0..*count {
-                    let rival = table.draw(random.next_u64());
+                add(target, 1.0, false);
+                let fresh = count.div_ceil(STEPS_OF_A_RIVAL);
+                for (at, &rival) in draws.slide(table, *count, fresh, random).iter().enumerate() {
                     if rival != target {
-                        add(rival, 0.0);
+                        add(rival, 0.0, at + fresh < *count);
                     }
                 }
             }
-            Rivals::Tree(paths) => paths.row(target as usize).iter().for_each(|turn| add(turn >> 1, (turn & 1) as f32)),
+            Rivals::Tree(paths) => {
+                paths.row(target as usize).iter().for_each(|turn| add(turn >> 1, (turn & 1) as f32, false))
+            }
         }
+    }
+}
+
+/// Negative samples that were drawn ahead, from one table. Drawing many at once lets their cache misses overlap.
+#[derive(Default)]
+pub struct Draws {
+    drawn: Vec<u32>,
+    start: usize,
+}
+
+impl Draws {
+    /// The next `count` samples, of which only the last `fresh` were not in the set before.
+    #[inline(always)]
+    fn slide(&mut self, table: &Alias, count: usize, fresh: usize, random: &mut Random) -> &[u32] {
+        const AT_ONCE: usize = 256;
+        self.start += fresh;
+        if self.start + count > self.drawn.len() {
+            self.drawn.drain(..self.start.min(self.drawn.len()));
+            self.drawn.extend((0..AT_ONCE).map(|_| table.draw(random.next_u64())));
+            self.start = 0;
+        }
+        &self.drawn[self.start..][..count]
     }
 }
 

@@ -104,13 +104,20 @@ impl WithSimd for Thread<'_> {
                 let (symbols, pass) = if is_text {
                     let companion = plan.item_in_window.then(|| network.items.inputs.row(row));
                     let rate = rate * plan.text_weight;
-                    (texts, Pass { layer: &network.words, companion, architecture, window: plan.window, rate })
+                    (texts, Pass { layer: &network.words, is_text, companion, architecture, window: plan.window, rate })
                 } else {
                     let user = activity.user_of(row as usize).filter(|_| network.users.len() > 0);
                     let companion = user.map(|user| network.users.row(user));
                     (
                         &activity.streams,
-                        Pass { layer: &network.items, companion, architecture, window: plan.stream_window, rate },
+                        Pass {
+                            layer: &network.items,
+                            is_text,
+                            companion,
+                            architecture,
+                            window: plan.stream_window,
+                            rate,
+                        },
                     )
                 };
                 let symbols = &symbols.row(row as usize)[start as usize..];

@@ -4,6 +4,7 @@ use pulp::Simd;
 use rand::RngExt;
 
 use super::Layer;
+use super::loss::Draws;
 use crate::kernels::Random;
 use crate::kernels::shared::{Row, Weights};
 use crate::kernels::step::{Output, Stepper};
@@ -29,6 +30,8 @@ pub struct LossSum {
 #[derive(Clone, Copy)]
 pub struct Pass<'a> {
     pub layer: &'a Layer,
+    /// Whether the symbols are words, and not items.
+    pub is_text: bool,
     /// Joins every window: the document of a text, or the user of a stream.
     pub companion: Option<Row<'a>>,
     pub architecture: Architecture,
@@ -43,6 +46,8 @@ pub struct Worker<'a, S: Simd, const LEARN: bool> {
     pub loss: LossSum,
     steps: usize,
     scratch: &'a Weights,
+    /// For items and for words.
+    draws: [Draws; 2],
     kept: Vec<u32>,
     inputs: Vec<Row<'a>>,
     /// Outputs are drawn a step early, so that they are in the cache when their turn comes.
@@ -65,8 +70,8 @@ pub fn scratch(window: usize, width: usize) -> Weights {
 impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
     pub fn new(simd: S, scratch: &'a Weights, random: Random) -> Self {
         let stepper = Stepper::new(simd, scratch.width());
-        let (kept, inputs, outputs, upcoming) = Default::default();
-        Self { stepper, random, loss: LossSum::default(), steps: 0, scratch, kept, inputs, outputs, upcoming }
+        let (draws, kept, inputs, outputs, upcoming) = Default::default();
+        Self { stepper, random, loss: LossSum::default(), steps: 0, scratch, draws, kept, inputs, outputs, upcoming }
     }
 
     /// Predicts each symbol from those around it.
@@ -102,10 +107,16 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
     }
 
     #[inline(always)]
-    fn look_ahead(&mut self, symbols: &[u32], next: usize, Pass { layer, window, .. }: Pass<'a>) {
+    fn look_ahead(&mut self, symbols: &[u32], next: usize, Pass { layer, is_text, window, .. }: Pass<'a>) {
         std::mem::swap(&mut self.outputs, &mut self.upcoming);
         if let Some(&target) = symbols.get(next) {
-            layer.targets.outputs(target, &layer.outputs, &mut self.random, &mut self.upcoming);
+            layer.targets.outputs(
+                target,
+                &layer.outputs,
+                &mut self.draws[usize::from(is_text)],
+                &mut self.random,
+                &mut self.upcoming,
+            );
         }
         if let Some(&entering) = symbols.get(next + window).filter(|_| layer.inputs.len() > 0) {
             layer.inputs.row(entering).prefetch();
@@ -207,7 +218,7 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
     pub fn item_from_words(&mut self, item: u32, words: &Weights, items: &'a Layer, rate: f32) {
         let mean = self.scratch.row(MEAN);
         for _ in 0..self.kept.len().div_ceil(WORDS_PER_BAG) {
-            items.targets.outputs(item, &items.outputs, &mut self.random, &mut self.outputs);
+            items.targets.outputs(item, &items.outputs, &mut self.draws[0], &mut self.random, &mut self.outputs);
             let bag: [Row; BAG] =
                 std::array::from_fn(|_| words.row(self.kept[self.random.random_range(0..self.kept.len())]));
             self.stepper.combine(mean, bag.map(|word| (1.0 / BAG as f32, word)));

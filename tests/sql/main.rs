@@ -1,0 +1,12 @@
+//! The SQL surface, on the really loaded library.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod inputs;
+mod lists;
+mod manual;
+mod models;
+mod ratings;
+mod site;
+mod text;
+mod updates;
