@@ -18,7 +18,7 @@ pub struct Output<'a> {
     pub label: f32,
 }
 
-/// One thread's buffers. Each method must be inlined into code that was compiled for `S`.
+/// One thread's buffers. `combine` is quick only where it is inlined into code that was compiled for `S`.
 pub struct Stepper<S: Simd> {
     simd: S,
     width: usize,
@@ -43,8 +43,17 @@ impl<S: Simd> Stepper<S> {
 
     /// One step up the log-likelihood of the labels under `sigmoid(input · output)`. Outputs move only if
     /// `LEARN`. Returns the first input's log loss if `measure`, and otherwise 0.
-    #[inline(always)]
+    // One copy for each instruction set: inlined at every caller, it takes minutes to compile.
+    #[inline(never)]
     pub fn step<const LEARN: bool>(&mut self, inputs: &[Row], outputs: &[Output], rate: f32, measure: bool) -> f32 {
+        self.simd.vectorize(
+            #[inline(always)]
+            || self.groups::<LEARN>(inputs, outputs, rate, measure),
+        )
+    }
+
+    #[inline(always)]
+    fn groups<const LEARN: bool>(&mut self, inputs: &[Row], outputs: &[Output], rate: f32, measure: bool) -> f32 {
         let mut loss = 0.0;
         for group in outputs.chunks(GROUP) {
             loss += match group.len() {

@@ -100,7 +100,13 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
         if pass.architecture == Architecture::Cbow {
             user.write(&before);
             for &item in items {
-                pass.layer.targets.outputs(item, &pass.layer.outputs, &mut self.random, &mut self.outputs);
+                pass.layer.targets.outputs(
+                    item,
+                    &pass.layer.outputs,
+                    &mut self.draws[0],
+                    &mut self.random,
+                    &mut self.outputs,
+                );
                 self.stepper.step::<LEARN>(&[user], &self.outputs, pass.rate, false);
             }
         }
