@@ -42,6 +42,13 @@ pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     chosen().1.dispatch(work)
 }
 
+/// The same for a given set. The bound matters: a closure of any other kind is called through a shim, which is
+/// not inlined and so stays plain.
+#[inline(always)]
+pub fn compiled_for<S: Simd, T>(simd: S, work: impl FnOnce() -> T) -> T {
+    simd.vectorize(work)
+}
+
 /// The dot product over the length that both have, so an empty vector counts as zeros.
 #[inline]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {

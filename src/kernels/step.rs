@@ -6,6 +6,7 @@
 use pulp::Simd;
 
 use super::shared::{LINE, Row};
+use super::simd;
 
 const GROUP: usize = 6;
 /// Scores are clamped here, where the sigmoid is within 0.0004 of its limits.
@@ -46,7 +47,8 @@ impl<S: Simd> Stepper<S> {
     // One copy for each instruction set: inlined at every caller, it takes minutes to compile.
     #[inline(never)]
     pub fn step<const LEARN: bool>(&mut self, inputs: &[Row], outputs: &[Output], rate: f32, measure: bool) -> f32 {
-        self.simd.vectorize(
+        simd::compiled_for(
+            self.simd,
             #[inline(always)]
             || self.groups::<LEARN>(inputs, outputs, rate, measure),
         )
@@ -205,8 +207,8 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
+    use crate::kernels::Matrix;
     use crate::kernels::shared::Weights;
-    use crate::kernels::{Matrix, simd};
 
     const RATE: f32 = 1e-3;
 
