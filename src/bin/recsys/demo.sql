@@ -9,7 +9,7 @@ FROM recsys_search('Saturn', 5) s JOIN recsys_documents d ON d.id = s.item;
 -- Tags that nobody had to type.
 SELECT d.title, group_concat(k.word, ', ') AS keywords
 FROM recsys_documents d, recsys_keywords(d.id, 3) k
-WHERE d.id IN ('flaky-pastry', 'choosing-boots', 'write-ahead-log') GROUP BY d.id;
+WHERE d.id IN ('flaky-pastry', 'crackling-crust', 'write-ahead-log') GROUP BY d.id;
 
 -- What one reader has loved so far...
 SELECT d.title, r.rating

@@ -53,7 +53,7 @@ pub fn measure(db: &Connection, mut options: Map<String, Value>) -> Result<Table
     Table::query(&mut statement, [Value::from(options).to_string()])
 }
 
-/// One row for each system and its options, with a column for each measure.
+/// One row for each system and its options, with a column for each measure. Options show only if they vary.
 fn by_system(measured: &Table) -> Table {
     let mut table = Table { columns: vec!["system".into(), "options".into()], rows: Vec::new() };
     for name in measured.rows.iter().map(|row| plain(&row[2])) {
@@ -69,7 +69,7 @@ fn by_system(measured: &Table) -> Table {
         let column = table.columns.iter().take_while(|&name| row[2] != *name).count();
         table.rows[line][column] = row[3].clone();
     }
-    if table.rows.iter().all(|row| ["", "{}"].contains(&plain(&row[1]).as_str())) {
+    if table.rows.iter().all(|row| row[1] == table.rows[0][1]) {
         table.columns.remove(1);
         table.rows.iter_mut().for_each(|row| drop(row.remove(1)));
     }
@@ -111,7 +111,7 @@ fn print_summary(summary: &Value, as_json: bool) -> Result<()> {
             other => plain(other),
         };
         if !text.is_empty() {
-            writeln!(out, "{key:<10} {}", printable(&text))?;
+            writeln!(out, "{key:<14} {}", printable(&text))?;
         }
     }
     for warning in summary["warnings"].as_array().into_iter().flatten() {

@@ -10,7 +10,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::{database, progress};
 
-const ROUNDS: u64 = 250;
+const ROUNDS: u64 = 400;
 const PUSHES_PER_PULL: usize = 5;
 
 /// A point in the unit square for each vector. The same vectors always give the same map.
@@ -21,19 +21,21 @@ pub fn place(vectors: &[Vec<f32>]) -> Result<Vec<[f32; 2]>> {
     }
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let directions = directions(vectors);
-    let edges = neighbours(&directions, count.isqrt().clamp(2, 12))?;
+    let edges = neighbours(&directions, (count / 6).clamp(2, 12))?;
     let mut points = main_axes(&directions, &mut rng);
     // A small catalogue has room to spare, and its points should not hide each other.
-    let elbow_room = (60.0 / count as f32).min(0.6);
+    let elbow_room = (60.0 / count as f32).min(0.25);
     for round in progress::bar("Drawing the map", ROUNDS).wrap_iter(0..ROUNDS) {
         database::check_interrupt()?;
         let rate = 1.0 - round as f32 / ROUNDS as f32;
+        // Few pushes at first let groups pass through each other and find their kin.
+        let pushes = if round < ROUNDS / 2 { 1 } else { PUSHES_PER_PULL };
         for &(from, to, weight) in &edges {
             if rng.random::<f32>() < weight {
                 let pull = |squared: f32| -2.0 * (squared - elbow_room).max(0.0) / ((0.01 + squared) * (1.0 + squared));
                 nudge(&mut points, from, to, rate, pull);
                 nudge(&mut points, to, from, rate, pull);
-                for _ in 0..PUSHES_PER_PULL {
+                for _ in 0..pushes {
                     let push = |squared: f32| 2.0 / ((0.01 + squared) * (1.0 + squared));
                     nudge(&mut points, from, rng.random_range(0..count), rate, push);
                 }

@@ -3,9 +3,10 @@
 
 /** @type {Record<string, string>} */
 const MEASURES = {
-  rmse: "Error of predicted ratings; lower is better",
+  rmse: "Rating error; lower is better",
   ndcg: "Liked items in a user's top ten",
   next_hit: "Next click in the top ten",
+  coverage: "Share of items ever listed",
   similar: "Labels shared with related items",
   labels: "Labels predicted from the vectors",
 };
@@ -72,7 +73,7 @@ function curvePanel() {
     label(left, bottom + 18, "start", "epoch 1"),
     label(right, bottom + 18, "end", String(loss.length)),
   );
-  return [quiet("The mean loss of each epoch. It should fall, then level out."), chart];
+  return [quiet("Mean loss; it should fall, then level out."), chart];
 }
 
 function blendPanel() {
