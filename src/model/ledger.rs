@@ -1,7 +1,7 @@
 //! Fingerprints of what a model has taken in, by which an update finds what has changed.
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::data::activity::Activity;
 use crate::error::Result;
@@ -97,10 +97,13 @@ pub fn differences(old: &[u64], new: &[u64]) -> Vec<u32> {
     (0..old.len().max(new.len()) as u32).filter(|&number| at(old, number) != at(new, number)).collect()
 }
 
+/// The upper half stands for the ratings, and the lower half for the history.
 pub fn of_user(history: &[Entry], ratings: &[Entry]) -> u64 {
-    if history.is_empty() {
-        0
-    } else {
-        xxh3_64_with_seed(bytemuck::cast_slice(history), xxh3_64(bytemuck::cast_slice(ratings))).max(1)
-    }
+    let half =
+        |entries: &[Entry]| if entries.is_empty() { 0 } else { (xxh3_64(bytemuck::cast_slice(entries)) >> 32).max(1) };
+    half(ratings) << 32 | half(history)
+}
+
+pub fn same_ratings(user: u64, other: u64) -> bool {
+    user >> 32 == other >> 32
 }

@@ -262,10 +262,14 @@ impl Model {
             changes.named_users.clone().unwrap_or_else(|| (0..shape.users as u32).collect()),
         );
         users.retain(|&user| fingerprint(user) != ledger::at(before, user));
+        let raters = users.iter().filter(|&&user| !ledger::same_ratings(fingerprint(user), ledger::at(before, user)));
+        let rated: Vec<(u32, &[Entry])> = raters.map(|&user| (user, ratings.row(user as usize))).collect();
         if changes.named_users.is_none() {
             self.take_counts(source, &activity, &ratings, !users.is_empty(), job)?;
         }
         job.begin("fitting users")?;
+        let asked: usize = users.iter().map(|&user| activity.baskets.row(user as usize).len()).sum();
+        self.signals.vectors.vectors.expect(source, asked)?;
         let keeps_vectors = self.facts.get(source)?.user_layer;
         for &user in &users {
             job.check()?;
@@ -277,7 +281,6 @@ impl Model {
             ledger::set(self.ledger.users.get_mut(source)?, user, fingerprint(user));
         }
         if self.ratings.is_fitted(source)? {
-            let rated: Vec<(u32, &[Entry])> = users.iter().map(|&user| (user, ratings.row(user as usize))).collect();
             self.ratings.refit_users(source, &rated, job)?;
         } else if !ratings.values().is_empty() {
             self.ratings.fit(ratings, &self.signals, source, options, job)?;

@@ -42,7 +42,7 @@ impl Default for Behaviour {
 /// Whether `fit` takes no more than a few seconds.
 pub fn is_quick(activity: &Activity) -> bool {
     let pairs: usize = activity.baskets.rows().map(|basket| basket.len().pow(2)).sum();
-    pairs <= PAIR_BUDGET / 10 && activity.counts.iter().filter(|counts| counts.all > 0.0).count() <= 20_000
+    pairs <= PAIR_BUDGET / 10 && activity.counts.iter().filter(|counts| counts.all > 0.0).count() <= 10_000
 }
 
 impl Behaviour {

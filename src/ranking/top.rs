@@ -87,9 +87,8 @@ impl Ranking {
 
     pub fn best(&self, pool: Pool, count: usize) -> Result<Vec<Entry>> {
         let candidates = Scan::new(self, pool, count)?.candidates()?;
-        if candidates.len() > self.base.len() / 4 {
-            let used = (0..2).filter(|&space| self.queries.iter().any(|group| !group[space].is_empty()));
-            used.into_iter().try_for_each(|space| pool.spaces[space].vectors.load(pool.source))?;
+        for space in (0..2).filter(|&space| self.queries.iter().any(|group| !group[space].is_empty())) {
+            pool.spaces[space].vectors.expect(pool.source, candidates.len())?;
         }
         let scored = candidates.into_iter().map(|row| Ok(Entry::new(row, self.score(pool, row)?)));
         let mut best: Vec<Entry> = scored.collect::<Result<_>>()?;

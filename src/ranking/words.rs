@@ -18,8 +18,10 @@ const TOPICS: usize = 100;
 /// A word lists only the items in which it weighs most.
 const LONGEST_POSTING: usize = 10_000;
 /// Postings that one question reads. What is left out is common words, which the topics cover.
-const POSTINGS_READ: usize = 100_000;
+const POSTINGS_READ: usize = 50_000;
 
+/// Words that a profile keeps, and that a question looks up.
+const MOST_TERMS: usize = 400;
 /// A word enters a profile by how far it passes this many times its usual weight.
 const USUAL_WEIGHTS: f32 = 2.0;
 /// The share of the corpus's energy at which a word counts half in a profile. Dividing by the energy is the
@@ -179,13 +181,13 @@ impl Words {
             term.value = (term.value - USUAL_WEIGHTS * total * means[term.at()]) / (energies[term.at()] + damping);
         }
         profile.retain(|term| term.value > 0.0);
+        sparse::keep_largest(&mut profile, MOST_TERMS);
         sparse::normalize(&mut profile);
         Ok(profile)
     }
 
     /// Adds each item's dot product with the most telling of `terms` to the tally.
     pub fn match_texts(&self, source: &dyn Source, terms: &[Entry], tally: &mut Tally) -> Result<()> {
-        const MOST_TERMS: usize = 1000;
         let statistics = self.statistics.get(source)?;
         let worth = |term: &Entry| term.value * statistics.idf.get(term.at()).unwrap_or(&0.0);
         let mut best: Vec<Entry> = terms.iter().zip(0..).map(|(term, at)| Entry::new(at, worth(term))).collect();
@@ -220,16 +222,16 @@ impl Words {
         terms: &[Entry],
         mut each: impl FnMut(Entry, &[Entry]),
     ) -> Result<()> {
-        const MOST_TERMS: usize = 4000;
+        const MOST_WORDS: usize = 4000;
         let mut terms = terms.to_vec();
-        sparse::keep_largest(&mut terms, MOST_TERMS);
+        sparse::keep_largest(&mut terms, MOST_WORDS);
         terms.sort_unstable_by(Entry::largest_first);
         let mut read = 0;
         for term in terms {
             let posting = self.titles.postings.row(source, term.index)?;
             each(term, posting);
             read += posting.len();
-            if read > POSTINGS_READ / 4 {
+            if read > POSTINGS_READ / 2 {
                 break;
             }
         }

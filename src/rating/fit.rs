@@ -21,6 +21,8 @@ const USUAL_LAMBDA: f32 = 2.0;
 const FEWEST_HELD_OUT: usize = 30;
 /// Users on whom the lambdas are compared.
 const JUDGES: usize = 5000;
+/// A constant feature. Users mostly rate what they like, and it lets the weights take that out of the bias.
+const INTERCEPT: f32 = 0.5;
 /// In `refine`, how much harder an item is held to its features than a user is held to zero.
 const REFINE_STIFFNESS: f32 = 4.0;
 
@@ -45,7 +47,7 @@ impl Settings {
             (&row[ITEM_HEADER..], rating.value - self.baseline(serving, offset, row))
         });
         let width = if serving == Serving::Rated { self.blocks.width() } else { self.blocks.cold_width() };
-        (offset, Problem::new(width, examples))
+        (offset, Problem::new(width, if self.biases { INTERCEPT } else { 0.0 }, examples))
     }
 
     fn item_offset(&self, serving: Serving, item: &[f32]) -> f32 {
@@ -66,8 +68,10 @@ impl Settings {
         let (bias, rated) = self.problem(Serving::Rated, ratings, &item);
         let (level, new) = self.problem(Serving::New, ratings, &item);
         let solve = |problem: &Problem, lambda| problem.solve(lambda, self.solver, self.iterations, job);
-        let cold = if self.biases { solve(&new, self.cold_lambda) } else { Vec::new() };
-        ([if self.biases { bias } else { 0.0 }, level, ratings.len() as f32], solve(&rated, self.lambda), cold)
+        let (weights, more_bias) = solve(&rated, self.lambda);
+        let (cold, more_level) = if self.biases { solve(&new, self.cold_lambda) } else { (Vec::new(), 0.0) };
+        let bias = if self.biases { bias + more_bias } else { 0.0 };
+        ([bias, level, level + more_level, ratings.len() as f32], weights, cold)
     }
 
     pub(super) fn set_scale(&mut self, ratings: &[Entry]) {
@@ -239,11 +243,11 @@ fn tune(
                     settings.problem(serving, kept.by_user.row(user), |item| items.row(item as usize));
                 job.check()?;
                 Ok(LAMBDAS.map(|lambda| {
-                    let weights = problem.solve(lambda, settings.solver, settings.iterations, job);
+                    let (weights, more) = problem.solve(lambda, settings.solver, settings.iterations, job);
                     let miss = |rating: &Entry| {
                         let row = items.row(rating.at());
                         let predicted = f64::from(
-                            settings.baseline(serving, offset, row) + simd::dot(&weights, &row[ITEM_HEADER..]),
+                            settings.baseline(serving, offset + more, row) + simd::dot(&weights, &row[ITEM_HEADER..]),
                         );
                         (f64::from(rating.value) - predicted.clamp(settings.lowest, settings.highest)).powi(2)
                     };
@@ -311,7 +315,7 @@ fn refine(
             let weights = users.weights.row(rating.at());
             (weights, left((rating.index, Entry::new(item as u32, rating.value))) - simd::dot(weights, start))
         });
-        let shift = Problem::new(start.len(), examples).solve(stiffness, Solver::Normal, 0, job);
+        let (shift, _) = Problem::new(start.len(), 0.0, examples).solve(stiffness, Solver::Normal, 0, job);
         row[ITEM_HEADER..]
             .iter_mut()
             .zip(start.iter().zip(shift))

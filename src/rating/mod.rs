@@ -66,8 +66,10 @@ const USER_BIAS: usize = 0;
 /// The user's own mean above the overall one. People rate items that are better than the average one, so this
 /// is the better start for an item that has no bias of its own yet.
 const USER_LEVEL: usize = 1;
-const USER_RATINGS: usize = 2;
-const USER_WIDTH: usize = 3;
+/// That level, as it goes with the cold weights.
+const USER_COLD_LEVEL: usize = 2;
+const USER_RATINGS: usize = 3;
+const USER_WIDTH: usize = 4;
 
 pub struct Ratings {
     /// `None` if the model has seen no rating.
@@ -135,7 +137,7 @@ impl Ratings {
             }
             (Some((number, user)), Some((item, features))) => {
                 let taste = simd::dot(self.cold_weights.row(source, number)?, features);
-                (user[USER_LEVEL] + item[TEXT_BIAS] - settings.rated_text_bias + taste, Basis::Content)
+                (user[USER_COLD_LEVEL] + item[TEXT_BIAS] - settings.rated_text_bias + taste, Basis::Content)
             }
         };
         let rating = f64::from(settings.mean) + f64::from(above_mean);

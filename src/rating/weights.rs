@@ -10,27 +10,26 @@ use crate::options::Solver;
 pub struct Problem {
     /// `Vᵀ`: a column for each rating.
     features: DMatrix<f64>,
+    constant: f32,
     targets: DVector<f64>,
     /// Whichever of `VᵀV` and `V Vᵀ` is smaller.
     gram: DMatrix<f64>,
 }
 
 impl Problem {
-    /// Takes the first `width` features of each row.
-    pub fn new<'a>(width: usize, examples: impl Iterator<Item = (&'a [f32], f32)>) -> Self {
+    /// Takes the first `width` features of each row, and after them `constant`.
+    pub fn new<'a>(width: usize, constant: f32, examples: impl Iterator<Item = (&'a [f32], f32)>) -> Self {
         let (rows, targets): (Vec<&[f32]>, Vec<f64>) =
             examples.map(|(row, target)| (&row[..width], f64::from(target))).unzip();
-        let features = DMatrix::from_iterator(
-            width,
-            rows.len(),
-            rows.iter().flat_map(|row| row.iter().map(|&value| value.into())),
-        );
-        let gram = if rows.len() < width { features.transpose() * &features } else { &features * features.transpose() };
-        Self { features, targets: targets.into(), gram }
+        let values = rows.iter().flat_map(|row| row.iter().chain([&constant]).map(|&value| value.into()));
+        let features = DMatrix::from_iterator(width + 1, rows.len(), values);
+        let gram =
+            if rows.len() <= width { features.transpose() * &features } else { &features * features.transpose() };
+        Self { features, constant, targets: targets.into(), gram }
     }
 
-    /// Gradient descent ends early when the job is stopped.
-    pub fn solve(&self, lambda: f32, solver: Solver, iterations: usize, job: &Job) -> Vec<f32> {
+    /// The weights, and what the constant adds to each prediction. Descent ends early when the job is stopped.
+    pub fn solve(&self, lambda: f32, solver: Solver, iterations: usize, job: &Job) -> (Vec<f32>, f32) {
         let weights = match solver {
             Solver::Gradient => self.descend(lambda.into(), iterations, job),
             Solver::Normal if self.features.ncols() < self.features.nrows() => {
@@ -38,7 +37,10 @@ impl Problem {
             }
             Solver::Normal => linear::solve_ridge(&self.gram, lambda.into(), &(&self.features * &self.targets)),
         };
-        weights.iter().map(|&weight| Some(weight as f32).filter(|weight| weight.is_finite()).unwrap_or(0.0)).collect()
+        let finite = |weight: f64| Some(weight as f32).filter(|weight| weight.is_finite()).unwrap_or(0.0);
+        let mut weights: Vec<f32> = weights.iter().copied().map(finite).collect();
+        let intercept = weights.pop().unwrap_or(0.0) * self.constant;
+        (weights, intercept)
     }
 
     /// From zero, down the gradient, each time to the lowest point on that line; so there is no rate to choose.

@@ -85,6 +85,11 @@ impl<T: Element> Rows<T> {
         if number < self.shape.pages() { Ok(&self.page(source, number)?.values) } else { Ok(&[]) }
     }
 
+    /// Loads all pages in one go if that is quicker than fetching `rows` of them one by one.
+    pub fn expect(&self, source: &dyn Source, rows: usize) -> Result<()> {
+        if rows > self.shape.pages() as usize / 4 { self.load(source) } else { Ok(()) }
+    }
+
     /// Every row, after loading all in one go.
     pub fn all(&self, source: &dyn Source) -> Result<Vec<&[T]>> {
         self.load(source)?;

@@ -27,7 +27,12 @@ fn every_example_runs_and_every_query_has_an_answer() {
         let mut statements = rusqlite::Batch::new(&db, &script);
         while let Some(mut statement) = statements.next().unwrap_or_else(|error| panic!("{page}: {error}")) {
             let (sql, is_query) = (statement.expanded_sql().unwrap(), statement.column_count() > 0);
-            let rows = statement.query([]).unwrap().count().unwrap_or_else(|error| panic!("{page}: {sql}: {error}"));
+            let rows = statement
+                .query([])
+                .unwrap()
+                .map(|_| Ok(()))
+                .count()
+                .unwrap_or_else(|error| panic!("{page}: {sql}: {error}"));
             assert!(rows > 0 || !is_query, "{page}: no answer to {sql}");
             count += 1;
         }
