@@ -8,18 +8,14 @@ use super::runner::Runner;
 use super::summary::Summary;
 use super::table::Rows;
 use super::tables::list;
+use super::writers::refitting;
 use crate::error::Result;
-use crate::options::{self, RUN_OPTIONS};
 use crate::store::dataset::Reader;
-use crate::store::{catalog, save, snapshot, values};
+use crate::store::{save, snapshot, values};
 
 pub fn fit(call: &Call, summary: &mut Summary) -> Result<()> {
-    let (name, given) = call.model_and_options()?;
-    let mut given = given.unwrap_or_default();
-    options::allow_only(&given, call.function, &[&["labels"], RUN_OPTIONS])?;
-    let version = catalog::require(call.db, "main", name.as_deref())?;
-    let (name, stored) = (version.name.clone(), catalog::options(call.db, &version.name)?);
-    let options = stored.with(&given)?;
+    let (version, options, remembered) = refitting(call, &["labels"])?;
+    let name = version.name.clone();
     summary.set("model", name.as_str());
 
     let (mut runner, mut reader) = (Runner::new(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
@@ -41,10 +37,9 @@ pub fn fit(call: &Call, summary: &mut Summary) -> Result<()> {
     summary.set("task", if examples.have_one_label() { "one label an item" } else { "several labels an item" });
     summary.set("accuracy", accuracy.svm);
     summary.set("majority_accuracy", accuracy.majority);
-    given.retain(|name, _| !RUN_OPTIONS.contains(&name.as_str()));
     atomic::write(call, || {
         save::change(call.db, &model, &pages)?;
-        save::set_json(call.db, &name, "options", &stored.with(&given)?.given)
+        save::set_json(call.db, &name, "options", &remembered)
     })
 }
 

@@ -112,13 +112,22 @@ fn named<'a>(option: &str, list: Option<&'a serde_json::Value>) -> Result<Option
     list.map(|list| values::ids(list).ok_or_else(|| wrong(list))).transpose()
 }
 
-fn fit_users(call: &Call, summary: &mut Summary) -> Result<()> {
+/// For a function that fits one part of a stored model again, and takes the `allowed` options: the model, the
+/// options to run with, and those to store.
+pub fn refitting(call: &Call, allowed: &[&str]) -> Result<(catalog::Version, Options, Json)> {
     let (name, given) = call.model_and_options()?;
     let mut given = given.unwrap_or_default();
-    options::allow_only(&given, call.function, &[RATING_OPTIONS, RUN_OPTIONS, &["ratings"]])?;
+    options::allow_only(&given, call.function, &[allowed, RUN_OPTIONS])?;
     let version = catalog::require(call.db, "main", name.as_deref())?;
-    let (name, stored) = (version.name.clone(), catalog::options(call.db, &version.name)?);
+    let stored = catalog::options(call.db, &version.name)?;
     let options = stored.with(&given)?;
+    given.retain(|name, _| !RUN_OPTIONS.contains(&name.as_str()));
+    Ok((version, options, stored.with(&given)?.given))
+}
+
+fn fit_users(call: &Call, summary: &mut Summary) -> Result<()> {
+    let (version, options, remembered) = refitting(call, &[RATING_OPTIONS, &["ratings"]].concat())?;
+    let name = version.name.clone();
     summary.set("model", name.as_str());
 
     let (mut runner, mut reader) = (Runner::new(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
@@ -135,7 +144,6 @@ fn fit_users(call: &Call, summary: &mut Summary) -> Result<()> {
             .push(format!("{left_out} ratings are of items that the model does not know; run recsys_update first"));
     }
     summary.set("settings", settings.clone());
-    given.retain(|name, _| !RUN_OPTIONS.contains(&name.as_str()));
     atomic::write(call, || {
         save::change(call.db, &model, &pages)?;
         let mut trained = catalog::json(call.db, &name, "summary")?;
@@ -146,7 +154,7 @@ fn fit_users(call: &Call, summary: &mut Summary) -> Result<()> {
             .for_each(|old| old.extend(settings.clone()));
         trained.values_mut().for_each(shorten);
         save::set_json(call.db, &name, "summary", &trained)?;
-        save::set_json(call.db, &name, "options", &stored.with(&given)?.given)
+        save::set_json(call.db, &name, "options", &remembered)
     })
 }
 
