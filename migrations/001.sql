@@ -15,7 +15,7 @@ CREATE TABLE IF NOT EXISTS main.recsys_catalog (
     id         INTEGER PRIMARY KEY,
     name       TEXT NOT NULL UNIQUE,
     token      INTEGER NOT NULL, -- random, and new with every write: the key of all caches
-    checksum   INTEGER NOT NULL, -- of the token and the model's rows in recsys_sections
+    checksum   INTEGER NOT NULL, -- of the rest of this row, and of the model's rows in recsys_sections
     algorithm  TEXT NOT NULL,
     options    TEXT NOT NULL,
     summary    TEXT NOT NULL,

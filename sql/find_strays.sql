@@ -3,6 +3,10 @@ SELECT CASE
         THEN 'recsys_sections has rows of no model'
     WHEN EXISTS (SELECT 1 FROM main.recsys_pages WHERE id >> 32 NOT IN (SELECT id FROM main.recsys_sections))
         THEN 'recsys_pages has rows of no section'
+    WHEN EXISTS (SELECT 1 FROM main.recsys_writes)
+        THEN 'recsys_writes is not empty'
+    WHEN EXISTS (SELECT 1 FROM main.recsys_config WHERE key NOT IN ('format', 'default_model'))
+        THEN 'recsys_config has an unknown key'
     WHEN EXISTS (SELECT 1 FROM main.recsys_catalog) AND NOT EXISTS (SELECT 1 FROM main.recsys_models WHERE is_default)
-        THEN 'no model is the default one'
+        THEN 'recsys_config names no model as the default one'
 END

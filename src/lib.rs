@@ -29,6 +29,7 @@ mod job;
 mod kernels;
 mod labels;
 mod limits;
+mod memory;
 mod model;
 mod options;
 mod ranking;

@@ -19,4 +19,4 @@ pub const RATING: f64 = 1e12;
 pub const LABELS: usize = 10_000;
 /// Combinations in one `sweep` of `recsys_evaluate`, and the bytes of all their options together.
 pub const SWEEP_COMBINATIONS: usize = 1000;
-pub const SWEEP_BYTES: usize = 16 << 20;
+pub const SWEEP_BYTES: usize = 4 << 20;

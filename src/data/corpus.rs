@@ -6,8 +6,14 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::tokens;
 use super::vocabulary::Vocabulary;
+use crate::error::Result;
+use crate::job::Job;
 use crate::kernels::Ragged;
+use crate::memory::Meter;
 use crate::options::Options;
+
+/// What a distinct word takes in a hash table, beside its letters.
+const WORD_BYTES: usize = 128;
 
 #[derive(Clone, Debug, Default)]
 pub struct Document {
@@ -36,7 +42,9 @@ pub struct CorpusBuilder {
     met: HashMap<Box<str>, u32>,
     /// The short words of `met` again. These keys lie in the table itself, which halves the cache misses.
     short: HashMap<[u32; 3], u32>,
+    letters: usize,
     corpus: Corpus,
+    meter: Meter,
 }
 
 /// One thread's share of a batch. Words that were not met before the batch are numbered past those that were.
@@ -45,20 +53,27 @@ struct Share {
     texts: Ragged<u32>,
     titles: Ragged<u32>,
     fresh: HashMap<String, u32>,
+    meter: Meter,
 }
 
 impl CorpusBuilder {
-    pub fn add(&mut self, batch: &[Document]) {
+    pub fn add(&mut self, batch: &[Document], job: &Job) -> Result<()> {
         let known = self.met.len() as u32;
-        let shares: Vec<Share> =
-            batch.par_iter().fold(Share::default, |share, each| self.tokenize(share, each)).collect();
+        let shares: Vec<Share> = batch
+            .par_iter()
+            .try_fold(Share::default, |share, each| self.tokenize(share, each, job))
+            .collect::<Result<_>>()?;
         for mut share in shares {
             let mut numbers = vec![0; share.fresh.len()];
+            let tokens = self.corpus.texts.values().len() + share.texts.values().len();
+            self.meter
+                .reach(4 * tokens + WORD_BYTES * (self.met.len() + share.fresh.len()) + self.letters, "documents")?;
             for (word, local) in share.fresh {
-                let next = self.met.len() as u32;
-                let key = short_key(&word);
+                job.check()?;
+                let (next, key, letters) = (self.met.len() as u32, short_key(&word), word.len());
                 let number = *self.met.entry(word.into()).or_insert(next);
                 self.short.extend(key.map(|key| (key, number)));
+                self.letters += if number == next { letters } else { 0 };
                 numbers[local as usize] = number;
             }
             for (rows, all) in
@@ -69,25 +84,30 @@ impl CorpusBuilder {
             }
         }
         self.corpus.fingerprints.extend(batch.iter().map(Document::fingerprint));
+        Ok(())
     }
 
-    fn tokenize(&self, mut share: Share, document: &Document) -> Share {
+    fn tokenize(&self, mut share: Share, document: &Document, job: &Job) -> Result<Share> {
         let mut append = |text: &str, words: &mut Vec<u32>| {
-            tokens::words(text, |word| {
-                let known = short_key(word).map_or_else(|| self.met.get(word), |key| self.short.get(&key));
-                words.push(known.copied().unwrap_or_else(|| {
-                    let next = share.fresh.len() as u32;
-                    self.met.len() as u32 + *share.fresh.entry_ref(word).or_insert(next)
-                }));
-            });
+            tokens::pieces(text).try_for_each(|piece| {
+                tokens::words(piece, |word| {
+                    let known = short_key(word).map_or_else(|| self.met.get(word), |key| self.short.get(&key));
+                    words.push(known.copied().unwrap_or_else(|| {
+                        let next = share.fresh.len() as u32;
+                        self.met.len() as u32 + *share.fresh.entry_ref(word).or_insert(next)
+                    }));
+                });
+                share.meter.reach(4 * words.len() + WORD_BYTES * share.fresh.len(), "documents")?;
+                job.check()
+            })
         };
         let mut words = Vec::with_capacity(document.text.len() / 4);
-        append(&document.title, &mut words);
+        append(&document.title, &mut words)?;
         let title = words.len();
-        append(&document.text, &mut words);
+        append(&document.text, &mut words)?;
         share.titles.push(words[..title].iter().copied());
         share.texts.push(words);
-        share
+        Ok(share)
     }
 
     pub fn finish(self, options: &Options) -> Corpus {

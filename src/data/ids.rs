@@ -121,6 +121,12 @@ impl Ids {
         self.spellings.len()
     }
 
+    /// About the memory that the ids take.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.spellings.values().len() + 32 * self.len()
+    }
+
     /// `None` for a number that no id holds.
     pub fn get(&self, number: u32) -> Option<Id<'_>> {
         Id::decode(self.spellings.row(number as usize))

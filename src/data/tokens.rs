@@ -32,6 +32,21 @@ pub fn words(text: &str, mut emit: impl FnMut(&str)) {
     }
 }
 
+/// A text in pieces that each take milliseconds, so that the caller can stop between them. They end between
+/// words, except in a run of more than `PIECE_BYTES` with no ASCII space or punctuation.
+pub fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
+    const PIECE_BYTES: usize = 256 << 10;
+    std::iter::from_fn(move || {
+        let end = text.as_bytes().get(..PIECE_BYTES).map_or(Some(text.len()), |start| {
+            let gap = start.iter().rposition(|&byte| BYTE_KINDS[usize::from(byte)] == 0);
+            gap.map(|gap| gap + 1).or_else(|| (0..=PIECE_BYTES).rfind(|&end| text.is_char_boundary(end)))
+        })?;
+        let piece;
+        (piece, text) = text.split_at(end);
+        (end > 0).then_some(piece)
+    })
+}
+
 pub fn split(text: &str) -> Vec<String> {
     let mut all = Vec::new();
     words(text, |word| all.push(word.into()));

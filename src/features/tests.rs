@@ -17,7 +17,9 @@ fn options(given: Value) -> Options {
 
 fn corpus(texts: impl Iterator<Item = String>) -> Corpus {
     let mut builder = CorpusBuilder::default();
-    builder.add(&texts.map(|text| Document { title: String::new(), text }).collect::<Vec<_>>());
+    builder
+        .add(&texts.map(|text| Document { title: String::new(), text }).collect::<Vec<_>>(), &Job::default())
+        .unwrap();
     builder.finish(&options(json!({"stop_words": []})))
 }
 

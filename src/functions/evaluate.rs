@@ -22,7 +22,7 @@ pub fn evaluate(call: &Call) -> Result<Box<dyn Rows>> {
         let alike: Vec<Options> = group.iter().map(|&trial| trials[trial].clone()).collect();
         let inputs = without_absent_defaults(call, &alike[0])?;
         let (mut runner, mut reader) = (Runner::new(call.db, &alike[0])?, Reader::new(call.db, &inputs)?);
-        let data = reader.dataset(&alike[0], &runner.pool)?;
+        let data = reader.dataset(&alike[0], &mut runner)?;
         let wanted = request.measures.clone();
         let labels = if wanted.iter().any(|measure| measure.needs_labels()) {
             reader.labels(&data.items)?

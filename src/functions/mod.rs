@@ -11,6 +11,8 @@ mod runner;
 mod summary;
 mod table;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod writers;
 
 use std::sync::Arc;

@@ -22,7 +22,8 @@ pub fn choose(table: &Definition, info: &mut IndexInfo) -> bool {
     let (mut passed, mut number) = (Vec::new(), 0);
     for argument in 0..table.arguments.len() {
         let sets_it = |(column, op, _): &(usize, Op, bool)| {
-            *column == table.columns.len() + argument && *op == Op::SQLITE_INDEX_CONSTRAINT_EQ
+            *column == table.columns.len() + argument
+                && matches!(op, Op::SQLITE_INDEX_CONSTRAINT_EQ | Op::SQLITE_INDEX_CONSTRAINT_IS)
         };
         match constraints.iter().position(|each| sets_it(each) && each.2) {
             Some(constraint) => {

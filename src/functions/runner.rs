@@ -15,7 +15,8 @@ use super::boundary::guarded;
 use crate::error::{Error, Result, invalid};
 use crate::job::Job;
 use crate::options::Options;
-use crate::sections::{PageSink, Source};
+use crate::sections::{PageSink, Resident, Source};
+use crate::store::workers::{Workers, notice_interrupt};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long an interrupted call waits for its threads. After that they wind down by themselves.
@@ -24,10 +25,11 @@ const GRACE: Duration = Duration::from_millis(400);
 /// A pool for each call: a global one would hang a process that has forked.
 pub struct Runner<'a> {
     db: &'a Connection,
-    pub pool: ThreadPool,
+    pool: ThreadPool,
     // Declared after the pool, whose end is what lets the threads finish.
     threads: Threads,
     progress: Option<Progress>,
+    polled: Instant,
 }
 
 type Reply = Sender<Result<Vec<Vec<u8>>>>;
@@ -50,7 +52,13 @@ impl<'a> Runner<'a> {
         let pool =
             builder.build().map_err(|cause| invalid!("cannot start {count} threads ({cause}); lower \"threads\""))?;
         let shows_progress = options.progress.unwrap_or_else(|| std::io::stderr().is_terminal());
-        let runner = Self { db, pool, threads, progress: shows_progress.then(|| Progress(Instant::now())) };
+        let runner = Self {
+            db,
+            pool,
+            threads,
+            progress: shows_progress.then(|| Progress(Instant::now())),
+            polled: Instant::now(),
+        };
         runner.show("reading", 0);
         Ok(runner)
     }
@@ -67,9 +75,8 @@ impl<'a> Runner<'a> {
         work: impl FnOnce(&dyn Source, &Job) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (job, (sender, inbox)) = (Arc::new(Job::default()), mpsc::channel());
-        let (theirs, relay) = (job.clone(), Relay(sender));
-        self.pool.spawn(move || drop(relay.0.send(Message::Done(guarded(|| work(&relay, &theirs))))));
-        let mut polled = Instant::now();
+        let relay = Relay(sender, job.clone());
+        self.pool.spawn(move || drop(relay.0.send(Message::Done(guarded(|| work(&relay, &relay.1))))));
         loop {
             match inbox.recv_timeout(POLL) {
                 Ok(Message::Done(result)) => return result,
@@ -77,20 +84,25 @@ impl<'a> Runner<'a> {
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted),
             }
-            if polled.elapsed() >= POLL {
-                polled = Instant::now();
+            if self.polled.elapsed() >= POLL {
+                self.polled = Instant::now();
                 let (stage, percent) = job.progress();
                 self.show(stage, percent);
-                // Any statement fails once the connection has been interrupted.
-                if let Err(interrupted) = self.db.query_row("SELECT 1", [], |_| Ok(())) {
+                if let Err(interrupted) = notice_interrupt(self.db) {
                     job.stop();
                     if !matches!(inbox.recv_timeout(GRACE), Ok(Message::Done(_))) {
                         self.threads.0.clear();
                     }
-                    return Err(interrupted.into());
+                    return Err(interrupted);
                 }
             }
         }
+    }
+}
+
+impl Workers for Runner<'_> {
+    fn compute<T: Send + 'static>(&mut self, work: impl FnOnce(&Job) -> Result<T> + Send + 'static) -> Result<T> {
+        self.run(&Resident, |_, job| job.begin("reading").and_then(|()| work(job)))
     }
 }
 
@@ -103,7 +115,7 @@ fn collect(source: &dyn Source, section: &'static str, pages: Range<u32>) -> Res
     read.map(|()| all)
 }
 
-struct Relay<T>(Sender<Message<T>>);
+struct Relay<T>(Sender<Message<T>>, Arc<Job>);
 
 impl<T> Source for Relay<T> {
     fn read(&self, section: &'static str, pages: Range<u32>, each: PageSink) -> Result<()> {
@@ -111,6 +123,10 @@ impl<T> Source for Relay<T> {
         self.0.send(Message::Read(section, pages.clone(), reply)).map_err(|_| Error::Interrupted)?;
         let found = answer.recv().map_err(|_| Error::Interrupted)??;
         pages.zip(found).try_for_each(|(number, page)| each(number, &page))
+    }
+
+    fn check(&self) -> Result<()> {
+        self.1.check()
     }
 }
 

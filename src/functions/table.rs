@@ -1,18 +1,22 @@
 //! The one virtual table behind every table-valued function.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::ffi::{CStr, CString, c_int};
 use std::sync::Arc;
 
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::vtab::{Context, Filters, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor};
 use rusqlite::{Connection, ffi};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::arguments::{Call, Snapshots};
 use super::boundary::{describe, guarded};
 use super::plan::{self, RANK_BOUND};
 use crate::error::{Result, invalid};
+use crate::limits;
 use crate::store::snapshot::Cache;
+use crate::store::values::{shown, too_long};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Order {
@@ -93,13 +97,11 @@ unsafe impl<'table> VTab<'table> for Table {
     ) -> rusqlite::Result<(Cow<'static, CStr>, Self)> {
         let (definition, cache) = aux.cloned().ok_or(rusqlite::Error::InvalidQuery)?;
         db.config(if definition.innocuous { VTabConfig::Innocuous } else { VTabConfig::DirectOnly })?;
-        // With OR, SQLite calls the table several times and tells rows apart by this key.
-        let (columns, arguments) = (definition.columns.join(", "), definition.arguments);
-        let declaration = format!(
-            "CREATE TABLE x({columns}, {} HIDDEN, recsys_row HIDDEN, PRIMARY KEY ({}, recsys_row)) WITHOUT ROWID",
-            arguments.join(" HIDDEN, "),
-            arguments.join(", ")
-        );
+        // With OR, SQLite calls the table several times and tells rows apart by the key. The arguments cannot be
+        // that key, since SQLite would then take it that they are never NULL.
+        let (columns, arguments) = (definition.columns.join(", "), definition.arguments.join(" HIDDEN, "));
+        let declaration =
+            format!("CREATE TABLE x({columns}, {arguments} HIDDEN, recsys_row HIDDEN PRIMARY KEY) WITHOUT ROWID");
         // SAFETY: the copy does not own the handle, and SQLite disconnects its tables before it closes that.
         let db = unsafe { Connection::from_handle(db.handle()) }?;
         Ok((CString::new(declaration)?.into(), Self { base: ffi::sqlite3_vtab::default(), db, definition, cache }))
@@ -110,8 +112,18 @@ unsafe impl<'table> VTab<'table> for Table {
     }
 
     fn open(&'table mut self) -> rusqlite::Result<Cursor<'table>> {
-        let (base, snapshots, arguments) = Default::default();
-        Ok(Cursor { base, table: self, rows: no_rows(), snapshots, arguments, position: 0, end: None, at_end: true })
+        let (base, snapshots, arguments, digest) = Default::default();
+        Ok(Cursor {
+            base,
+            table: self,
+            rows: no_rows(),
+            snapshots,
+            arguments,
+            digest,
+            position: 0,
+            end: None,
+            at_end: true,
+        })
     }
 }
 
@@ -151,6 +163,8 @@ struct Cursor<'table> {
     snapshots: Snapshots,
     /// Those that `rows` answers. A join that asks the same again gets them again.
     arguments: Vec<Option<Kept>>,
+    /// Of the arguments, for the rare plan that asks for the key.
+    digest: OnceCell<u128>,
     position: usize,
     end: Option<usize>,
     at_end: bool,
@@ -166,6 +180,10 @@ impl Cursor<'_> {
             let name = definition.arguments[missing].trim_start_matches("for_");
             return Err(invalid!("{} needs an argument for the {name}, as in {0}({name})", definition.name));
         }
+        // Arguments are copied below, whatever they turn out to mean.
+        if values.iter().flatten().any(|value| value.as_bytes().is_ok_and(|bytes| bytes.len() > limits::TEXT_BYTES)) {
+            return Err(invalid!("{}: an argument {}", definition.name, too_long()));
+        }
         let call = Call { function: definition.name, db, cache, snapshots: &self.snapshots, values: &values };
         let k = if definition.order == Order::Rank { call.count(1)? } else { None };
         let bound = given.next().filter(|_| plan & RANK_BOUND != 0).and_then(|bound| match bound {
@@ -175,11 +193,26 @@ impl Cursor<'_> {
         });
         self.end = k.into_iter().chain(bound).min();
         if !self.arguments.iter().map(|kept| kept.as_ref().map(Kept::value)).eq(values.iter().copied()) {
-            (self.rows, self.arguments) = (no_rows(), Vec::new());
+            (self.rows, self.arguments, self.digest) = (no_rows(), Vec::new(), OnceCell::new());
             self.rows = (definition.open)(&call)?;
             self.arguments = values.iter().map(|value| value.map(Kept::new)).collect();
         }
         self.seek(0)
+    }
+
+    /// The same for two rows just if they have the same arguments and the same position.
+    fn key(&self) -> Vec<u8> {
+        let digest = self.digest.get_or_init(|| {
+            let mut hasher = Xxh3::new();
+            for argument in &self.arguments {
+                let value = argument.as_ref().map_or(ValueRef::Null, Kept::value);
+                let bytes = value.as_bytes().unwrap_or_default();
+                hasher.update(format!("{} {} {};", value.data_type(), shown(value), bytes.len()).as_bytes());
+                hasher.update(bytes);
+            }
+            hasher.digest128()
+        });
+        [&digest.to_le_bytes()[..], &self.position.to_le_bytes()].concat()
     }
 
     fn seek(&mut self, position: usize) -> Result<()> {
@@ -211,7 +244,7 @@ unsafe impl VTabCursor for Cursor<'_> {
             {
                 None => self.rows.value(self.position, column as usize)?,
                 Some(Some(argument)) => ToSqlOutput::Borrowed(argument.as_ref().map_or(ValueRef::Null, Kept::value)),
-                Some(None) => (self.position as i64).into(),
+                Some(None) => self.key().into(),
             };
             Ok(context.set_result(&value)?)
         })

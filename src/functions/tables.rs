@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use rusqlite::types::{ToSqlOutput, Value, ValueRef};
+use serde::de::IgnoredAny;
 
 use super::arguments::Call;
 use super::table::{Definition, Order, Rows, no_rows};
@@ -99,6 +100,11 @@ fn related_words(call: &Call) -> Result<Box<dyn Rows>> {
 }
 
 fn next(call: &Call) -> Result<Box<dyn Rows>> {
+    // Counted before any is kept, because a parsed value is many times the size of its text.
+    let is_too_many = |json: &[u8]| {
+        json.len() > limits::HISTORY_ITEMS
+            && serde_json::from_slice::<Vec<IgnoredAny>>(json).is_ok_and(|all| all.len() > limits::HISTORY_ITEMS)
+    };
     let history = call.get(0, "history", |value| {
         let too_long = || {
             format!(
@@ -109,13 +115,12 @@ fn next(call: &Call) -> Result<Box<dyn Rows>> {
         };
         let parsed: Option<serde_json::Value> = match value {
             ValueRef::Null => return Ok(None),
-            ValueRef::Text(json) if json.len() > limits::HISTORY_BYTES => return Err(too_long()),
+            ValueRef::Text(json) if json.len() > limits::HISTORY_BYTES || is_too_many(json) => return Err(too_long()),
             ValueRef::Text(json) => serde_json::from_slice(json).ok(),
             _ => None,
         };
-        match parsed.as_ref().and_then(values::ids).map(|ids| ids.len()) {
+        match parsed.as_ref().and_then(values::ids) {
             None => Err("is not a JSON array of ids; write it as json_array(first, second)".into()),
-            Some(length) if length > limits::HISTORY_ITEMS => Err(too_long()),
             Some(_) => Ok(parsed),
         }
     })?;

@@ -8,10 +8,8 @@ use super::atomic;
 use super::boundary::{Scalar, WRITER};
 use super::runner::Runner;
 use super::summary::{Summary, shorten};
-use crate::data::events::Events;
 use crate::data::ids::Id;
 use crate::error::{Error, Result, excerpt, invalid};
-use crate::kernels::Ragged;
 use crate::model;
 use crate::options::{self, Choice, Json, Options, RATING_OPTIONS, RUN_OPTIONS};
 use crate::sections::Resident;
@@ -44,6 +42,7 @@ fn writer(call: &Call, run: fn(&Call, &mut Summary) -> Result<()>) -> Result<Val
             let message = format!("{} cannot write to a read-only database", call.function);
             return Err(Error::Database { code: rusqlite::ffi::SQLITE_READONLY, message });
         }
+        schema::refuse_triggers(call.db)?;
         schema::prepare(call.db)?;
         run(call, &mut summary)?;
         Ok(Value::Text(serde_json::Value::from(summary.json()).to_string()))
@@ -66,7 +65,7 @@ fn train(call: &Call, summary: &mut Summary) -> Result<()> {
 
     call.cache.clear();
     let (mut runner, mut reader) = (Runner::new(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
-    let data = reader.dataset(&options, &runner.pool)?;
+    let data = reader.dataset(&options, &mut runner)?;
     summary.fields.extend(reader.finish());
     let theirs = options.clone();
     let (model, report) = runner.run(&Resident, move |_, job| model::train::train(data, &theirs, job))?;
@@ -93,7 +92,7 @@ fn update(call: &Call, summary: &mut Summary) -> Result<()> {
     let (mut runner, mut reader) = (Runner::new(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
     let (mut model, pages) = snapshot::open(call.db, "main", version)?;
     let mut changes = model.changes(&pages)?;
-    reader.changes(&mut changes, model.dimensions(), items.as_deref(), users.as_deref())?;
+    reader.changes(&mut changes, model.dimensions(), items.as_deref(), users.as_deref(), &mut runner)?;
     summary.fields.extend(reader.finish());
     let (model, report) = runner
         .run(&pages, move |source, job| model.update(source, changes, &options, job).map(|report| (model, report)))?;
@@ -133,7 +132,7 @@ fn fit_users(call: &Call, summary: &mut Summary) -> Result<()> {
     let (mut runner, mut reader) = (Runner::new(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
     let (mut model, pages) = snapshot::open(call.db, "main", version)?;
     let (mut items, mut users) = (model.items.ids(&pages)?, model.users.ids(&pages)?);
-    let ratings = Events::new(reader.ratings(&mut items, &mut users, None)?, Ragged::default()).rating_rows();
+    let ratings = reader.rating_rows(&mut items, &mut users, &mut runner)?;
     summary.fields.extend(reader.finish());
     let (model, (settings, left_out)) = runner.run(&pages, move |source, job| {
         model.fit_users(source, &users, ratings, &options, job).map(|report| (model, report))

@@ -5,6 +5,7 @@ use crate::data::ids::Ids;
 use crate::error::{Result, invalid};
 use crate::job::Job;
 use crate::kernels::Sparse;
+use crate::memory::Work;
 use crate::options::{Json, Options};
 use crate::ranking::catalogue::Standing;
 use crate::sections::Source;
@@ -28,6 +29,9 @@ impl Model {
         if left_out == given {
             return Err(invalid!("there are no ratings of the model's items to fit users on; add some first"));
         }
+        let (dimensions, items) = (self.dimensions() as f64, self.items.len() as f64);
+        Work { dimensions, items, ..Work::ratings(ratings.rows().map(<[_]>::len)) }
+            .require("fitting users", options)?;
         if users.len() > self.users.len() {
             self.users.set(users);
         }

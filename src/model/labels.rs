@@ -7,6 +7,7 @@ use crate::error::{Result, invalid};
 use crate::job::Job;
 use crate::kernels::{Ragged, simd};
 use crate::labels::{Accuracy, Classifier, Examples, FOLDS};
+use crate::memory;
 use crate::ranking::catalogue::Standing;
 use crate::ranking::top::Ranking;
 use crate::sections::{Directory, Source, Whole, damaged, sections};
@@ -31,6 +32,13 @@ impl Model {
     /// The vectors of the labelled items. `labels` has a row for each item.
     pub fn examples(&self, source: &dyn Source, labels: &Ragged<u32>) -> Result<Examples> {
         let (catalogue, vectors) = (self.signals.catalogue.get(source)?, self.signals.vectors.vectors.all(source)?);
+        let labelled = labels.rows().filter(|labels| !labels.is_empty()).count();
+        let copies = 2 * labelled + 6 * labels.values().iter().max().map_or(0, |&last| last as usize + 1);
+        memory::require(
+            copies * (4 * self.dimensions() + 100),
+            "fitting labels",
+            "label fewer items, or lower \"dimensions\"",
+        )?;
         let present = (0..vectors.len()).filter(|&item| catalogue.standing(item as u32) != Standing::Gone);
         Ok(Examples::new(self.dimensions(), present.map(|item| (vectors[item], labels.row(item)))))
     }

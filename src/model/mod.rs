@@ -1,6 +1,7 @@
 //! A trained model, as named sections. Training, updating and answering have a file each.
 
 pub mod answer;
+mod bounds;
 pub mod fit_users;
 mod labels;
 mod ledger;

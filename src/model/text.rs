@@ -1,5 +1,7 @@
 //! Questions about words and texts.
 
+use std::borrow::Cow;
+
 use super::Model;
 use super::list::{Kind, List};
 use crate::data::ids::Id;
@@ -17,11 +19,16 @@ impl Model {
     /// The numbers of the known words of a text.
     pub(super) fn known_words(&self, source: &dyn Source, text: &str) -> Result<Vec<u32>> {
         let mut known = Ok(Vec::new());
-        tokens::words(text, |word| match (&mut known, self.words.find(source, Id::text(word))) {
-            (Ok(known), Ok(found)) => known.extend(found),
-            (Ok(_), Err(error)) => known = Err(error),
-            (Err(_), _) => {}
-        });
+        for (count, piece) in tokens::pieces(text).enumerate() {
+            if count > 0 {
+                source.check()?;
+            }
+            tokens::words(piece, |word| match (&mut known, self.words.find(source, Id::text(word))) {
+                (Ok(known), Ok(found)) => known.extend(found),
+                (Ok(_), Err(error)) => known = Err(error),
+                (Err(_), _) => {}
+            });
+        }
         known
     }
 
@@ -36,7 +43,7 @@ impl Model {
     }
 
     pub(super) fn encode(&self, source: &dyn Source, words: &[u32]) -> Result<Option<Vec<f32>>> {
-        let vector = if words.is_empty() { None } else { self.encoder(source)?.encode(words) };
+        let vector = if words.is_empty() { None } else { self.encoder(source)?.encode(&sample(words)) };
         Ok(vector.filter(|vector| vector.iter().all(|value| value.is_finite())))
     }
 
@@ -48,12 +55,13 @@ impl Model {
         if words.is_empty() {
             return Ok(List::empty());
         }
+        let words = sample(&words);
         let terms = tfidf::weigh(&words, &self.signals.words.statistics.get(source)?.idf);
         // Inference has too little to go on in a keyword or two, and a mean of many words says too little.
         let inferred_share = if words.len() > 3 { words.len() as f32 / (words.len() as f32 + PHRASE) } else { 0.0 };
         let counted = crate::kernels::sparse::counts(&words);
         let mut vector = self.sum_of_words(source, if terms.is_empty() { &counted } else { &terms })?;
-        if let Some(inferred) = self.encode(source, if inferred_share > 0.0 { &words } else { &[] })? {
+        if let Some(inferred) = self.encode(source, if inferred_share > 0.0 { &words[..] } else { &[] })? {
             simd::scale(&mut vector, 1.0 - inferred_share);
             simd::add_scaled(&mut vector, inferred_share, &simd::unit(&inferred));
         }
@@ -102,6 +110,16 @@ impl Model {
 
     fn need_word_vectors(&self, source: &dyn Source, task: &str) -> Result<()> {
         if self.word_vectors.is_empty() { Err(wordless(self.facts.get(source)?.algorithm, task)) } else { Ok(()) }
+    }
+}
+
+/// Of a text longer than a book, evenly spaced runs of words say as much, in a time that needs no interrupting.
+fn sample(words: &[u32]) -> Cow<'_, [u32]> {
+    const MOST_WORDS: usize = 250_000;
+    const RUN: usize = 100;
+    match words.len().div_ceil(MOST_WORDS) {
+        ..=1 => words.into(),
+        every => words.chunks(RUN).step_by(every).flatten().copied().collect(),
     }
 }
 

@@ -13,6 +13,7 @@ use crate::features::{self, Features};
 use crate::job::Job;
 use crate::kernels::regression::{self, Target};
 use crate::kernels::{Matrix, Sparse};
+use crate::memory::Work;
 use crate::options::{Algorithm, Choice, Json, Options, Signal};
 use crate::ranking::blend::Blends;
 use crate::ranking::catalogue::Catalogue;
@@ -31,6 +32,7 @@ pub struct Report {
 pub fn train(mut data: Dataset, options: &Options, job: &Job) -> Result<(Model, Report)> {
     let (mut model, mut report) = (Model::default(), Report::default());
     let used = usable_signals(&data, options, &mut report)?;
+    Work::training(&data, options).require("training", options)?;
     job.begin("ordering events")?;
     let liked_above = data.events.liked_above(options.liked_above);
     let shape = Shape { items: data.items.len(), users: data.users.len(), liked_above };

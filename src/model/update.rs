@@ -14,6 +14,7 @@ use crate::data::ids::{Id, Ids};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Sparse, simd, sparse};
+use crate::memory::{Meter, Work};
 use crate::options::{Algorithm, Json, Options, Signal};
 use crate::ranking::blend::Blends;
 use crate::ranking::catalogue::Standing;
@@ -38,11 +39,19 @@ pub struct Scan<T> {
     now: Vec<u64>,
     /// The rows that differ, each with its id as the table spells it.
     changed: HashMap<u32, (Vec<u8>, T)>,
+    changed_bytes: usize,
+    meter: Meter,
 }
 
 impl<T> Scan<T> {
     fn new(before: &[u64]) -> Self {
-        Self { before: before.to_vec(), now: before.to_vec(), changed: HashMap::new() }
+        Self {
+            before: before.to_vec(),
+            now: before.to_vec(),
+            changed: HashMap::new(),
+            changed_bytes: 0,
+            meter: Meter::default(),
+        }
     }
 
     /// Counts these items as deleted unless they are `found` after this; `None` means all.
@@ -54,13 +63,15 @@ impl<T> Scan<T> {
     }
 
     /// False if the item has been found before.
-    fn found(&mut self, item: u32, id: Id, fingerprint: u64, row: T) -> bool {
+    fn found(&mut self, item: u32, id: Id, fingerprint: u64, bytes: usize, row: T, kind: &str) -> Result<bool> {
         let is_first = ledger::at(&self.now, item) == 0;
         ledger::set(&mut self.now, item, fingerprint);
         if fingerprint != ledger::at(&self.before, item) {
-            self.changed.insert(item, (id.encode(), row));
+            let spelling = id.encode();
+            self.changed_bytes += bytes + 2 * spelling.len() + 200;
+            self.changed.insert(item, (spelling, row));
         }
-        is_first
+        self.meter.reach(self.changed_bytes, kind).map(|()| is_first)
     }
 
     fn holds(&self, item: u32) -> bool {
@@ -83,13 +94,36 @@ impl<T> Scan<T> {
 
 impl Changes {
     /// False if the table has held this id before.
-    pub fn found_document(&mut self, id: Id, document: Document) -> bool {
-        self.documents.found(self.items.number(id), id, document.fingerprint(), document)
+    pub fn found_document(&mut self, id: Id, document: Document) -> Result<bool> {
+        let bytes = document.title.len() + document.text.len();
+        self.documents.found(self.items.number(id), id, document.fingerprint(), bytes, document, "documents")
     }
 
     /// False if the table has held this id before.
-    pub fn found_vector(&mut self, id: Id, vector: Vec<f32>) -> bool {
-        self.vectors.found(self.items.number(id), id, Imported::fingerprint(&vector), vector)
+    pub fn found_vector(&mut self, id: Id, vector: Vec<f32>) -> Result<bool> {
+        self.vectors.found(
+            self.items.number(id),
+            id,
+            Imported::fingerprint(&vector),
+            4 * vector.len(),
+            vector,
+            "vectors",
+        )
+    }
+
+    /// What has to be learned, for a model that has this many items and words.
+    fn work(&self, items: usize, words: usize, dimensions: usize) -> Work {
+        let changed = self.documents.changed.len() + self.vectors.changed.len() + (self.items.len() - items);
+        let (all_users, tokens) =
+            (self.events.is_some() && self.named_users.is_none(), self.documents.changed_bytes / 5);
+        Work {
+            dimensions: dimensions as f64,
+            items: if all_users { self.items.len() } else { changed } as f64,
+            users: if all_users { self.users.len() } else { 0 } as f64,
+            words: words.min(tokens) as f64,
+            tokens: tokens as f64,
+            ..self.events.as_ref().map(Work::events).unwrap_or_default()
+        }
     }
 }
 
@@ -108,6 +142,7 @@ impl Model {
 
     /// Gives what was done, for the summary.
     pub fn update(&mut self, source: &dyn Source, mut changes: Changes, options: &Options, job: &Job) -> Result<Json> {
+        changes.work(self.items.len(), self.words.len(), self.dimensions()).require("the update", options)?;
         let mut report = Json::from_iter([("documents".into(), changes.documents.counts())]);
         if self.facts.get(source)?.algorithm == Algorithm::Imported {
             report.insert("vectors".into(), changes.vectors.counts());

@@ -33,6 +33,10 @@ impl Element for Link {
     fn is_sound(&self) -> bool {
         (self.next + self.second + self.after + self.before).is_finite()
     }
+
+    fn index(&self) -> Option<u32> {
+        Some(self.item)
+    }
 }
 
 /// A row for each item; it is empty unless the item is `wanted`.

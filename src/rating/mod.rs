@@ -100,6 +100,18 @@ impl Default for Ratings {
 }
 
 impl Ratings {
+    /// Says what the stored settings must be, in a model that has just been opened.
+    pub fn bound(&mut self) {
+        let width = self.items.width();
+        self.settings.expect(move |settings| {
+            settings.as_ref().is_none_or(|settings| {
+                settings.blocks.width().checked_add(ITEM_HEADER) == Some(width)
+                    && (settings.highest - settings.lowest).is_finite()
+                    && settings.iterations <= 1_000_000
+            })
+        });
+    }
+
     pub fn is_fitted(&self, source: &dyn Source) -> Result<bool> {
         Ok(self.settings.get(source)?.is_some())
     }

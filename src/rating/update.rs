@@ -8,17 +8,11 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Sparse, sparse};
 use crate::ranking::Signals;
-use crate::sections::{Section, Source, damaged};
+use crate::sections::Source;
 
 impl Ratings {
     fn fitted(&self, source: &dyn Source) -> Result<Option<Settings>> {
-        let settings = self.settings.get(source)?.clone();
-        match &settings {
-            Some(found) if found.blocks.width().checked_add(ITEM_HEADER) != Some(self.items.width()) => {
-                Err(damaged(self.items.name(), "has the wrong width"))
-            }
-            _ => Ok(settings),
-        }
+        Ok(self.settings.get(source)?.clone())
     }
 
     fn item_row(&self, source: &dyn Source, item: u32) -> Result<Vec<f32>> {

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Element, Rows, Source, Whole, sections};
+use super::{Element, Rows, Section, Source, Whole, damaged, sections};
 use crate::data::ids::{Id, Ids};
 use crate::error::Result;
 use crate::kernels::Ragged;
@@ -18,7 +18,11 @@ struct Slot {
     number: u32,
 }
 
-impl Element for Slot {}
+impl Element for Slot {
+    fn index(&self) -> Option<u32> {
+        Some(self.number)
+    }
+}
 
 pub struct Directory {
     spellings: Rows<u8>,
@@ -47,6 +51,23 @@ impl Directory {
         sorted.sort_unstable_by(|a, b| a.1.order(b.1));
         sorted.iter().zip(0..).for_each(|((number, _), place)| places[*number as usize] = place);
         self.places.set(places);
+    }
+
+    /// Checks that the three sections of a directory that has just been opened belong together.
+    pub fn bound(&mut self) -> Result<()> {
+        let count = self.len();
+        self.spellings.expect(|stored| match Id::decode(stored) {
+            // The number of a forgotten user.
+            None => stored.is_empty(),
+            Some(Id::Integer(_)) => true,
+            Some(Id::Real(number)) => number.is_finite(),
+            Some(Id::Text(text)) => text.is_ascii() || str::from_utf8(text).is_ok(),
+        });
+        self.buckets.bound_indexes(count);
+        self.places.expect(move |places| places.len() == count);
+        let fits =
+            self.buckets.len() == count.div_ceil(IDS_PER_BUCKET) && self.buckets.width() + self.spellings.width() == 0;
+        if fits { Ok(()) } else { Err(damaged(self.buckets.name(), "does not match its ids")) }
     }
 
     pub fn len(&self) -> usize {

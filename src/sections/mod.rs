@@ -39,6 +39,11 @@ pub type PageSink<'a> = &'a mut dyn FnMut(u32, &[u8]) -> Result<()>;
 pub trait Source {
     /// Passes on each of the pages in order, or fails if one is missing or does not match its checksum.
     fn read(&self, section: &'static str, pages: Range<u32>, each: PageSink) -> Result<()>;
+
+    /// Fails if whoever waits for the answer has given up. Long loops that may read no page call this.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The source for sections that are already in memory, whole.
@@ -56,6 +61,8 @@ pub trait Section {
     fn shape(&self) -> Shape;
     /// Makes this the stored section of that shape, with nothing loaded.
     fn open(&mut self, shape: Shape);
+    /// Makes a stored page that holds an index of `count` or more count as damaged.
+    fn bound_indexes(&mut self, _count: usize) {}
     /// Loads and checks every page.
     fn load(&self, source: &dyn Source) -> Result<()>;
     fn is_changed(&self) -> bool;
@@ -102,4 +109,13 @@ pub(crate) use sections;
 
 pub fn damaged(section: &str, fault: &str) -> Error {
     Error::Damaged(format!("the section {section} {fault}"))
+}
+
+/// Fails unless there is memory to load that much of a section.
+fn make_room(section: &str, bytes: usize) -> Result<()> {
+    crate::memory::require(
+        bytes,
+        &format!("loading the section {section}"),
+        "allow more, or train with lower \"dimensions\"",
+    )
 }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use bytemuck::Pod;
 
-use super::{PageSink, Section, Shape, Source, damaged};
+use super::{PageSink, Section, Shape, Source, damaged, make_room};
 use crate::error::Result;
 use crate::kernels::{Entry, Matrix, Ragged};
 
@@ -19,6 +19,11 @@ pub trait Element: Pod + Send + Sync {
     /// False for a value that no model holds.
     fn is_sound(&self) -> bool {
         true
+    }
+
+    /// The number of the item, word or user that the value refers to.
+    fn index(&self) -> Option<u32> {
+        None
     }
 }
 
@@ -34,6 +39,10 @@ impl Element for Entry {
     fn is_sound(&self) -> bool {
         self.value.is_finite()
     }
+
+    fn index(&self) -> Option<u32> {
+        Some(self.index)
+    }
 }
 
 struct Page<T> {
@@ -48,6 +57,8 @@ pub struct Rows<T> {
     name: &'static str,
     shape: Shape,
     shelves: Vec<OnceLock<Shelf<T>>>,
+    index_bound: usize,
+    is_sound: fn(&[T]) -> bool,
     replaced: bool,
     changed: BTreeSet<u32>,
 }
@@ -55,7 +66,20 @@ pub struct Rows<T> {
 impl<T: Element> Rows<T> {
     pub fn new(name: &'static str) -> Self {
         let shape = Shape { rows: 0, page_rows: 16, width: 0 };
-        Self { name, shape, shelves: Vec::new(), replaced: false, changed: BTreeSet::new() }
+        Self {
+            name,
+            shape,
+            shelves: Vec::new(),
+            index_bound: usize::MAX,
+            is_sound: |_| true,
+            replaced: false,
+            changed: BTreeSet::new(),
+        }
+    }
+
+    /// Makes a stored row that fails the test count as damaged, where rows differ in length.
+    pub fn expect(&mut self, is_sound: fn(&[T]) -> bool) {
+        self.is_sound = is_sound;
     }
 
     pub fn len(&self) -> usize {
@@ -229,7 +253,15 @@ impl<T: Element> Rows<T> {
             return None;
         }
         let values: Vec<T> = bytemuck::pod_collect_to_vec(values);
-        values.iter().fold(true, |sound, value| sound & value.is_sound()).then_some(Page { ends, values })
+        let starts = [0].iter().chain(&ends);
+        if !starts.zip(&ends).all(|(&start, &end)| (self.is_sound)(&values[start as usize..end as usize])) {
+            return None;
+        }
+        let in_range = |value: &T| value.index().is_none_or(|index| (index as usize) < self.index_bound);
+        values
+            .iter()
+            .fold(true, |sound, value| sound & value.is_sound() & in_range(value))
+            .then_some(Page { ends, values })
     }
 }
 
@@ -253,7 +285,17 @@ impl<T: Element> Section for Rows<T> {
         *self = Self { shape: Shape { page_rows: shape.page_rows.max(1), ..shape }, shelves, ..Self::new(self.name) };
     }
 
+    fn bound_indexes(&mut self, count: usize) {
+        self.index_bound = count;
+    }
+
     fn load(&self, source: &dyn Source) -> Result<()> {
+        let absent = (0..self.shape.pages()).filter(|&number| self.loaded(number).is_none()).count();
+        if absent == 0 {
+            return Ok(());
+        }
+        let page_bytes = self.len().min(self.shape.page_rows as usize) * self.width() * size_of::<T>();
+        make_room(self.name, absent.saturating_mul(if page_bytes == 0 { PAGE_BYTES } else { page_bytes + 128 }))?;
         let mut first = 0;
         while first < self.shape.pages() {
             let missing = (first..self.shape.pages()).take(SHELF).take_while(|&number| self.loaded(number).is_none());

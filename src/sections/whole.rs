@@ -5,21 +5,32 @@ use std::sync::OnceLock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{PageSink, Section, Shape, Source, damaged};
+use super::{PageSink, Section, Shape, Source, damaged, make_room};
 use crate::error::Result;
 
 const PAGE_BYTES: usize = 1 << 20;
+
+/// The bytes, what they decode to, and what is built from that.
+const COPIES: usize = 4;
+
+type Test<T> = Box<dyn Fn(&T) -> bool + Send + Sync>;
 
 pub struct Whole<T> {
     name: &'static str,
     stored_pages: u32,
     value: OnceLock<T>,
+    is_sound: Option<Test<T>>,
     replaced: bool,
 }
 
 impl<T: Default + Serialize + DeserializeOwned> Whole<T> {
     pub fn new(name: &'static str) -> Self {
-        Self { name, stored_pages: 0, value: OnceLock::new(), replaced: false }
+        Self { name, stored_pages: 0, value: OnceLock::new(), is_sound: None, replaced: false }
+    }
+
+    /// Makes a stored value that fails the test count as damaged.
+    pub fn expect(&mut self, is_sound: impl Fn(&T) -> bool + Send + Sync + 'static) {
+        self.is_sound = Some(Box::new(is_sound));
     }
 
     /// The value; the default one if the model lacks this section.
@@ -27,6 +38,9 @@ impl<T: Default + Serialize + DeserializeOwned> Whole<T> {
     pub fn get(&self, source: &dyn Source) -> Result<&T> {
         self.value.get().map(Ok).unwrap_or_else(|| {
             let value = self.fetch(source)?;
+            if self.is_sound.as_ref().is_some_and(|is_sound| !is_sound(&value)) {
+                return Err(damaged(self.name, "does not fit the rest of the model"));
+            }
             Ok(self.value.get_or_init(|| value))
         })
     }
@@ -46,7 +60,13 @@ impl<T: Default + Serialize + DeserializeOwned> Whole<T> {
             return Ok(T::default());
         }
         let mut all = Vec::new();
-        source.read(self.name, 0..self.stored_pages, &mut |_, bytes| {
+        source.read(self.name, 0..self.stored_pages, &mut |number, bytes| {
+            if number + 1 < self.stored_pages && bytes.len() != PAGE_BYTES {
+                return Err(damaged(self.name, &format!("is malformed on page {number}")));
+            }
+            if number == 0 {
+                make_room(self.name, bytes.len().saturating_mul(COPIES * self.stored_pages as usize))?;
+            }
             all.extend_from_slice(bytes);
             Ok(())
         })?;

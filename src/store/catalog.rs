@@ -1,12 +1,17 @@
 //! Which models a database holds, and where their sections lie.
 
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::pages::replaced;
 use super::{quoted, schema};
 use crate::error::{Error, Result, excerpt, invalid, suggest};
 use crate::options::{self, Json, Options};
-use crate::sections::Shape;
+use crate::sections::{Shape, damaged};
+
+/// A section's id is the upper half of its pages' ids.
+pub const SECTION_IDS: std::ops::Range<i64> = 1..1 << 31;
 
 /// One state of one model. Every write gives it a new token.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +81,8 @@ pub fn names(db: &Connection, schema: &str) -> Result<Vec<String>> {
     }
     let mut names =
         db.prepare(&format!("SELECT CAST(name AS TEXT) FROM {}.recsys_catalog ORDER BY id", quoted(schema)))?;
-    Ok(names.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+    let name = |row: &rusqlite::Row| Ok(String::from_utf8_lossy(row.get_ref(0)?.as_bytes().unwrap_or_default()).into());
+    Ok(names.query_map([], name)?.collect::<rusqlite::Result<_>>()?)
 }
 
 /// A JSON column of a model's row: `options` or `summary`.
@@ -84,7 +90,8 @@ pub fn json(db: &Connection, name: &str, column: &str) -> Result<Json> {
     let select = format!("SELECT {column} FROM main.recsys_catalog WHERE name = ?1");
     let parsed = db
         .query_row(&select, [name], |row| Ok(row.get_ref(0)?.as_str().ok().and_then(|text| options::parse(text).ok())));
-    parsed.optional()?.flatten().ok_or_else(|| Error::Damaged(format!("its column \"{column}\" is not a JSON object")))
+    let Some(parsed) = parsed.optional()? else { return Err(absent(db, "main", Some(name))?) };
+    parsed.ok_or_else(|| Error::Damaged(format!("its \"{column}\" in recsys_catalog is not a JSON object")))
 }
 
 /// The options last given for a model.
@@ -110,19 +117,46 @@ pub fn places(db: &Connection, schema: &str, model: i64) -> Result<Vec<Place>> {
     places.ok_or_else(|| Error::Damaged("a row of recsys_sections is malformed".into()))
 }
 
-/// A model's sections, checked against its checksum.
+/// A model's sections, checked against its checksum and the size of the file.
 pub fn verified_places(db: &Connection, schema: &str, version: &Version) -> Result<Vec<Place>> {
     let places = places(db, schema, version.id)?;
-    let sound = checksum(version.token, &places) == version.checksum;
-    if sound {
-        Ok(places)
-    } else {
-        Err(Error::Damaged("its rows in recsys_sections do not match their checksum".into()))
+    if checksum(db, schema, version.id, version.token, &places)? != Some(version.checksum) {
+        // Without a read transaction, another connection may have written in between.
+        return Err(if find(db, schema, Some(&version.name))?.as_ref() == Some(version) {
+            Error::Damaged("its rows in recsys_catalog and recsys_sections do not match their checksum".into())
+        } else {
+            replaced(version)
+        });
+    }
+    // Every value takes a byte at least, so no shape can make us allocate out of proportion to the file.
+    let pragma =
+        |name: &str| db.query_row(&format!("PRAGMA {}.{name}", quoted(schema)), [], |row| row.get::<_, u32>(0));
+    let file_bytes = u64::from(pragma("page_count")?) * u64::from(pragma("page_size")?);
+    let is_possible = |Place { id, shape, .. }: &&Place| {
+        SECTION_IDS.contains(id)
+            && shape.page_rows > 0
+            && u64::from(shape.rows) * u64::from(shape.width.max(1)) <= file_bytes
+    };
+    match places.iter().find(|place| !is_possible(place)) {
+        Some(place) => Err(damaged(&excerpt(&place.name), "has an impossible row in recsys_sections")),
+        None => Ok(places),
     }
 }
 
-pub fn checksum(token: i64, places: &[Place]) -> i64 {
-    let describe =
+/// Covers the token, the model's description and its sections. `None` if the description is not all text.
+pub fn checksum(db: &Connection, schema: &str, model: i64, token: i64, places: &[Place]) -> Result<Option<i64>> {
+    let select = format!(
+        "SELECT name, algorithm, options, summary, trained_at FROM {}.recsys_catalog WHERE id = ?1",
+        quoted(schema)
+    );
+    let hash = |row: &rusqlite::Row, column| match row.get_ref(column) {
+        Ok(ValueRef::Text(text)) => Some(format!(" {}", xxh3_64(text))),
+        _ => None,
+    };
+    let described: Option<Option<String>> =
+        db.query_row(&select, [model], |row| Ok((0..5).map(|column| hash(row, column)).collect())).optional()?;
+    let line =
         |Place { id, name, shape }: &Place| format!("{id} {name} {} {} {}\n", shape.rows, shape.page_rows, shape.width);
-    xxh3_64(format!("{token}\n{}", places.iter().map(describe).collect::<String>()).as_bytes()) as i64
+    let lines: String = places.iter().map(line).collect();
+    Ok(described.flatten().map(|described| xxh3_64(format!("{token}{described}\n{lines}").as_bytes()) as i64))
 }

@@ -1,18 +1,20 @@
 //! Reads every stored model afresh, past all caches, and says what is wrong with it.
 
 use rusqlite::Connection;
+use rusqlite::ffi::SQLITE_ERROR;
 
 use super::catalog::{self, Version};
 use super::snapshot::{self, Reading};
 use super::{quoted, schema};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, excerpt};
 
 /// One line for each fault; none if all is well.
 pub fn faults(db: &Connection) -> Result<Vec<String>> {
     let _reading = Reading::begin(db)?;
     let mut faults = Vec::new();
     let mut note = |place: &str, checked: Result<()>| match checked {
-        Err(Error::Damaged(fault)) => {
+        // A plain SQL error here means that one of our tables or columns is gone.
+        Err(Error::Damaged(fault) | Error::Database { code: SQLITE_ERROR, message: fault }) => {
             faults.push(format!("{place}: {fault}"));
             Ok(())
         }
@@ -20,10 +22,13 @@ pub fn faults(db: &Connection) -> Result<Vec<String>> {
     };
     let names = catalog::names(db, "main");
     for name in names.iter().flatten() {
-        let check = |version| {
-            catalog::json(db, name, "options").and(catalog::json(db, name, "summary")).and(model(db, "main", version))
+        let check = |version: Option<Version>| {
+            let version = version.ok_or_else(|| Error::Damaged("its name in recsys_catalog is not text".into()))?;
+            catalog::json(db, name, "options")?;
+            catalog::json(db, name, "summary")?;
+            model(db, "main", version)
         };
-        note(&format!("model \"{name}\""), catalog::require(db, "main", Some(name)).and_then(check))?;
+        note(&format!("model \"{}\"", excerpt(name)), catalog::find(db, "main", Some(name)).and_then(check))?;
     }
     note("the catalog", names.and_then(|_| strays(db)))?;
     Ok(faults)
@@ -46,7 +51,13 @@ pub fn model(db: &Connection, schema: &str, version: Version) -> Result<()> {
 
 fn strays(db: &Connection) -> Result<()> {
     if schema::format(db, "main")?.is_none() {
-        return Ok(());
+        // A first `recsys_init` that was cut short leaves no format, but then no model either.
+        let has_models = super::input::exists(db, "recsys_catalog")?
+            && db.prepare("SELECT 1 FROM main.recsys_catalog")?.exists([])?;
+        return if has_models { schema::known(0).map(drop) } else { Ok(()) };
+    }
+    for view in ["recsys_item_vectors", "recsys_word_vectors", "recsys_user_weights"] {
+        db.prepare(&format!("SELECT * FROM main.{view}"))?;
     }
     let fault: Option<String> = db.query_row(include_str!("../../sql/find_strays.sql"), [], |row| row.get(0))?;
     fault.map_or(Ok(()), |fault| Err(Error::Damaged(fault)))

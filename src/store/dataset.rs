@@ -1,24 +1,27 @@
 //! Reads the input tables into compact integers, as they stream past.
 
-use rayon::ThreadPool;
 use rusqlite::Connection;
 use serde_json::json;
 
 use super::input::{Only, Row, Tally, scan};
 use super::snapshot::Reading;
 use super::values;
+use super::workers::Workers;
 use crate::data::corpus::{CorpusBuilder, Document};
 use crate::data::events::{Click, Events, NOBODY, Rating};
 use crate::data::ids::{Id, Ids};
 use crate::data::{Dataset, Imported};
 use crate::error::{Result, invalid};
-use crate::kernels::{Matrix, Ragged};
+use crate::kernels::{Matrix, Ragged, Sparse};
 use crate::limits;
+use crate::memory::Meter;
 use crate::model::update::Changes;
 use crate::options::{Inputs, Json, Options};
 
 /// Bytes of text that are tokenised at once.
 const BATCH_BYTES: usize = 4 << 20;
+/// A click or a rating, and the number of its row.
+const EVENT_BYTES: usize = size_of::<Click>() + size_of::<u32>();
 const REPEATED: &str = "is there twice; ids must be unique, and 7, 7.0 and '7' are one id";
 
 /// Reads tables, and counts their rows for the summary. All are read as of one moment.
@@ -56,26 +59,27 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    pub fn dataset(&mut self, options: &Options, pool: &ThreadPool) -> Result<Dataset> {
-        let (mut items, mut users) = (Ids::default(), Ids::default());
+    pub fn dataset(&mut self, options: &Options, workers: &mut impl Workers) -> Result<Dataset> {
+        let (mut items, mut users, mut meter) = (Ids::default(), Ids::default(), Meter::default());
         let (mut corpus, mut batch, mut bytes) = (CorpusBuilder::default(), Vec::new(), 0);
         self.documents(None, |id, document| {
             let is_first = items.len() == items.number(id) as usize;
             bytes += document.title.len() + document.text.len() + size_of::<Document>();
             batch.push(document);
             if bytes >= BATCH_BYTES {
-                pool.install(|| corpus.add(&std::mem::take(&mut batch)));
-                bytes = 0;
+                let (mut taken, batch) = (std::mem::take(&mut corpus), std::mem::take(&mut batch));
+                (corpus, bytes) = (workers.compute(move |job| taken.add(&batch, job).map(|()| taken))?, 0);
             }
-            is_first
+            meter.reach(items.bytes() + 24 * items.len(), "documents").map(|()| is_first)
         })?;
-        pool.install(|| corpus.add(&batch));
+        let theirs = options.clone();
+        let corpus = workers.compute(move |job| corpus.add(&batch, job).map(|()| corpus.finish(&theirs)))?;
         let documents = items.len();
         let imported = self.imported(&mut items)?;
         let tabled = if documents > 0 { documents } else { items.len() };
-        let events = self.events(&mut items, &mut users, None)?;
+        let events = self.events(&mut items, &mut users, None, workers)?;
         let listed = if tabled > 0 { tabled } else { items.len() };
-        Ok(Dataset { items, listed, users, corpus: corpus.finish(options), events, imported })
+        Ok(Dataset { items, listed, users, corpus, events, imported })
     }
 
     /// Notes what differs from the model. With `items` or `users`, only those are looked at.
@@ -85,6 +89,7 @@ impl<'a> Reader<'a> {
         width: usize,
         items: Option<&[Id]>,
         users: Option<&[Id]>,
+        workers: &mut impl Workers,
     ) -> Result<()> {
         let everything = items.is_none() && users.is_none();
         if everything || items.is_some() {
@@ -96,14 +101,14 @@ impl<'a> Reader<'a> {
             self.vectors(items, Some(width), |id, vector| changes.found_vector(id, vector))?;
         }
         if everything || users.is_some() {
-            changes.events = Some(self.events(&mut changes.items, &mut changes.users, users)?);
+            changes.events = Some(self.events(&mut changes.items, &mut changes.users, users, workers)?);
             changes.named_users = users.map(|ids| ids.iter().filter_map(|&id| changes.users.find(id)).collect());
         }
         Ok(())
     }
 
     /// `take` answers false if it has had the id before.
-    fn documents(&mut self, only: Option<&[Id]>, mut take: impl FnMut(Id, Document) -> bool) -> Result<()> {
+    fn documents(&mut self, only: Option<&[Id]>, mut take: impl FnMut(Id, Document) -> Result<bool>) -> Result<()> {
         self.scan("documents", only.map(|ids| Only { field: 0, ids }), |row| {
             let Some(id) = row.get(0, values::id)? else { return Ok(false) };
             let mut document =
@@ -118,7 +123,7 @@ impl<'a> Reader<'a> {
             if document.title.is_empty() && document.text.is_empty() {
                 return Ok(false);
             }
-            if take(id, document) { Ok(true) } else { Err(row.fault(0, REPEATED)) }
+            if take(id, document)? { Ok(true) } else { Err(row.fault(0, REPEATED)) }
         })
     }
 
@@ -127,7 +132,7 @@ impl<'a> Reader<'a> {
         &mut self,
         only: Option<&[Id]>,
         mut width: Option<usize>,
-        mut take: impl FnMut(Id, Vec<f32>) -> bool,
+        mut take: impl FnMut(Id, Vec<f32>) -> Result<bool>,
     ) -> Result<()> {
         if self.inputs.vectors.is_none() {
             return Ok(());
@@ -140,17 +145,19 @@ impl<'a> Reader<'a> {
             if vector.len() != width {
                 return Err(row.fault(1, &format!("has {} dimensions, and the others have {width}", vector.len())));
             }
-            if take(id, vector) { Ok(true) } else { Err(row.fault(0, REPEATED)) }
+            if take(id, vector)? { Ok(true) } else { Err(row.fault(0, REPEATED)) }
         })
     }
 
     fn imported(&mut self, items: &mut Ids) -> Result<Imported> {
-        let mut imported = Imported::default();
+        let (mut imported, mut meter) = (Imported::default(), Meter::default());
         self.vectors(None, None, |id, vector| {
             if imported.vectors.is_empty() {
                 imported.vectors = Matrix::zeros(0, vector.len());
             }
-            imported.insert(items.number(id), &vector)
+            let item = items.number(id);
+            meter.reach((item as usize + 1) * size_of_val(&vector[..]) + items.bytes(), "vectors")?;
+            Ok(imported.insert(item, &vector))
         })?;
         match &self.inputs.vectors {
             Some(input) if imported.vectors.is_empty() => {
@@ -160,10 +167,16 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn events(&mut self, items: &mut Ids, users: &mut Ids, only: Option<&[Id]>) -> Result<Events> {
-        let ratings = self.ratings(items, users, only)?;
+    fn events(
+        &mut self,
+        items: &mut Ids,
+        users: &mut Ids,
+        only: Option<&[Id]>,
+        workers: &mut impl Workers,
+    ) -> Result<Events> {
+        let ratings = self.ratings(items, users, only, workers)?;
         let (mut sessions, mut visits, mut clicks) = (Ids::default(), Vec::new(), Vec::new());
-        let (mut last_session, mut last_user) = (0, 0);
+        let (mut last_session, mut last_user, mut meter) = (0, 0, Meter::default());
         self.scan("sessions", only.map(|ids| Only { field: 3, ids }), |row| {
             let (Some(session), Some(item)) = (row.get(0, values::id)?, row.get(1, values::id)?) else {
                 return Ok(false);
@@ -172,23 +185,38 @@ impl<'a> Reader<'a> {
             let user = row.get(3, values::id)?.map_or(NOBODY, |user| users.number_near(user, &mut last_user));
             visits.push(sessions.number_near(session, &mut last_session));
             clicks.push(Click { item: items.number(item), user, at });
-            Ok(true)
+            meter
+                .reach(EVENT_BYTES * clicks.len() + sessions.bytes() + items.bytes() + users.bytes(), "sessions")
+                .map(|()| true)
         })?;
         let count = { sessions }.len();
-        Ok(Events::new(ratings, Ragged::by_row(count, visits, clicks)))
+        workers.compute(move |_| Ok(Events::new(ratings, Ragged::by_row(count, visits, clicks))))
+    }
+
+    /// Each user's latest rating of each item.
+    pub fn rating_rows(&mut self, items: &mut Ids, users: &mut Ids, workers: &mut impl Workers) -> Result<Sparse> {
+        let ratings = self.ratings(items, users, None, workers)?;
+        workers.compute(move |_| Ok(Events::new(ratings, Ragged::default()).rating_rows()))
     }
 
     /// Each user's ratings, in table order.
-    pub fn ratings(&mut self, items: &mut Ids, users: &mut Ids, only: Option<&[Id]>) -> Result<Ragged<Rating>> {
-        let (mut raters, mut ratings, mut last_user) = (Vec::new(), Vec::new(), 0);
+    fn ratings(
+        &mut self,
+        items: &mut Ids,
+        users: &mut Ids,
+        only: Option<&[Id]>,
+        workers: &mut impl Workers,
+    ) -> Result<Ragged<Rating>> {
+        let (mut raters, mut ratings, mut last_user, mut meter) = (Vec::new(), Vec::new(), 0, Meter::default());
         self.scan("ratings", only.map(|ids| Only { field: 0, ids }), |row| {
             let (user, item, value) = (row.get(0, values::id)?, row.get(1, values::id)?, row.get(2, values::rating)?);
             let (Some(user), Some(item), Some(value)) = (user, item, value) else { return Ok(false) };
             let at = row.get(3, values::time)?.unwrap_or(f64::NAN);
             raters.push(users.number_near(user, &mut last_user));
             ratings.push(Rating { item: items.number(item), value, at });
-            Ok(true)
+            meter.reach(EVENT_BYTES * ratings.len() + items.bytes() + users.bytes(), "ratings").map(|()| true)
         })?;
-        Ok(Ragged::by_row(users.len(), raters, ratings))
+        let count = users.len();
+        workers.compute(move |_| Ok(Ragged::by_row(count, raters, ratings)))
     }
 }

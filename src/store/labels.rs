@@ -6,6 +6,7 @@ use crate::data::ids::Ids;
 use crate::error::Result;
 use crate::kernels::Ragged;
 use crate::limits;
+use crate::memory::Meter;
 
 #[derive(Default)]
 pub struct Labels {
@@ -18,7 +19,7 @@ pub struct Labels {
 
 impl Reader<'_> {
     pub fn labels(&mut self, items: &Ids) -> Result<Labels> {
-        let (mut labels, mut pairs) = (Labels::default(), Vec::new());
+        let (mut labels, mut pairs, mut meter) = (Labels::default(), Vec::new(), Meter::default());
         self.scan("labels", None, |row| {
             let (Some(item), Some(name)) = (row.get(0, values::id)?, row.get(1, values::id)?) else { return Ok(false) };
             match items.find(item) {
@@ -31,7 +32,7 @@ impl Reader<'_> {
                     &format!("is past the limit of {} distinct labels; leave out the rare ones", limits::LABELS),
                 ));
             }
-            Ok(true)
+            meter.reach(size_of_val(&pairs[..]), "labels").map(|()| true)
         })?;
         pairs.sort_unstable();
         pairs.dedup();

@@ -12,6 +12,7 @@ pub mod save;
 pub mod schema;
 pub mod snapshot;
 pub mod values;
+pub mod workers;
 
 use rusqlite::ffi;
 

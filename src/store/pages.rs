@@ -58,10 +58,9 @@ impl Pages {
             }
             let caption = match (rows.value(1)?, rows.value(2)?) {
                 (ValueRef::Blob(_), _) | (_, ValueRef::Text(_) | ValueRef::Blob(_)) => None,
-                (key, bias) => Some(Caption {
-                    key: values::sought(key),
-                    bias: values::number(bias).ok().flatten().map(|bias| bias as f32),
-                }),
+                (key, bias) => {
+                    Some(Caption { key: values::sought(key), bias: bias.as_f64().ok().map(|bias| bias as f32) })
+                }
             };
             match (caption, rows.value(3)?, rows.value(4)?) {
                 (Some(caption), ValueRef::Integer(sum), ValueRef::Blob(data))
@@ -105,5 +104,9 @@ impl Source for Pages {
             page if page < pages.end => Err(self.missing(section, page)?),
             _ => Ok(()),
         }
+    }
+
+    fn check(&self) -> Result<()> {
+        super::workers::notice_interrupt(&self.db)
     }
 }

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use rusqlite::types::ToSqlOutput;
 use rusqlite::{Connection, params};
 
-use super::catalog::{self, Version};
+use super::catalog::{self, SECTION_IDS, Version};
 use super::pages::{self, Pages, page_id};
 use super::{quoted, values};
 use crate::error::Result;
@@ -35,9 +35,13 @@ pub fn change(db: &Connection, model: &Model, pages: &Pages) -> Result<()> {
 /// Sets `options` or `summary`.
 pub fn set_json(db: &Connection, name: &str, column: &str, json: &Json) -> Result<()> {
     let text = serde_json::Value::from(json.clone()).to_string();
-    Ok(db
-        .execute(&format!("UPDATE main.recsys_catalog SET {column} = ?2 WHERE name = ?1"), params![name, text])
-        .map(drop)?)
+    let id = id_of(db, name)?;
+    db.execute(&format!("UPDATE main.recsys_catalog SET {column} = ?2 WHERE id = ?1"), params![id, text])?;
+    seal(db, id)
+}
+
+fn id_of(db: &Connection, name: &str) -> Result<i64> {
+    Ok(db.query_row("SELECT id FROM main.recsys_catalog WHERE name = ?1", [name], |row| row.get(0))?)
 }
 
 fn write_changes(db: &Connection, id: i64, model: &Model, source: &dyn Source) -> Result<()> {
@@ -49,7 +53,7 @@ fn write_changes(db: &Connection, id: i64, model: &Model, source: &dyn Source) -
     for section in sections.into_iter().filter(|section| section.is_changed()) {
         let place = place_section(db, id, section.name(), section.shape())?;
         if section.is_replaced() {
-            delete_pages(db, place)?;
+            delete_pages(db, page_id(place, 0), page_id(place, u32::MAX))?;
         }
         section.changed_pages(&mut |page, data| {
             let caption = model.caption(source, section.name(), page)?;
@@ -77,39 +81,49 @@ fn place_section(db: &Connection, model: i64, name: &str, shape: Shape) -> Resul
     )?)
 }
 
-fn delete_pages(db: &Connection, section: i64) -> Result<()> {
-    Ok(db
-        .execute(
-            "DELETE FROM main.recsys_pages WHERE id BETWEEN ?1 AND ?2",
-            [page_id(section, 0), page_id(section, u32::MAX)],
-        )
-        .map(drop)?)
+fn delete_pages(db: &Connection, first: i64, last: i64) -> Result<()> {
+    Ok(db.execute("DELETE FROM main.recsys_pages WHERE id BETWEEN ?1 AND ?2", [first, last]).map(drop)?)
 }
 
 /// Gives the model a new token, so that no cache takes it for what it was.
 fn seal(db: &Connection, model: i64) -> Result<()> {
     // The process and the time are mixed in because a fork copies the state of every random generator.
     let token = RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now())) as i64;
-    let checksum = catalog::checksum(token, &catalog::places(db, "main", model)?);
+    let checksum = catalog::checksum(db, "main", model, token, &catalog::places(db, "main", model)?)?;
     Ok(db
-        .execute("UPDATE main.recsys_catalog SET token = ?2, checksum = ?3 WHERE id = ?1", [model, token, checksum])
+        .execute(
+            "UPDATE main.recsys_catalog SET token = ?2, checksum = ?3 WHERE id = ?1",
+            params![model, token, checksum],
+        )
         .map(drop)?)
 }
 
 /// An empty model of that name, which is the default one if there was none. Gives its id.
 fn make_room(db: &Connection, name: &str) -> Result<i64> {
     db.execute("INSERT OR IGNORE INTO main.recsys_catalog VALUES (NULL, ?1, 0, 0, '', '{}', '{}', '')", [name])?;
-    let id = db.query_row("SELECT id FROM main.recsys_catalog WHERE name = ?1", [name], |row| row.get(0))?;
+    let id = id_of(db, name)?;
     empty(db, id)?;
     keep_a_default(db)?;
     Ok(id)
 }
 
+/// Deletes a model's sections and pages, and with them any that damage has left without an owner.
 fn empty(db: &Connection, model: i64) -> Result<()> {
-    let mut sections = db.prepare("SELECT id FROM main.recsys_sections WHERE model = ?1")?;
-    let sections: Vec<i64> = sections.query_map([model], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
-    sections.into_iter().try_for_each(|section| delete_pages(db, section))?;
-    Ok(db.execute("DELETE FROM main.recsys_sections WHERE model = ?1", [model]).map(drop)?)
+    db.execute(
+        "DELETE FROM main.recsys_sections
+         WHERE id NOT BETWEEN ?2 AND ?3 OR model NOT IN (SELECT id FROM main.recsys_catalog WHERE id <> ?1)",
+        [model, SECTION_IDS.start, SECTION_IDS.end - 1],
+    )?;
+    let mut kept = db.prepare("SELECT id FROM main.recsys_sections ORDER BY id DESC")?;
+    let kept: Vec<i64> = kept.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+    let mut last = i64::MAX;
+    for section in kept {
+        if page_id(section, u32::MAX) < last {
+            delete_pages(db, page_id(section + 1, 0), last)?;
+        }
+        last = page_id(section, 0) - 1;
+    }
+    delete_pages(db, i64::MIN, last)
 }
 
 /// If the default model is gone, the oldest one takes its place.
@@ -122,7 +136,7 @@ pub fn set_default(db: &Connection, name: &str) -> Result<()> {
 }
 
 pub fn delete(db: &Connection, name: &str) -> Result<()> {
-    let id = db.query_row("SELECT id FROM main.recsys_catalog WHERE name = ?1", [name], |row| row.get(0))?;
+    let id = id_of(db, name)?;
     empty(db, id)?;
     db.execute("DELETE FROM main.recsys_catalog WHERE id = ?1", [id])?;
     keep_a_default(db)

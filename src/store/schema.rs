@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension};
 
 use super::quoted;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, excerpt, invalid};
 
 /// Step `n` makes format `n + 1`. Each can be repeated, so one that was cut short is finished by the next call.
 const MIGRATIONS: &[&str] = &[include_str!("../../migrations/001.sql")];
@@ -41,4 +41,18 @@ pub fn prepare(db: &Connection) -> Result<()> {
         db.execute("INSERT OR REPLACE INTO main.recsys_config VALUES ('format', ?1)", [FORMAT])?;
     }
     Ok(())
+}
+
+/// Fails if someone has put a trigger on a private table.
+pub fn refuse_triggers(db: &Connection) -> Result<()> {
+    let names = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?));
+    db.query_row(include_str!("../../sql/find_trigger.sql"), [], names).optional()?.map_or(
+        Ok(()),
+        |(trigger, table)| {
+            Err(invalid!(
+                "the trigger \"{}\" on the private table {table} could damage a model; drop it",
+                excerpt(&trigger)
+            ))
+        },
+    )
 }

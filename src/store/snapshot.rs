@@ -49,6 +49,7 @@ pub fn open(db: &Connection, schema: &str, version: Version) -> Result<(Model, P
             section.open(place.shape);
         }
     }
+    model.bound()?;
     Ok((model, Pages::new(db, schema, version, places)?))
 }
 

@@ -12,6 +12,10 @@ use rusqlite::types::FromSql;
 pub fn extension() -> &'static Path {
     static BUILT: OnceLock<PathBuf> = OnceLock::new();
     BUILT.get_or_init(|| {
+        // A test's child process is told, so that it does not run Cargo again.
+        if let Some(built) = std::env::var_os("RECSYS_TEST_LIBRARY") {
+            return built.into();
+        }
         let root = Path::new(env!("CARGO_MANIFEST_DIR"));
         let built = Command::new(env!("CARGO")).args(["extension", "--quiet"]).current_dir(root).status();
         assert!(built.expect("cargo runs").success(), "cargo extension failed");

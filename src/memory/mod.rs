@@ -1,0 +1,49 @@
+//! Refuses work that cannot fit in memory. A failed allocation aborts the host, so it must never be tried.
+
+mod machine;
+mod work;
+
+pub use self::work::Work;
+use crate::error::{Result, invalid};
+
+/// Less than this is not worth asking the system about.
+const SMALL: usize = 16 << 20;
+
+/// Fails unless the process can take `bytes` more. `task` is the subject of the message, and `advice` its end.
+pub fn require(bytes: usize, task: &str, advice: &str) -> Result<()> {
+    if bytes < SMALL {
+        return Ok(());
+    }
+    let obstacle = match machine::free() {
+        Some(free) if free < bytes => format!("only {} is free", shown(free)),
+        _ if !machine::can_reserve(bytes) => "the process may not allocate that much".into(),
+        _ => return Ok(()),
+    };
+    Err(invalid!("{task} needs about {} more memory, and {obstacle}; {advice}", shown(bytes)))
+}
+
+fn shown(bytes: usize) -> String {
+    if bytes < 1 << 30 { format!("{} MB", bytes >> 20) } else { format!("{:.1} GB", bytes as f64 / f64::from(1 << 30)) }
+}
+
+/// Watches something that grows while input of unknown size is read.
+#[derive(Default)]
+pub struct Meter {
+    cleared: usize,
+}
+
+impl Meter {
+    /// Fails unless there is room for the `held` bytes to grow by a quarter, to double as a `Vec` does, and to be sorted.
+    #[inline]
+    pub fn reach(&mut self, held: usize, kind: &str) -> Result<()> {
+        if held <= self.cleared {
+            return Ok(());
+        }
+        self.cleared = held + held / 4;
+        require(
+            held.saturating_mul(2),
+            &format!("reading the {kind}"),
+            &format!("point \"{kind}\" at a view of fewer rows"),
+        )
+    }
+}

@@ -1,0 +1,35 @@
+-- Runs after tests/safety/site.sql in every host. A check that fails breaks the constraint, and so the run.
+CREATE TEMP TABLE checks (name TEXT, holds CHECK (holds IS 1));
+
+SELECT recsys_train('{"dimensions": 8, "epochs": 3, "threads": 2, "progress": false}');
+SELECT recsys_fit_labels();
+INSERT INTO checks VALUES
+    ('similar', (SELECT label = 'sky' FROM recsys_similar('d1', 1) JOIN recsys_labels USING (item))),
+    ('search', (SELECT label = 'garden' FROM recsys_search('seed soil root', 1) JOIN recsys_labels USING (item))),
+    ('keywords', (SELECT count(*) = 3 FROM recsys_keywords('d1', 3))),
+    ('related words', (SELECT count(*) = 3 FROM recsys_related_words('moon - bread', 3))),
+    ('recommend', (SELECT count(*) = 3 FROM recsys_recommend('u1', 3))),
+    ('next', (SELECT count(*) = 22 FROM recsys_next('["d0", "d3"]'))),
+    ('similar users', (SELECT count(*) = 8 FROM recsys_similar_users('u1'))),
+    ('classify', (SELECT count(*) = 3 FROM recsys_classify('d1'))),
+    ('predict', (SELECT rating = recsys_predict('u1', item) FROM recsys_predict('u1') LIMIT 1)),
+    ('explain', (SELECT abs(score - (SELECT sum(contribution) FROM recsys_explain('u1', r.item))) < 1e-4
+                 FROM recsys_recommend('u1', 1) r)),
+    ('infer', length(recsys_infer('rye bread')) = 32),
+    ('evaluate', (SELECT count(*) > 0 FROM recsys_evaluate('{"model": "default"}'))),
+    ('join', (SELECT count(*) = 48 FROM recsys_documents d LEFT JOIN recsys_similar(d.id, 2) s)),
+    ('or', (SELECT count(*) = 5 FROM recsys_similar
+            WHERE (for_item = 'd1' AND rank <= 2) OR (for_item = 'd2' AND rank <= 3)));
+
+CREATE TEMP TABLE remembered AS SELECT recsys_predict('u1', 'd2') AS rating;
+BEGIN;
+SELECT recsys_forget('u1');
+INSERT INTO checks SELECT 'forget', recsys_predict('u1', 'd2') <> rating FROM remembered;
+ROLLBACK;
+INSERT INTO checks SELECT 'rollback', recsys_predict('u1', 'd2') = rating FROM remembered;
+
+INSERT INTO recsys_documents VALUES ('late', 'Mars', 'A planet at night.');
+INSERT INTO checks SELECT 'update under an insert', json_extract(recsys_update(), '$.documents.added') = 1;
+SELECT recsys_fit_users();
+VACUUM;
+INSERT INTO checks SELECT 'sound', recsys_check() = 'ok' AND integrity_check = 'ok' FROM pragma_integrity_check;

@@ -1,0 +1,196 @@
+//! Damaged and foreign files.
+
+use rand::RngExt;
+use rusqlite::types::Value;
+use rusqlite::{Connection, params};
+
+use crate::common::{column, fails, one};
+use crate::site::{self, File, answers, assert_orderly, assert_sound, rows, run};
+use crate::trials::{self, Random, pick};
+use crate::{faults, forge};
+
+/// Each private table with its key and its columns. Pages, which hold the sections, get most of the blows.
+const TABLES: &[(&str, &str, &[&str])] = &[
+    ("recsys_pages", "id", &["data"]),
+    ("recsys_pages", "id", &["data"]),
+    ("recsys_pages", "id", &["data"]),
+    ("recsys_pages", "id", &["id", "key", "bias", "checksum"]),
+    ("recsys_sections", "id", &["id", "model", "name", "row_count", "page_rows", "width"]),
+    ("recsys_catalog", "id", &["id", "name", "token", "checksum", "algorithm", "options", "summary", "trained_at"]),
+    ("recsys_config", "key", &["key", "value"]),
+];
+
+/// Changes one value or deletes one row, and says which. `None` if that changed nothing, or SQLite refused.
+fn corrupt(db: &Connection, random: &mut Random) -> Option<String> {
+    let (table, key, columns) = pick(random, TABLES);
+    let mut keys: Vec<Value> = column(db, &format!("SELECT {key} FROM {table}"));
+    if table == "recsys_pages" {
+        let sections: Vec<String> = column(db, "SELECT name FROM recsys_sections WHERE row_count > 0");
+        keys =
+            forge::pages(db, &sections[random.random_range(0..sections.len())]).into_iter().map(Value::from).collect();
+    }
+    let (row, name) = (&keys[random.random_range(0..keys.len())], pick(random, columns));
+    if random.random_bool(0.1) {
+        db.execute(&format!("DELETE FROM {table} WHERE {key} = ?1"), [row]).unwrap();
+        return Some(format!("{table} {row:?} deleted"));
+    }
+    let old: Value =
+        db.query_row(&format!("SELECT {name} FROM {table} WHERE {key} = ?1"), [row], |row| row.get(0)).unwrap();
+    let mut mutated = |mut bytes: Vec<u8>| {
+        forge::mutate(&mut bytes, random);
+        Value::Blob(bytes)
+    };
+    let (new, cast) = match old.clone() {
+        Value::Blob(bytes) => (mutated(bytes), "?2"),
+        Value::Text(text) => (mutated(text.into()), "CAST(?2 AS TEXT)"),
+        Value::Integer(number) => ((number ^ 1 << random.random_range(0..64)).into(), "?2"),
+        _ => (pick(random, &[7.5, f64::INFINITY]).into(), "?2"),
+    };
+    let value =
+        if random.random_bool(0.15) { pick(random, &["NULL", "-1", "0", "'x'", "x'00'", "9e999"]) } else { cast };
+    let update = format!("UPDATE {table} SET {name} = {value} WHERE {key} = ?1 AND {name} IS NOT {value} AND ?2 IS ?2");
+    let changed = db.execute(&update, params![row, new]).ok()?;
+    (changed > 0).then(|| format!("{table} {row:?}: {name} = {value}, where ?2 is {new:?}"))
+}
+
+#[test]
+fn any_corruption_is_named_and_never_changes_an_answer() {
+    let sites: Vec<_> =
+        site::VARIANTS.iter().map(|(_, more)| site::trained(more)).map(|db| (answers(&db), db)).collect();
+    trials::cases("corruptions", 600, |random| {
+        let (expected, db) = &sites[random.random_range(0..sites.len())];
+        run(db, "BEGIN");
+        forge::seal(db);
+        let blow = std::iter::repeat_with(|| corrupt(db, random)).flatten().next().unwrap();
+        let verdict = rows(db, "SELECT recsys_check()");
+        assert_ne!(verdict, Ok(vec![vec![Value::Text("ok".into())]]), "{blow}");
+        assert!(verdict.as_ref().err().is_none_or(|message| message.contains("load a newer")), "{blow}: {verdict:?}");
+        for (answer, expected) in answers(db).iter().zip(expected) {
+            assert_orderly(answer, &blow);
+            assert!(answer.is_err() || answer == expected, "{blow}: {answer:?}");
+        }
+        run(db, "ROLLBACK");
+    });
+}
+
+#[test]
+fn the_check_names_the_place_and_a_retraining_repairs_it() {
+    let db = site::trained("");
+    let page = forge::pages(&db, "item_vectors")[3];
+    for (blow, named) in [
+        (
+            &*format!("UPDATE recsys_pages SET data = zeroblob(16) WHERE id = {page}"),
+            "item_vectors fails its checksum on page 3",
+        ),
+        (
+            &format!("DELETE FROM recsys_pages WHERE id = {page}"),
+            "model \"default\": the section item_vectors lacks page 3",
+        ),
+        (
+            &format!("INSERT INTO recsys_pages VALUES ({page} + 99, NULL, NULL, 0, x'')"),
+            "item_vectors has pages past its end",
+        ),
+        (
+            "INSERT INTO recsys_pages VALUES (-5, NULL, NULL, 0, x''), (1 << 60, NULL, NULL, 0, x'')",
+            "recsys_pages has rows of no section",
+        ),
+        ("DELETE FROM recsys_sections WHERE name = 'blends'", "recsys_sections do not match"),
+        ("UPDATE recsys_sections SET id = -id WHERE name = 'blends'", "recsys_sections do not match"),
+        ("UPDATE recsys_sections SET width = 'x'", "a row of recsys_sections is malformed"),
+        ("UPDATE recsys_catalog SET options = '{'", "\"options\" in recsys_catalog"),
+        ("UPDATE recsys_catalog SET trained_at = 'never'", "recsys_catalog"),
+        ("DELETE FROM recsys_catalog", "recsys_sections has rows of no model"),
+        ("DELETE FROM recsys_config WHERE key = 'format'", "recsys_config holds no valid format"),
+        ("DELETE FROM recsys_config WHERE key = 'default_model'", "recsys_config names no model"),
+        ("DROP TABLE recsys_config", "recsys_config"),
+        ("DROP TABLE recsys_pages", "recsys_pages"),
+        ("DROP TABLE recsys_sections", "recsys_sections"),
+        ("DROP TABLE recsys_catalog", "recsys_catalog"),
+        ("DROP TABLE recsys_writes", "recsys_writes"),
+        ("DROP VIEW recsys_item_vectors", "recsys_item_vectors"),
+    ] {
+        run(&db, blow);
+        let verdict: String = one(&db, "SELECT recsys_check()");
+        assert!(verdict.contains(named), "{blow}: {verdict}");
+        site::train(&db, "default", "");
+        assert_sound(&db, blow);
+    }
+}
+
+#[test]
+fn indexes_and_shapes_out_of_range_are_damage_though_the_checksums_hold() {
+    let db = site::trained("");
+    let expect_damage = |section: &str, blow: &dyn Fn()| {
+        run(&db, "BEGIN");
+        blow();
+        forge::seal(&db);
+        let verdict: String = one(&db, "SELECT recsys_check()");
+        assert!(verdict.contains("the section") && !verdict.contains("checksum"), "{section}: {verdict}");
+        answers(&db).iter().for_each(|answer| assert_orderly(answer, section));
+        run(&db, "ROLLBACK");
+    };
+    // The last value of a page, and where in it the index lies.
+    for (section, from_end) in [
+        ("histories", 8),
+        ("text_terms", 8),
+        ("text_postings", 8),
+        ("behaviour_weights", 8),
+        ("transitions", 20),
+        ("item_buckets", 4),
+    ] {
+        expect_damage(section, &|| {
+            forge::rewrite(&db, section, forge::pages(&db, section)[0], |data| {
+                let at = data.len() - from_end;
+                data[at..at + 4].copy_from_slice(&1000_u32.to_le_bytes());
+            });
+        });
+    }
+    for section in ["catalogue", "item_places"] {
+        expect_damage(section, &|| {
+            forge::rewrite(&db, section, forge::pages(&db, section)[0], |data| *data = vec![0, 0])
+        });
+    }
+    for section in column::<String>(&db, "SELECT name FROM recsys_sections") {
+        for shape in [
+            "row_count = 4294967295, page_rows = 1",
+            "row_count = row_count + 1",
+            "width = 4294967295",
+            "page_rows = 0",
+        ] {
+            expect_damage(&section, &|| {
+                run(&db, &format!("UPDATE recsys_sections SET {shape} WHERE name = '{section}'"))
+            });
+        }
+    }
+    forge::rewrite(&db, "histories", forge::pages(&db, "histories")[0], |_| {});
+    forge::seal(&db);
+    assert_sound(&db, "forging alone does no harm");
+}
+
+#[test]
+fn a_damaged_model_is_not_copied_and_can_be_dropped() {
+    let (db, staging) = (site::trained(""), File::trained("DELETE"));
+    run(&staging.open(), "UPDATE recsys_pages SET data = zeroblob(16) WHERE key = 'd3'");
+    db.execute("ATTACH ?1 AS staging", [staging.path.to_str()]).unwrap();
+    fails(&db, "SELECT recsys_copy('default', 'staging')", "damaged");
+    assert_sound(&db, "the copy's target");
+    run(&staging.open(), "SELECT recsys_drop('default')");
+    assert_sound(&staging.open(), "after the drop");
+}
+
+#[test]
+fn a_newer_format_is_refused_and_left_as_it_is() {
+    let file = File::trained("DELETE");
+    run(&file.open(), "UPDATE recsys_config SET value = 99 WHERE key = 'format'");
+    for change in ["", "DROP VIEW recsys_models; ALTER TABLE recsys_catalog RENAME COLUMN token TO later"] {
+        let db = file.open();
+        run(&db, change);
+        let bytes = std::fs::read(&file.path).unwrap();
+        let calls =
+            faults::WRITERS.iter().chain(&["recsys_init()", "recsys_check()"]).map(|call| format!("SELECT {call}"));
+        for sql in calls.chain(site::QUESTIONS.iter().map(|sql| sql.to_string())) {
+            fails(&db, &sql, "is in format 99");
+        }
+        assert_eq!(std::fs::read(&file.path).unwrap(), bytes);
+    }
+}

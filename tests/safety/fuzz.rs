@@ -1,0 +1,258 @@
+//! Seeded mutation fuzzers for the section decoders, the options and the word arithmetic. They go through SQL, so
+//! they also reach whatever uses the decoded values.
+
+use std::time::{Duration, Instant};
+
+use rand::RngExt;
+use rusqlite::Connection;
+use rusqlite::types::Value;
+
+use crate::common::{column, one};
+use crate::forge;
+use crate::site::{self, answers, assert_orderly, rows, run};
+use crate::trials::{self, Random, pick};
+
+/// Any bytes as an SQL text.
+fn literal(bytes: &[u8]) -> String {
+    format!("CAST(x'{}' AS TEXT)", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+}
+
+fn undo(db: &Connection) {
+    if !db.is_autocommit() {
+        run(db, "ROLLBACK");
+    }
+}
+
+fn forge_a_section(db: &Connection, random: &mut Random) -> String {
+    let sections: Vec<String> = column(db, "SELECT name FROM recsys_sections WHERE row_count > 0");
+    let section = &sections[random.random_range(0..sections.len())];
+    let change = match random.random_range(0..12) {
+        0 => format!(
+            "UPDATE recsys_sections SET {} = {}",
+            pick(random, &["row_count", "page_rows", "width"]),
+            pick(
+                random,
+                &["0", "1", "2", "row_count - 1", "width + 1", "page_rows * 2", "4096", "100000", "4294967295"]
+            )
+        ),
+        1 => "DELETE FROM recsys_sections".into(),
+        2 => "UPDATE recsys_sections SET row_count = 0, width = width * 2".into(),
+        _ => {
+            let page = pick(random, &forge::pages(db, section));
+            forge::rewrite(db, section, page, |data| forge::mutate(data, random));
+            return format!("page {} of {section}", page as u32);
+        }
+    };
+    let sql = format!("{change} WHERE name = '{section}'");
+    run(db, &sql);
+    sql
+}
+
+#[test]
+fn sections() {
+    let sites: Vec<Connection> = site::VARIANTS.iter().map(|(_, more)| site::trained(more)).collect();
+    sites.iter().for_each(|db| run(db, site::CHANGES));
+    trials::cases("fuzz sections", 800, |random| {
+        let variant = random.random_range(0..sites.len());
+        let db = &sites[variant];
+        run(db, "BEGIN");
+        let forged: Vec<String> = (0..pick(random, &[1, 1, 1, 2])).map(|_| forge_a_section(db, random)).collect();
+        forge::seal(db);
+        let writer = pick(random, &["update()", "update()", "fit_users()", "fit_labels()", "forget('u1')"]);
+        let verdict = rows(db, "SELECT recsys_check()");
+        let mut all = answers(db);
+        // Writers are slow, so they mostly get the forgeries that pass the check.
+        if verdict == Ok(vec![vec![Value::Text("ok".into())]]) || random.random_bool(0.2) {
+            all.push(rows(db, &format!("SELECT recsys_{writer}")));
+            all.extend(answers(db));
+        }
+        for (at, answer) in all.iter().chain([&verdict]).enumerate() {
+            let context = format!("{}, {forged:?}, {writer}, answer {at}", site::VARIANTS[variant].0);
+            assert_orderly(answer, &context);
+            assert!(!answer.as_ref().is_err_and(|message| message.contains("more memory")), "{context}: {answer:?}");
+        }
+        undo(db);
+    });
+}
+
+/// Each option with values at and past its ends.
+const OPTIONS: &[(&str, &[&str])] = &[
+    (
+        "algorithm",
+        &[
+            r#""paragraph2vec""#,
+            r#""word2vec""#,
+            r#""item2vec""#,
+            r#""rnn""#,
+            r#""lda""#,
+            r#""lda_pca""#,
+            r#""LSA""#,
+            r#""pca""#,
+        ],
+    ),
+    ("algorithm", &[r#""imported", "vectors": "given""#, r#""imported", "vectors": "given", "documents": null"#]),
+    ("architecture", &[r#""cbow""#, r#""skipgram""#]),
+    ("loss", &[r#""hierarchical_softmax""#]),
+    ("solver", &[r#""gradient""#]),
+    ("dimensions", &["1", "2", "17", "65", "4096", "4097"]),
+    ("window", &["1", "100"]),
+    ("stream_window", &["1", "100"]),
+    ("negative", &["1", "100"]),
+    ("alpha", &["0", "1e-40", "1000"]),
+    ("user_layer", &["true"]),
+    ("epochs", &["1", "1000000"]),
+    ("learning_rate", &["1e-9", "1", "50", "1e9"]),
+    ("sample", &["0", "1e-40", "1"]),
+    ("min_count", &["1", "12", "24", "1000000000"]),
+    ("max_vocabulary", &["1", "2"]),
+    ("stop_words", &[r#""french""#, "[]", r#"["", "moon", "\u0000"]"#]),
+    (
+        "signals",
+        &[
+            r#"["vectors"]"#,
+            r#"["words"]"#,
+            r#"["behaviour"]"#,
+            r#"["transitions"]"#,
+            r#"["popularity"]"#,
+            r#"["words", "popularity"]"#,
+        ],
+    ),
+    ("biases", &["false"]),
+    ("liked_above", &["-1e12", "3", "1e12"]),
+    ("lambda", &["0", "1e-40", "1e12"]),
+    ("iterations", &["1", "1000000"]),
+    ("refine", &["1", "1000"]),
+    ("seed", &["0", "18446744073709551615"]),
+    ("threads", &["2", "5"]),
+    (
+        "documents",
+        &[
+            "null",
+            r#""recsys_labels""#,
+            r#"{"text": ["title", "id"], "title": null}"#,
+            r#"{"id": "rowid"}"#,
+            r#"{"schema": "temp"}"#,
+        ],
+    ),
+    (
+        "ratings",
+        &["null", r#"{"user": "item", "item": "user"}"#, r#"{"rating": "at", "at": null}"#, r#"{"table": "a\u0000b"}"#],
+    ),
+    ("sessions", &["null", r#"{"session": "item"}"#, r#"{"user": "session", "at": "item"}"#, r#""recsys_similar""#]),
+    ("labels", &["null", r#"{"label": "item"}"#]),
+    ("items", &["[]", r#"["d4", "d5", "new-d1", 7, 1.5, null]"#]),
+    ("users", &["[]", r#"["u1", "new-u1", "", "nobody"]"#]),
+    ("sweep", &[r#"{"lambda": [0, 1]}"#, r#"{"dimensions": [1, 0]}"#, r#"{"sweep": [{}]}"#]),
+    ("measures", &[r#"["rmse"]"#, r#"["similar", "labels"]"#]),
+];
+const ODD_VALUES: &[&str] =
+    &["null", "-1", "0", "0.5", "1e308", "1e999", "true", r#""""#, r#""auto""#, "[]", "[[]]", "{}", r#""\ud800""#];
+
+/// Each function that takes options, with those that it knows; none listed means those of training.
+const TAKERS: &[(&str, &[&str])] = &[
+    ("SELECT recsys_train", &[]),
+    ("SELECT recsys_train", &[]),
+    ("SELECT recsys_train", &[]),
+    ("SELECT * FROM recsys_evaluate", &[]),
+    ("SELECT recsys_update", &["items", "users", "seed"]),
+    ("SELECT recsys_fit_users", &["biases", "lambda", "solver", "iterations", "refine", "ratings"]),
+    ("SELECT recsys_fit_labels", &["labels", "seed"]),
+];
+
+#[test]
+fn options() {
+    let db = site::trained("");
+    run(&db, "CREATE TABLE given AS SELECT item, vector FROM recsys_item_vectors WHERE item <> 'd2'");
+    run(&db, site::CHANGES);
+    trials::cases("fuzz options", 200, |random| {
+        let (call, known) = pick(random, TAKERS);
+        let mut given = vec![if known.is_empty() { site::QUICK } else { r#""progress": false"# }.to_owned()];
+        for _ in 0..random.random_range(1..6) {
+            let is_wanted = |(name, _): &(&str, _)| known.is_empty() || known.contains(name);
+            let wanted: Vec<_> = OPTIONS.iter().copied().filter(is_wanted).collect();
+            let (name, values) = pick(random, &wanted);
+            let values = if random.random_bool(0.1) { ODD_VALUES } else { values };
+            given.push(format!(r#""{name}": {}"#, pick(random, values)));
+        }
+        let mut json = format!("{{{}}}", given.join(", ")).into_bytes();
+        if random.random_bool(0.2) {
+            forge::mutate(&mut json, random);
+        }
+        let context = format!("{call}({})", String::from_utf8_lossy(&json));
+        run(&db, "BEGIN");
+        // Valid options can ask for hours of work, and then the call must let itself be stopped.
+        let deadline = Instant::now() + Duration::from_millis(200);
+        db.progress_handler(1000, Some(move || Instant::now() > deadline)).unwrap();
+        let outcome = rows(&db, &format!("{call}({})", literal(&json)));
+        db.progress_handler(0, None::<fn() -> bool>).unwrap();
+        if outcome != Err("interrupted".into()) {
+            assert_orderly(&outcome, &context);
+        }
+        assert_eq!(one::<String>(&db, "SELECT recsys_check()"), "ok", "{context}");
+        if outcome.is_ok() {
+            for answer in answers(&db) {
+                assert_orderly(&answer, &context);
+                assert!(!answer.as_ref().is_err_and(|message| message.contains("damaged")), "{context}: {answer:?}");
+            }
+        }
+        undo(&db);
+    });
+}
+
+const PIECES: &[&str] = &[
+    "bread",
+    "MOON",
+    "soil",
+    "café",
+    "cafe\u{301}",
+    "ｒｙｅ",
+    "unheard",
+    " ",
+    " ",
+    " + ",
+    " - ",
+    "+",
+    "-",
+    "−",
+    "--",
+    "(",
+    ")",
+    "*",
+    "\"",
+    "\0",
+    "\n",
+    "\u{a0}",
+    "\u{ad}",
+    "\u{200d}",
+    "\u{301}",
+    "\u{fdfa}",
+    "İ",
+    "ß",
+    "東京",
+    "แมว",
+    "👩‍🚀",
+    "[1,2,3,4]",
+    "1e999",
+];
+
+#[test]
+fn word_arithmetic() {
+    let sites = [site::trained(""), site::trained(r#""algorithm": "lda""#)];
+    trials::cases("fuzz words", 2000, |random| {
+        let db = &sites[random.random_range(0..sites.len())];
+        let length = pick(random, &[1, 3, 5, 9, 60]);
+        let mut text: Vec<u8> = (0..length).flat_map(|_| pick(random, PIECES).bytes()).collect();
+        if random.random_bool(0.3) {
+            forge::mutate(&mut text, random);
+        }
+        let context = format!("{:?}", String::from_utf8_lossy(&text));
+        for table in ["recsys_related_words", "recsys_search"] {
+            let answer = rows(db, &format!("SELECT score FROM {table}({})", literal(&text)));
+            assert_orderly(&answer, &context);
+            assert_eq!(answer.is_ok(), str::from_utf8(&text).is_ok(), "{table}({context}): {answer:?}");
+            let falls =
+                |a: &Vec<Value>, b: &Vec<Value>| matches!((&a[0], &b[0]), (Value::Real(a), Value::Real(b)) if a >= b);
+            assert!(answer.unwrap_or_default().is_sorted_by(falls), "{table}({context})");
+        }
+    });
+}
