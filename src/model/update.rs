@@ -304,7 +304,7 @@ impl Model {
         }
         job.begin("fitting users")?;
         let asked: usize = users.iter().map(|&user| activity.baskets.row(user as usize).len()).sum();
-        self.signals.vectors.vectors.expect(source, asked)?;
+        self.signals.vectors.vectors.prepare_for(source, asked)?;
         let keeps_vectors = self.facts.get(source)?.user_layer;
         for &user in &users {
             job.check()?;

@@ -88,7 +88,7 @@ impl Ranking {
     pub fn best(&self, pool: Pool, count: usize) -> Result<Vec<Entry>> {
         let candidates = Scan::new(self, pool, count)?.candidates()?;
         for space in (0..2).filter(|&space| self.queries.iter().any(|group| !group[space].is_empty())) {
-            pool.spaces[space].vectors.expect(pool.source, candidates.len())?;
+            pool.spaces[space].vectors.prepare_for(pool.source, candidates.len())?;
         }
         let scored = candidates.into_iter().map(|row| Ok(Entry::new(row, self.score(pool, row)?)));
         let mut best: Vec<Entry> = scored.collect::<Result<_>>()?;

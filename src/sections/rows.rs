@@ -110,7 +110,7 @@ impl<T: Element> Rows<T> {
     }
 
     /// Loads all pages in one go if that is quicker than fetching `rows` of them one by one.
-    pub fn expect(&self, source: &dyn Source, rows: usize) -> Result<()> {
+    pub fn prepare_for(&self, source: &dyn Source, rows: usize) -> Result<()> {
         if rows > self.shape.pages() as usize / 4 { self.load(source) } else { Ok(()) }
     }
 
