@@ -1,9 +1,9 @@
 //! Events in the shapes that learning needs: streams, histories and counts.
 
 use bytemuck::{Pod, Zeroable};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
-use super::events::{Click, Events, NOBODY, last_of_each, sort_by_time};
+use super::events::{Click, Events, NOBODY, sort_by_time};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Ragged, Sparse};
@@ -61,10 +61,10 @@ impl Activity {
         let mut baskets = Sparse::build(
             gathering.visits.len(),
             job,
-            || (),
-            |(), basket, row| {
+            || vec![0.0; shape.items],
+            |worths, basket, row| {
                 let kept = gathering
-                    .basket(basket)
+                    .basket(basket, worths)
                     .into_iter()
                     .filter(|event| !hidden.contains(&(basket as u32, event.entry.index)));
                 row.extend(kept.map(|Event { entry, at }| {
@@ -136,7 +136,8 @@ impl<'a> Gathering<'a> {
         Self { events, shape, visits: Ragged::group(baskets as usize, || pairs.iter().copied()), owners }
     }
 
-    fn basket(&self, basket: usize) -> Vec<Event> {
+    /// `worths` has a zero for each item, and is left so.
+    fn basket(&self, basket: usize, worths: &mut [f32]) -> Vec<Event> {
         let worth = |value: f32| if value > self.shape.liked_above { LIKED } else { SEEN };
         let ratings = self.events.ratings.row(basket);
         let mut all: Vec<Event> = ratings
@@ -147,17 +148,22 @@ impl<'a> Gathering<'a> {
         if visits.is_empty() {
             return all;
         }
-        // A low rating outweighs a click on the same item.
-        let rated: HashMap<u32, f32> = all.iter().map(|event| (event.entry.index, event.entry.value)).collect();
         for &session in visits {
             let (clicks, owner) = (self.events.sessions.row(session as usize), self.owners[session as usize]);
             let own =
                 clicks.iter().filter(|click| basket as u32 == if click.user == NOBODY { owner } else { click.user });
-            let worth = |item| rated.get(&item).copied().unwrap_or(LIKED);
-            all.extend(own.map(|click| Event { entry: Entry::new(click.item, worth(click.item)), at: clicks[0].at }));
+            all.extend(own.map(|click| Event { entry: Entry::new(click.item, LIKED), at: clicks[0].at }));
         }
+        // Ratings go in last, since a low one outweighs a click on the same item.
+        all.iter().rev().for_each(|event| worths[event.entry.at()] = event.entry.value);
         sort_by_time(&mut all, |event| event.at);
-        last_of_each(&all, |event| event.entry.index)
+        all.reverse();
+        all.retain_mut(|event| {
+            event.entry.value = std::mem::take(&mut worths[event.entry.at()]);
+            event.entry.value != 0.0
+        });
+        all.reverse();
+        all
     }
 }
 

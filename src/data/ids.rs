@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
+use std::num::NonZeroU32;
 
 use hashbrown::{HashMap, HashTable};
 use xxhash_rust::xxh3::xxh3_64;
@@ -112,6 +113,8 @@ fn plain_integer(text: &[u8]) -> Option<i64> {
 #[derive(Clone, Default)]
 pub struct Ids {
     spellings: Ragged<u8>,
+    /// Most ids are small integers, and an array finds those without a hash's scattered reads.
+    small: Vec<Option<NonZeroU32>>,
     integers: HashMap<i64, u32>,
     texts: HashTable<u32>,
 }
@@ -135,7 +138,10 @@ impl Ids {
     #[inline]
     pub fn find(&self, id: Id) -> Option<u32> {
         match id.key() {
-            Key::Integer(integer) => self.integers.get(&integer).copied(),
+            Key::Integer(integer) => match usize::try_from(integer).ok().and_then(|at| *self.small.get(at)?) {
+                Some(next_number) => Some(next_number.get() - 1),
+                None => self.integers.get(&integer).copied(),
+            },
             key => self
                 .texts
                 .find(key.stable_hash(), |&number| self.get(number).is_some_and(|id| id.key() == key))
@@ -165,6 +171,10 @@ impl Ids {
         let hash =
             |number: &u32| Id::decode(self.spellings.row(*number as usize)).map_or(0, |id| id.key().stable_hash());
         match id.map(Id::key) {
+            Some(Key::Integer(integer)) if (0..4 * i64::from(number) + 4096).contains(&integer) => {
+                self.small.resize(self.small.len().max(integer as usize + 1), None);
+                self.small[integer as usize] = NonZeroU32::new(number + 1);
+            }
             Some(Key::Integer(integer)) => drop(self.integers.insert(integer, number)),
             Some(key) => drop(self.texts.insert_unique(key.stable_hash(), number, hash)),
             None => {}
@@ -201,6 +211,14 @@ impl<'a> FromIterator<Option<Id<'a>>> for Ids {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn integers_keep_their_numbers_in_whatever_order_they_come() {
+        let integers = [9000, -1, i64::MAX, 0].into_iter().chain((1..20_000).filter(|&integer| integer != 9000));
+        let mut ids: Ids = integers.clone().map(|integer| Some(Id::Integer(integer))).collect();
+        assert!(integers.zip(0..).all(|(integer, number)| ids.number(Id::Integer(integer)) == number));
+        assert_eq!(ids.find(Id::Integer(20_000)), None);
+    }
 
     #[test]
     fn spellings_of_one_integer_are_one_id() {

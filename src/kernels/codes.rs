@@ -86,7 +86,8 @@ impl Probe {
             Arch::V3(_) | Arch::V4(_) => return unsafe { x86::add_avx2(self, estimates, codes, rows) },
             _ => {}
         }
-        arch.dispatch(
+        simd::compiled_for_set(
+            arch,
             #[inline(always)]
             || self.add_plainly(estimates, codes, rows),
         );

@@ -39,7 +39,13 @@ pub fn chosen() -> (&'static str, Arch) {
 /// Compiles a loop for the chosen set. Mark the closure `#[inline(always)]`, or it stays plain.
 #[inline(always)]
 pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
-    chosen().1.dispatch(work)
+    compiled_for_set(chosen().1, work)
+}
+
+/// The same for a set that is picked at run time.
+#[inline(always)]
+pub fn compiled_for_set<T>(arch: Arch, work: impl FnOnce() -> T) -> T {
+    arch.dispatch(work)
 }
 
 /// The same for a given set. The bound matters: a closure of any other kind is called through a shim, which is

@@ -49,10 +49,17 @@ impl Feature {
         }
     }
 
-    fn weight(self, blend: &mut Blend, group: usize) -> &mut f32 {
+    fn weight(self, blend: &Blend, group: usize) -> f32 {
         match self {
-            Self::Prior(prior) => &mut blend.priors[group][prior],
-            Self::Form { term, form } => &mut blend.terms[term].weights[group][form],
+            Self::Prior(prior) => blend.priors[group][prior],
+            Self::Form { term, form } => blend.terms[term].weights[group][form],
+        }
+    }
+
+    fn set(self, blend: &mut Blend, group: usize, weight: f32) {
+        match self {
+            Self::Prior(prior) => blend.priors[group][prior] = weight,
+            Self::Form { term, form } => blend.terms[term].weights[group][form] = weight,
         }
     }
 }
@@ -61,8 +68,9 @@ impl Feature {
 pub fn learn(signals: &Signals, fixed: &Blend, used: &[Signal], cases: &[Case], job: &Job) -> Result<(Blend, Json)> {
     let mut blend = fixed.fresh();
     if cases.is_empty() {
-        let shares = shares(&mut blend, &Feature::all(fixed, used), |_| 1.0);
-        return Ok((blend, shares));
+        let mut weighed = Feature::all(fixed, used);
+        weighed.retain(|feature| feature.weight(fixed, 0) != 0.0);
+        return Ok((blend, shares(fixed, &weighed, |_| 1.0)));
     }
     // Trained vectors know of events, so next to words they would promise more than a new text's can keep.
     let text = [if used.contains(&Signal::Words) { Signal::Words } else { Signal::Vectors }];
@@ -83,18 +91,17 @@ pub fn learn(signals: &Signals, fixed: &Blend, used: &[Signal], cases: &[Case], 
     let ((warm, _), (cold, candidates)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
         (warm.into_iter().unzip(), cold.into_iter().unzip());
 
-    let start =
-        |group: usize| fits[group].iter().map(|feature| *feature.weight(&mut fixed.fresh(), group)).collect::<Vec<_>>();
+    let start = |group: usize| fits[group].iter().map(|feature| feature.weight(fixed, group)).collect::<Vec<_>>();
     let (warm_weights, spreads) = softmax::fit(&warm, &start(0), job)?;
     for (feature, &weight) in fits[0].iter().zip(&warm_weights) {
-        *feature.weight(&mut blend, 0) = weight;
+        feature.set(&mut blend, 0, weight);
         // Once a new item has some events they count as for any other; but not their number, which starts low.
         let inherited = fits[1].is_empty() || matches!(feature.signal(fixed), Signal::Behaviour | Signal::Transitions);
-        *feature.weight(&mut blend, 1) = if inherited { weight } else { 0.0 };
+        feature.set(&mut blend, 1, if inherited { weight } else { 0.0 });
     }
     if !fits[1].is_empty() {
         let (cold_weights, _) = softmax::fit(&cold, &start(1), job)?;
-        fits[1].iter().zip(&cold_weights).for_each(|(feature, &weight)| *feature.weight(&mut blend, 1) = weight);
+        fits[1].iter().zip(&cold_weights).for_each(|(feature, &weight)| feature.set(&mut blend, 1, weight));
         let catalogue = signals.catalogue.get(&Resident)?;
         // Each fit gives chances among its own leaders, and those of one hold the right answer more often.
         let weight = |examples: &[Example]| examples.iter().map(Example::weight).sum::<f32>();
@@ -109,25 +116,25 @@ pub fn learn(signals: &Signals, fixed: &Blend, used: &[Signal], cases: &[Case], 
         }
         (blend.new_offset, blend.idle_offset) = (gap, gap + (idle_wanted / idle_expected).ln().min(0.0));
     }
-    let shares = shares(&mut blend, &fits[0], |at| spreads[at]);
+    let shares = shares(&blend, &fits[0], |at| spreads[at]);
     Ok((blend, shares))
 }
 
 /// The blend with all other weights at zero.
 fn only(blend: &Blend, features: &[Feature]) -> Blend {
-    let (mut all, mut kept) = (blend.fresh(), blend.fresh());
+    let mut kept = blend.fresh();
     for group in 0..2 {
-        Feature::all(blend, Signal::ALL).into_iter().for_each(|feature| *feature.weight(&mut kept, group) = 0.0);
-        features.iter().for_each(|feature| *feature.weight(&mut kept, group) = *feature.weight(&mut all, group));
+        Feature::all(blend, Signal::ALL).into_iter().for_each(|feature| feature.set(&mut kept, group, 0.0));
+        features.iter().for_each(|feature| feature.set(&mut kept, group, feature.weight(blend, group)));
     }
     kept
 }
 
 /// How far each signal moves the scores of items with history, as shares that sum to one.
-fn shares(blend: &mut Blend, features: &[Feature], spread: impl Fn(usize) -> f32) -> Json {
+fn shares(blend: &Blend, features: &[Feature], spread: impl Fn(usize) -> f32) -> Json {
     let mut sizes = vec![None; Signal::ALL.len()];
     for (at, feature) in features.iter().enumerate() {
-        *sizes[feature.signal(blend) as usize].get_or_insert(0.0) += *feature.weight(blend, 0) * spread(at);
+        *sizes[feature.signal(blend) as usize].get_or_insert(0.0) += feature.weight(blend, 0) * spread(at);
     }
     let total: f32 = sizes.iter().flatten().map(|size: &f32| size.abs()).sum();
     let named = Signal::ALL.iter().zip(sizes).filter_map(|(signal, size)| Some((signal.name().into(), size?)));

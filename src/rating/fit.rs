@@ -129,7 +129,7 @@ impl Ratings {
             refine(&mut items, original.as_ref().unwrap_or(&Matrix::default()), &fitted, &settings, &table, job)?;
             fitted = fit_users(&settings, &table, &items, job)?;
         }
-        self.items.set_matrix(&{ items }, None);
+        self.items.set_matrix(&{ items }, Some(1));
         self.users.set_matrix(&fitted.rows, Some(2048));
         self.weights.set_matrix(&fitted.weights, Some(1));
         self.cold_weights.set_matrix(&fitted.cold_weights, None);

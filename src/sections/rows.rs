@@ -13,7 +13,9 @@ use crate::kernels::{Entry, Matrix, Ragged};
 /// Just inside one default SQLite page, so that a lone row costs one read.
 const PAGE_BYTES: usize = 3900;
 /// Slots for pages are made this many at a time, so that opening a section costs nothing.
-const SHELF: usize = 128;
+const SHELF: usize = 16;
+/// Pages that one query reads when a whole section is loaded.
+const BATCH: usize = 128;
 
 pub trait Element: Pod + Send + Sync {
     /// False for a value that no model holds.
@@ -298,7 +300,7 @@ impl<T: Element> Section for Rows<T> {
         make_room(self.name, absent.saturating_mul(if page_bytes == 0 { PAGE_BYTES } else { page_bytes + 128 }))?;
         let mut first = 0;
         while first < self.shape.pages() {
-            let missing = (first..self.shape.pages()).take(SHELF).take_while(|&number| self.loaded(number).is_none());
+            let missing = (first..self.shape.pages()).take(BATCH).take_while(|&number| self.loaded(number).is_none());
             let end = first + missing.count() as u32;
             if end > first {
                 self.fetch(source, first..end)?;
