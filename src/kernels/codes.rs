@@ -5,7 +5,7 @@ use pulp::Arch;
 use super::simd;
 
 /// Bytes before a code's dimensions: its step and its error, as float32.
-const HEADER: usize = 8;
+pub(super) const HEADER: usize = 8;
 /// Bytes that the widest kernel takes at once.
 const REGISTER: usize = 64;
 /// AVX2 adds two products in 16 bits, and 2 × 255 × 63 just fits.
@@ -16,6 +16,12 @@ const ROUNDING: f32 = 1e-4;
 /// Bytes in the code of a vector of `width`.
 pub fn code_width(width: usize) -> usize {
     HEADER + width
+}
+
+/// A code's step and error.
+#[inline(always)]
+pub(super) fn header(code: &[u8]) -> [f32; 2] {
+    bytemuck::pod_read_unaligned(&code[..HEADER])
 }
 
 /// Rounds to whole steps within `±range`; gives the step and the length of what is lost.
@@ -48,10 +54,9 @@ pub struct Estimate {
 /// A query, made ready to meet codes.
 pub struct Probe {
     /// Padded with zeros to whole registers, so that a kernel may read past the end of a code.
-    steps: Vec<i8>,
-    width: usize,
-    /// Codes are stored 128 too high; this is what that adds to a sum.
-    excess: i32,
+    pub(super) steps: Vec<i8>,
+    pub(super) width: usize,
+    pub(super) sum_of_steps: i32,
     step: f32,
     error: f32,
     length: f32,
@@ -61,8 +66,8 @@ impl Probe {
     pub fn new(query: &[f32]) -> Self {
         let mut steps = vec![0_i8; query.len().next_multiple_of(REGISTER)];
         let (step, error) = quantize(query, PROBE_RANGE, |at, rounded| steps[at] = rounded as i8);
-        let (excess, length) = (steps.iter().map(|&step| 128 * i32::from(step)).sum(), simd::norm(query) as f32);
-        Self { steps, width: query.len(), excess, step, error: error + ROUNDING * length, length }
+        let (sum_of_steps, length) = (steps.iter().map(|&step| i32::from(step)).sum(), simd::norm(query) as f32);
+        Self { steps, width: query.len(), sum_of_steps, step, error: error + ROUNDING * length, length }
     }
 
     /// No dot product with a unit vector is larger.
@@ -102,12 +107,20 @@ impl Probe {
         }
     }
 
-    /// With `q = q' + d` and `v = v' + e`, `q·v - q'·v' = q·e + d·v'`, and `|v'| ≤ 1 + |e|`.
     #[inline(always)]
     fn settle(&self, estimate: &mut Estimate, code: &[u8], sum: i32) {
-        let [step, error]: [f32; 2] = bytemuck::pod_read_unaligned(&code[..HEADER]);
-        estimate.value += (sum - self.excess) as f32 * (self.step * step);
-        estimate.error += (self.length + self.error) * error + self.error;
+        let [step, error] = header(code);
+        // Codes are stored 128 too high.
+        let more = self.estimate(sum - 128 * self.sum_of_steps, step, error);
+        estimate.value += more.value;
+        estimate.error += more.error;
+    }
+
+    /// From the sum of products with a vector that was rounded to whole `step`s, and lost `error` of its length.
+    /// With `q = q' + d` and `v = v' + e`, `q·v - q'·v' = q·e + d·v'`, and `|v'| ≤ 1 + |e|`.
+    #[inline(always)]
+    pub(super) fn estimate(&self, sum: i32, step: f32, error: f32) -> Estimate {
+        Estimate { value: sum as f32 * (self.step * step), error: (self.length + self.error) * error + self.error }
     }
 }
 
@@ -183,18 +196,26 @@ mod x86 {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use rand::RngExt;
 
     use super::*;
 
-    #[test]
-    fn every_set_agrees_with_plain_code_and_keeps_the_bound() {
+    /// Forty-three vectors of each of several widths.
+    pub fn awkward_vectors() -> [Vec<Vec<f32>>; 7] {
         let mut random = crate::kernels::random(1, 0);
-        for width in [1, 5, 32, 63, 100, 300, 4096] {
+        [1, 5, 32, 63, 100, 300, 4096].map(|width| {
             // Vectors of one sign and size drive the 16-bit sums to their limit.
             let mut vectors = vec![vec![1.0; width], vec![-1.0; width], vec![0.0; width]];
             vectors.extend((0..40).map(|_| (0..width).map(|_| random.random_range(-3.0..3.0)).collect::<Vec<f32>>()));
+            vectors
+        })
+    }
+
+    #[test]
+    fn every_set_agrees_with_plain_code_and_keeps_the_bound() {
+        for vectors in awkward_vectors() {
+            let width = vectors[0].len();
             let codes: Vec<u8> = vectors.iter().flat_map(|vector| encode(vector)).collect();
             let rows: Vec<u32> = (0..43).filter(|row| row % 7 != 5).collect();
             for query in &vectors[..6] {

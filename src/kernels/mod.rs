@@ -8,10 +8,12 @@ mod ragged;
 pub mod regression;
 pub mod shared;
 pub mod simd;
+pub mod sketch;
 pub mod softmax;
 pub mod sparse;
 pub mod step;
 pub mod svd;
+pub mod threshold;
 
 use rand::SeedableRng;
 

@@ -1,8 +1,11 @@
 //! The `vectors` signal's storage: exact vectors, and byte codes of their directions for scanning.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::kernels::sketch::Sketch;
 use crate::kernels::{Matrix, codes, simd};
 use crate::sections::{Rows, Source, sections};
 
@@ -13,13 +16,15 @@ pub struct Space {
     /// One to a page, so that a view can show the page as it is.
     pub vectors: Rows<f32>,
     pub codes: Rows<u8>,
+    /// One for each page of codes, made when a scan first needs it. They are never stored.
+    sketches: OnceLock<Box<[OnceLock<Sketch>]>>,
 }
 
 sections!(Space: vectors, codes);
 
 impl Space {
     pub fn new([vectors, codes]: [&'static str; 2]) -> Self {
-        Self { vectors: Rows::new(vectors), codes: Rows::new(codes) }
+        Self { vectors: Rows::new(vectors), codes: Rows::new(codes), sketches: OnceLock::new() }
     }
 
     pub fn set(&mut self, vectors: &Matrix) {
@@ -27,6 +32,7 @@ impl Space {
             (0..vectors.len()).into_par_iter().flat_map_iter(|row| codes::encode(vectors.row(row))).collect();
         self.codes.set_dense(codes::code_width(vectors.width()), &codes, Some(BLOCK));
         self.vectors.set_matrix(vectors, Some(1));
+        self.sketches.take();
     }
 
     /// An empty `vector` stands for zeros.
@@ -34,8 +40,20 @@ impl Space {
         if self.width() > 0 {
             self.vectors.set_row(source, index, vector)?;
             self.codes.set_row(source, index, &codes::encode(self.vectors.row(source, index)?))?;
+            self.sketches.take();
         }
         Ok(())
+    }
+
+    /// The sketch of a page that the codes have.
+    pub fn sketch(&self, source: &dyn Source, block: usize) -> Result<&Sketch> {
+        let slots = || (0..self.codes.len().div_ceil(BLOCK)).map(|_| OnceLock::new()).collect();
+        let slot = &self.sketches.get_or_init(slots)[block];
+        slot.get().map(Ok).unwrap_or_else(|| {
+            // Made outside the lock, which a fork could otherwise find held.
+            let sketch = Sketch::new(self.codes.page_values(source, block as u32)?, self.width());
+            Ok(slot.get_or_init(|| sketch))
+        })
     }
 
     pub fn width(&self) -> usize {

@@ -1,22 +1,26 @@
 //! A list in order of score, made only as far as it is read.
 //!
-//! A score is a base plus dot products in up to two spaces. Byte codes bound each dot product from both sides,
-//! and only what may still be among the best is scored exactly. So the list is the exact one, and its start
-//! does not depend on how much of it is asked for.
+//! A score is a base plus dot products in up to two spaces. Sketches bound each dot product loosely, byte codes
+//! tightly, and only what may still be among the best is scored exactly. So the list is the exact one, and its
+//! start does not depend on how much of it is asked for.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use super::catalogue::Standing;
 use super::space::{BLOCK, Space};
 use crate::error::{Error, Result};
 use crate::kernels::Entry;
 use crate::kernels::codes::{Estimate, Probe, code_width};
-use crate::kernels::simd;
+use crate::kernels::threshold::{count_from, highest, rows_from};
+use crate::kernels::{simd, sketch};
 use crate::sections::{Section, Source, damaged};
 
 const FIRST_BATCH: usize = 10;
 const GROWTH: usize = 8;
+/// With fewer rows of a block in the running, reading their codes is quicker than reading its sketch.
+const WORTH_A_SKETCH: usize = BLOCK / 16;
 
 /// What a list is drawn from.
 #[derive(Clone, Copy)]
@@ -116,6 +120,7 @@ struct Scan<'a> {
     floor: Floor,
     rows: Vec<u32>,
     estimates: Vec<Estimate>,
+    upper_bounds: Vec<f32>,
     /// Rows that have passed so far, each with the most that it can score.
     passed: Vec<Entry>,
 }
@@ -128,7 +133,9 @@ impl<'a> Scan<'a> {
             let mut probes = Vec::new();
             for (&space, query) in pool.spaces.iter().zip(queries).filter(|(_, query)| !simd::is_zero(query)) {
                 let shape = space.codes.shape();
-                let fits = space.codes.width() == code_width(query.len()) && shape.page_rows as usize == BLOCK;
+                let fits = space.width() == query.len()
+                    && space.codes.width() == code_width(query.len())
+                    && shape.page_rows as usize == BLOCK;
                 if !fits || space.codes.len() < ranking.base.len() {
                     return Err(damaged(space.codes.name(), "does not match its vectors"));
                 }
@@ -137,8 +144,8 @@ impl<'a> Scan<'a> {
             probes.sort_by(|a, b| b.1.reach().total_cmp(&a.1.reach()));
             groups.push(probes);
         }
-        let (rows, estimates, passed) = Default::default();
-        Ok(Self { base: &ranking.base, pool, groups, floor: Floor::new(count), rows, estimates, passed })
+        let (rows, estimates, upper_bounds, passed) = Default::default();
+        Ok(Self { base: &ranking.base, pool, groups, floor: Floor::new(count), rows, estimates, upper_bounds, passed })
     }
 
     /// The rows that may be among the best.
@@ -151,18 +158,39 @@ impl<'a> Scan<'a> {
         }
         self.floor.forget_rows();
         self.passed.clear();
-        for (block, bases) in self.base.chunks(BLOCK).enumerate() {
+        for block in 0..self.base.len().div_ceil(BLOCK) {
             for group in 0..self.groups.len() {
-                let least = self.floor.least - self.groups[group].iter().map(|(_, probe)| probe.reach()).sum::<f32>();
-                rows_from(bases, least, &mut self.rows);
-                if self.groups.len() > 1 {
-                    let pool = self.pool;
-                    self.rows.retain(|&row| group_of(pool, block * BLOCK + row as usize) == group);
-                }
+                self.screen(block, group)?;
                 self.narrow(block, group)?;
             }
         }
         Ok(self.passed.iter().filter(|row| row.value >= self.floor.least).map(|row| row.index).collect())
+    }
+
+    /// Sets `rows` to those of a block and a group that may reach the floor, going by their bases and sketches.
+    fn screen(&mut self, block: usize, group: usize) -> Result<()> {
+        let (pool, span) = (self.pool, block * BLOCK..self.base.len().min((block + 1) * BLOCK));
+        let is_split = self.groups.len() > 1;
+        let members = if is_split { members(pool, span.clone(), group) } else { span.len() };
+        self.rows.clear();
+        if members == 0 {
+            return Ok(());
+        }
+        self.upper_bounds.clear();
+        self.upper_bounds.extend(&self.base[span.clone()]);
+        let mut unseen = &self.groups[group][..];
+        while let [(space, probe), rest @ ..] = unseen
+            && sketch::pays()
+            && members.min(count_from(&self.upper_bounds, self.floor.least - reach(unseen))) > WORTH_A_SKETCH
+        {
+            space.sketch(pool.source, block)?.add_upper_bounds(probe, &mut self.upper_bounds);
+            unseen = rest;
+        }
+        rows_from(&self.upper_bounds, self.floor.least - reach(unseen), &mut self.rows);
+        if members < span.len() {
+            self.rows.retain(|&row| group_of(pool, span.start + row as usize) == group);
+        }
+        Ok(())
     }
 
     /// Takes `rows` of a block through each space in turn, dropping those that can no longer reach the floor.
@@ -175,7 +203,7 @@ impl<'a> Scan<'a> {
                 return Ok(());
             }
             probe.add_to(&mut self.estimates, space.codes.page_values(self.pool.source, block as u32)?, &self.rows);
-            let least = self.floor.least - probes[at + 1..].iter().map(|(_, probe)| probe.reach()).sum::<f32>();
+            let least = self.floor.least - reach(&probes[at + 1..]);
             let mut kept = 0;
             for at in 0..self.rows.len() {
                 let estimate = self.estimates[at];
@@ -195,36 +223,16 @@ impl<'a> Scan<'a> {
     }
 }
 
-/// Replaces `rows` with the places of the values that reach `least`.
-fn rows_from(values: &[f32], least: f32, rows: &mut Vec<u32>) {
-    const RUN: usize = 32;
-    let least = least.max(f32::MIN);
-    rows.clear();
-    for (values, first) in values.chunks(RUN).zip((0..).step_by(RUN)) {
-        match values.iter().map(|&value| u32::from(value >= least)).sum::<u32>() {
-            0 => {}
-            all if all as usize == values.len() => rows.extend(first..first + all),
-            _ => rows.extend(values.iter().zip(first..).filter(|(value, _)| **value >= least).map(|(_, row)| row)),
-        }
-    }
+/// The most that these probes can add to a score.
+fn reach(probes: &[(&Space, Probe)]) -> f32 {
+    probes.iter().map(|(_, probe)| probe.reach()).sum()
 }
 
-/// The places of about the `count` highest values; none if there are too many to be of use.
-fn highest(values: &[f32], count: usize) -> Vec<u32> {
-    const RUN: usize = 64;
-    if count * RUN > values.len() {
-        return Vec::new();
-    }
-    let (mut best, mut least, mut rows) = (Vec::new(), f32::MIN, Vec::new());
-    for (values, first) in values.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
-        rows_from(values, least, &mut rows);
-        best.extend(rows.iter().map(|&row| Entry::new(first + row, values[row as usize])));
-        if best.len() > count {
-            least = best.select_nth_unstable_by(count, Entry::largest_first).1.value.next_up();
-            best.truncate(count);
-        }
-    }
-    best.into_iter().map(|entry| entry.index).collect()
+/// How many of `rows` are in a group.
+fn members(pool: Pool, rows: Range<usize>, group: usize) -> usize {
+    let known = &pool.standings[rows.start.min(pool.standings.len())..rows.end.min(pool.standings.len())];
+    let in_second = known.iter().map(|standing| standing.group() as u16).sum::<u16>().into();
+    if group == 0 { rows.len() - in_second } else { in_second }
 }
 
 /// A score that at least `count` rows are known to reach.

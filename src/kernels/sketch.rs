@@ -1,0 +1,162 @@
+//! The upper four bits of byte codes, laid out so that a scan takes eight rows at a time and reads half as much.
+//!
+//! A sketch gives only a loose upper bound on a dot product, which is enough to pass over most rows.
+
+use super::codes::{HEADER, Probe, code_width, header};
+use super::simd;
+
+/// Rows that share a register.
+const LANES: usize = 8;
+/// Dimensions in one lane: the first four in the low halves of its bytes, the others in the high halves.
+const PACKED: usize = 8;
+/// A code's byte is `16 × kept + lost`, and stands for that less 128. Taking `lost` as 7.5 leaves `16 × kept`
+/// too high by half of this.
+const TWICE_EXCESS: i32 = 241;
+
+type Register = [u32; LANES];
+
+/// For each eight rows: their steps, their errors, and then their dimensions.
+pub struct Sketch(Vec<Register>);
+
+fn registers_in_group(width: usize) -> usize {
+    2 + width.div_ceil(PACKED)
+}
+
+/// Whether sketches are quicker than codes here. That takes a kernel of their own.
+pub fn pays() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return !matches!(simd::chosen().1, pulp::Arch::Scalar);
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+impl Sketch {
+    pub fn new(codes: &[u8], width: usize) -> Self {
+        let (stride, per_group) = (code_width(width), registers_in_group(width));
+        let mut registers = vec![Register::default(); (codes.len() / stride).div_ceil(LANES) * per_group];
+        simd::vectorized(
+            #[inline(always)]
+            || {
+                for (group, codes) in registers.chunks_exact_mut(per_group).zip(codes.chunks(LANES * stride)) {
+                    for (lane, code) in (0..LANES).zip(codes.chunks_exact(stride)) {
+                        pack(code, group, lane);
+                    }
+                }
+            },
+        );
+        Self(registers)
+    }
+
+    /// Adds to each of `bounds` the most that the probe's dot product with that row can be.
+    pub fn add_upper_bounds(&self, probe: &Probe, bounds: &mut [f32]) {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            // SAFETY: the processor has AVX2.
+            return unsafe { x86::add_upper_bounds(self, probe, bounds) };
+        }
+        self.add_by(probe, bounds, |dimensions| plain_sums(dimensions, probe));
+    }
+
+    /// `sums` multiplies the probe's steps with a group's dimensions.
+    #[inline(always)]
+    fn add_by(&self, probe: &Probe, bounds: &mut [f32], sums: impl Fn(&[Register]) -> [i32; LANES]) {
+        let excess = TWICE_EXCESS * probe.sum_of_steps;
+        for (group, bounds) in self.0.chunks_exact(registers_in_group(probe.width)).zip(bounds.chunks_mut(LANES)) {
+            let (sums, mut most) = (sums(&group[2..]), [0.0; LANES]);
+            for lane in 0..LANES {
+                let (step, error) = (f32::from_bits(group[0][lane]), f32::from_bits(group[1][lane]));
+                let estimate = probe.estimate(32 * sums[lane] - excess, 0.5 * step, error);
+                most[lane] = estimate.value + estimate.error;
+            }
+            // A length that is known to the compiler makes this one instruction.
+            match bounds.first_chunk_mut::<LANES>() {
+                Some(bounds) => (0..LANES).for_each(|lane| bounds[lane] += most[lane]),
+                None => bounds.iter_mut().zip(most).for_each(|(bound, most)| *bound += most),
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn pack(code: &[u8], group: &mut [Register], lane: usize) {
+    let ([step, error], bytes) = (header(code), &code[HEADER..]);
+    let twice_lost: i32 = bytes.iter().map(|&byte| (2 * i32::from(byte & 15) - 15).pow(2)).sum();
+    group[0][lane] = step.to_bits();
+    group[1][lane] = (error + 0.5 * step * (twice_lost as f32).sqrt()).to_bits();
+    let (whole, rest) = bytes.as_chunks::<PACKED>();
+    let last = rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    let halved = |word: u64| (word as u32 >> 4) & 0x0f0f_0f0f | (word >> 32) as u32 & 0xf0f0_f0f0;
+    for (register, bytes) in group[2..].iter_mut().zip(whole) {
+        register[lane] = halved(u64::from_le_bytes(*bytes));
+    }
+    if let Some(register) = group.get_mut(2 + whole.len()) {
+        register[lane] = halved(last);
+    }
+}
+
+fn plain_sums(dimensions: &[Register], probe: &Probe) -> [i32; LANES] {
+    let steps = probe.steps.as_chunks().0;
+    let product = |word: u32, steps: &[i8; PACKED]| -> i32 {
+        (0..PACKED).map(|at| (word >> (at % 4 * 8 + at / 4 * 4) & 15) as i32 * i32::from(steps[at])).sum()
+    };
+    std::array::from_fn(|lane| dimensions.iter().zip(steps).map(|(words, steps)| product(words[lane], steps)).sum())
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use super::{Probe, Sketch};
+    use crate::kernels::simd::prefetch;
+
+    /// Registers whose products fit in 16 bits: 8 × 4 × 15 × 63.
+    const RUN: usize = 8;
+    const AHEAD: usize = 96;
+
+    #[target_feature(enable = "avx2")]
+    pub fn add_upper_bounds(sketch: &Sketch, probe: &Probe, bounds: &mut [f32]) {
+        let (low_halves, ones) = (_mm256_set1_epi8(15), _mm256_set1_epi16(1));
+        let spread = |four: &[i8; 4]| _mm256_set1_epi32(bytemuck::cast(*four));
+        let steps: Vec<__m256i> = probe.steps.as_chunks().0.iter().map(spread).collect();
+        sketch.add_by(probe, bounds, |dimensions| {
+            let mut sums = _mm256_setzero_si256();
+            for (dimensions, steps) in dimensions.chunks(RUN).zip(steps.as_chunks::<2>().0.chunks(RUN)) {
+                let mut short_sums = _mm256_setzero_si256();
+                for (words, [first, second]) in dimensions.iter().zip(steps) {
+                    prefetch(std::ptr::from_ref(words).wrapping_add(AHEAD), 1);
+                    let words = bytemuck::cast(*words);
+                    let times = |words, steps| _mm256_maddubs_epi16(_mm256_and_si256(words, low_halves), steps);
+                    let both = _mm256_add_epi16(times(words, *first), times(_mm256_srli_epi16::<4>(words), *second));
+                    short_sums = _mm256_add_epi16(short_sums, both);
+                }
+                sums = _mm256_add_epi32(sums, _mm256_madd_epi16(short_sums, ones));
+            }
+            bytemuck::cast(sums)
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::codes::{encode, tests::awkward_vectors};
+
+    #[test]
+    fn the_kernel_agrees_with_plain_code_and_its_bound_holds_and_is_of_use() {
+        for vectors in awkward_vectors() {
+            let (width, codes): (_, Vec<u8>) = (vectors[0].len(), vectors.iter().flat_map(|row| encode(row)).collect());
+            let sketch = Sketch::new(&codes, width);
+            for query in &vectors[..6] {
+                let (probe, mut plain) = (Probe::new(query), vec![0.0; vectors.len()]);
+                let mut found = plain.clone();
+                sketch.add_by(&probe, &mut plain, |dimensions| plain_sums(dimensions, &probe));
+                sketch.add_upper_bounds(&probe, &mut found);
+                assert_eq!(found, plain, "width {width}");
+                for (bound, vector) in found.iter().zip(&vectors) {
+                    let slack = bound - simd::dot(query, &simd::unit(vector));
+                    assert!((0.0..=0.2 * probe.reach()).contains(&slack), "width {width}: {slack}");
+                }
+            }
+        }
+    }
+}
