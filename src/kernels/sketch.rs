@@ -1,24 +1,28 @@
-//! The upper four bits of byte codes, laid out so that a scan takes eight rows at a time and reads half as much.
+//! The upper four bits of byte codes, laid out so that a scan takes 16 rows at a time and reads half as much.
 //!
 //! A sketch gives only a loose upper bound on a dot product, which is enough to pass over most rows.
+
+use bytemuck::{Pod, Zeroable};
 
 use super::codes::{HEADER, Probe, code_width, header};
 use super::simd;
 
-/// Rows that share a register.
-const LANES: usize = 8;
+/// Rows that share a cache line.
+const LANES: usize = 16;
 /// Dimensions in one lane: the first four in the low halves of its bytes, the others in the high halves.
 const PACKED: usize = 8;
 /// A code's byte is `16 × kept + lost`, and stands for that less 128. Taking `lost` as 7.5 leaves `16 × kept`
 /// too high by half of this.
 const TWICE_EXCESS: i32 = 241;
 
-type Register = [u32; LANES];
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u32; LANES]);
 
-/// For each eight rows: their steps, their errors, and then their dimensions.
-pub struct Sketch(Vec<Register>);
+/// For each 16 rows: their steps, their errors, and then their dimensions.
+pub struct Sketch(Vec<Line>);
 
-fn registers_in_group(width: usize) -> usize {
+fn lines_in_group(width: usize) -> usize {
     2 + width.div_ceil(PACKED)
 }
 
@@ -32,19 +36,19 @@ pub fn pays() -> bool {
 
 impl Sketch {
     pub fn new(codes: &[u8], width: usize) -> Self {
-        let (stride, per_group) = (code_width(width), registers_in_group(width));
-        let mut registers = vec![Register::default(); (codes.len() / stride).div_ceil(LANES) * per_group];
+        let (stride, per_group) = (code_width(width), lines_in_group(width));
+        let mut lines = vec![Line::zeroed(); (codes.len() / stride).div_ceil(LANES) * per_group];
         simd::vectorized(
             #[inline(always)]
             || {
-                for (group, codes) in registers.chunks_exact_mut(per_group).zip(codes.chunks(LANES * stride)) {
+                for (group, codes) in lines.chunks_exact_mut(per_group).zip(codes.chunks(LANES * stride)) {
                     for (lane, code) in (0..LANES).zip(codes.chunks_exact(stride)) {
                         pack(code, group, lane);
                     }
                 }
             },
         );
-        Self(registers)
+        Self(lines)
     }
 
     /// Adds to each of `bounds` the most that the probe's dot product with that row can be.
@@ -59,16 +63,16 @@ impl Sketch {
 
     /// `sums` multiplies the probe's steps with a group's dimensions.
     #[inline(always)]
-    fn add_by(&self, probe: &Probe, bounds: &mut [f32], sums: impl Fn(&[Register]) -> [i32; LANES]) {
+    fn add_by(&self, probe: &Probe, bounds: &mut [f32], sums: impl Fn(&[Line]) -> [i32; LANES]) {
         let excess = TWICE_EXCESS * probe.sum_of_steps;
-        for (group, bounds) in self.0.chunks_exact(registers_in_group(probe.width)).zip(bounds.chunks_mut(LANES)) {
+        for (group, bounds) in self.0.chunks_exact(lines_in_group(probe.width)).zip(bounds.chunks_mut(LANES)) {
             let (sums, mut most) = (sums(&group[2..]), [0.0; LANES]);
             for lane in 0..LANES {
-                let (step, error) = (f32::from_bits(group[0][lane]), f32::from_bits(group[1][lane]));
+                let (step, error) = (f32::from_bits(group[0].0[lane]), f32::from_bits(group[1].0[lane]));
                 let estimate = probe.estimate(32 * sums[lane] - excess, 0.5 * step, error);
                 most[lane] = estimate.value + estimate.error;
             }
-            // A length that is known to the compiler makes this one instruction.
+            // A length that is known to the compiler lets it use whole registers.
             match bounds.first_chunk_mut::<LANES>() {
                 Some(bounds) => (0..LANES).for_each(|lane| bounds[lane] += most[lane]),
                 None => bounds.iter_mut().zip(most).for_each(|(bound, most)| *bound += most),
@@ -78,28 +82,28 @@ impl Sketch {
 }
 
 #[inline(always)]
-fn pack(code: &[u8], group: &mut [Register], lane: usize) {
+fn pack(code: &[u8], group: &mut [Line], lane: usize) {
     let ([step, error], bytes) = (header(code), &code[HEADER..]);
     let twice_lost: i32 = bytes.iter().map(|&byte| (2 * i32::from(byte & 15) - 15).pow(2)).sum();
-    group[0][lane] = step.to_bits();
-    group[1][lane] = (error + 0.5 * step * (twice_lost as f32).sqrt()).to_bits();
+    group[0].0[lane] = step.to_bits();
+    group[1].0[lane] = (error + 0.5 * step * (twice_lost as f32).sqrt()).to_bits();
     let (whole, rest) = bytes.as_chunks::<PACKED>();
     let last = rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
     let halved = |word: u64| (word as u32 >> 4) & 0x0f0f_0f0f | (word >> 32) as u32 & 0xf0f0_f0f0;
-    for (register, bytes) in group[2..].iter_mut().zip(whole) {
-        register[lane] = halved(u64::from_le_bytes(*bytes));
+    for (line, bytes) in group[2..].iter_mut().zip(whole) {
+        line.0[lane] = halved(u64::from_le_bytes(*bytes));
     }
-    if let Some(register) = group.get_mut(2 + whole.len()) {
-        register[lane] = halved(last);
+    if let Some(line) = group.get_mut(2 + whole.len()) {
+        line.0[lane] = halved(last);
     }
 }
 
-fn plain_sums(dimensions: &[Register], probe: &Probe) -> [i32; LANES] {
+fn plain_sums(dimensions: &[Line], probe: &Probe) -> [i32; LANES] {
     let steps = probe.steps.as_chunks().0;
     let product = |word: u32, steps: &[i8; PACKED]| -> i32 {
         (0..PACKED).map(|at| (word >> (at % 4 * 8 + at / 4 * 4) & 15) as i32 * i32::from(steps[at])).sum()
     };
-    std::array::from_fn(|lane| dimensions.iter().zip(steps).map(|(words, steps)| product(words[lane], steps)).sum())
+    std::array::from_fn(|lane| dimensions.iter().zip(steps).map(|(words, steps)| product(words.0[lane], steps)).sum())
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -109,9 +113,9 @@ mod x86 {
     use super::{Probe, Sketch};
     use crate::kernels::simd::prefetch;
 
-    /// Registers whose products fit in 16 bits: 8 × 4 × 15 × 63.
+    /// Lines whose products fit in 16 bits: 8 × 4 × 15 × 63.
     const RUN: usize = 8;
-    const AHEAD: usize = 96;
+    const AHEAD: usize = 48;
 
     #[target_feature(enable = "avx2")]
     pub fn add_upper_bounds(sketch: &Sketch, probe: &Probe, bounds: &mut [f32]) {
@@ -119,17 +123,20 @@ mod x86 {
         let spread = |four: &[i8; 4]| _mm256_set1_epi32(bytemuck::cast(*four));
         let steps: Vec<__m256i> = probe.steps.as_chunks().0.iter().map(spread).collect();
         sketch.add_by(probe, bounds, |dimensions| {
-            let mut sums = _mm256_setzero_si256();
+            let mut sums = [_mm256_setzero_si256(); 2];
             for (dimensions, steps) in dimensions.chunks(RUN).zip(steps.as_chunks::<2>().0.chunks(RUN)) {
-                let mut short_sums = _mm256_setzero_si256();
-                for (words, [first, second]) in dimensions.iter().zip(steps) {
-                    prefetch(std::ptr::from_ref(words).wrapping_add(AHEAD), 1);
-                    let words = bytemuck::cast(*words);
+                let mut short_sums = [_mm256_setzero_si256(); 2];
+                for (line, [first, second]) in dimensions.iter().zip(steps) {
+                    prefetch(std::ptr::from_ref(line).wrapping_add(AHEAD), 1);
                     let times = |words, steps| _mm256_maddubs_epi16(_mm256_and_si256(words, low_halves), steps);
-                    let both = _mm256_add_epi16(times(words, *first), times(_mm256_srli_epi16::<4>(words), *second));
-                    short_sums = _mm256_add_epi16(short_sums, both);
+                    for (sums, words) in short_sums.iter_mut().zip(bytemuck::cast::<_, [__m256i; 2]>(*line)) {
+                        let high = _mm256_srli_epi16::<4>(words);
+                        *sums = _mm256_add_epi16(*sums, _mm256_add_epi16(times(words, *first), times(high, *second)));
+                    }
                 }
-                sums = _mm256_add_epi32(sums, _mm256_madd_epi16(short_sums, ones));
+                for (sums, short_sums) in sums.iter_mut().zip(short_sums) {
+                    *sums = _mm256_add_epi32(*sums, _mm256_madd_epi16(short_sums, ones));
+                }
             }
             bytemuck::cast(sums)
         });

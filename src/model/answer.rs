@@ -60,7 +60,7 @@ impl Model {
         }
         let bases = self.signals.blends.get(source)?.neutral.bases(self.signals.catalogue.get(source)?);
         let queries = [simd::unit(vector), Vec::new()];
-        Ok(List::new(Kind::Items, Ranking::new(bases.to_vec(), [queries.clone(), queries])))
+        Ok(List::new(Kind::Items, Ranking::new(bases.clone(), [queries.clone(), queries])))
     }
 
     pub fn dimensions(&self) -> usize {

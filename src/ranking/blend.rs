@@ -1,6 +1,6 @@
 //! The formula that scores every item: a weighted sum of terms, each a table asked about part of a history.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -83,7 +83,7 @@ pub struct Blend {
     pub idle_offset: f32,
     pub new_offset: f32,
     #[serde(skip)]
-    bases: OnceLock<Vec<f32>>,
+    bases: OnceLock<Arc<Vec<f32>>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -201,14 +201,14 @@ impl Blend {
     }
 
     /// The part of each item's score that no question changes. It is kept, so the catalogue must not change.
-    pub fn bases(&self, catalogue: &Catalogue) -> &[f32] {
+    pub fn bases(&self, catalogue: &Catalogue) -> &Arc<Vec<f32>> {
         self.bases.get().unwrap_or_else(|| {
             let weighs_priors = self.priors.as_flattened().iter().any(|&weight| weight != 0.0);
             let prior = |standing: Standing, profile: &Profile| weigh(&self.priors[standing.group()], profile.priors());
             let bases = catalogue.scores(|standing, profile| {
                 self.offset(standing) + if weighs_priors { prior(standing, profile) } else { 0.0 }
             });
-            self.bases.get_or_init(|| bases)
+            self.bases.get_or_init(|| Arc::new(bases))
         })
     }
 

@@ -7,6 +7,7 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::catalogue::Standing;
 use super::space::{BLOCK, Space};
@@ -38,15 +39,15 @@ pub type Queries = [[Vec<f32>; 2]; 2];
 
 pub struct Ranking {
     /// Minus infinity keeps a row out of the list.
-    base: Vec<f32>,
+    base: Arc<Vec<f32>>,
     queries: Queries,
     found: Vec<Entry>,
     complete: bool,
 }
 
 impl Ranking {
-    pub fn new(base: Vec<f32>, queries: Queries) -> Self {
-        Self { base, queries, found: Vec::new(), complete: false }
+    pub fn new(base: impl Into<Arc<Vec<f32>>>, queries: Queries) -> Self {
+        Self { base: base.into(), queries, found: Vec::new(), complete: false }
     }
 
     /// A list by scores that are all known.
@@ -55,8 +56,9 @@ impl Ranking {
     }
 
     pub fn exclude(&mut self, rows: impl IntoIterator<Item = u32>) {
+        let bases = Arc::make_mut(&mut self.base);
         for row in rows {
-            if let Some(base) = self.base.get_mut(row as usize) {
+            if let Some(base) = bases.get_mut(row as usize) {
                 *base = f32::NEG_INFINITY;
             }
         }
