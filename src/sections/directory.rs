@@ -48,7 +48,8 @@ impl Directory {
         self.buckets.set_ragged_in_pages_of(&Ragged::group(count, slots), PAGE_BYTES);
         self.spellings.set_ragged_in_pages_of(ids.spellings(), PAGE_BYTES);
         let (mut sorted, mut places) = (ids.iter().collect::<Vec<_>>(), vec![0; ids.len()]);
-        sorted.sort_unstable_by(|a, b| a.1.order(b.1));
+        // Ids tend to come in long runs, which only the stable sort makes use of.
+        sorted.sort_by(|a, b| a.1.order(b.1));
         sorted.iter().zip(0..).for_each(|((number, _), place)| places[*number as usize] = place);
         self.places.set(places);
     }

@@ -13,32 +13,46 @@ use crate::ranking::blend::Blends;
 use crate::ranking::{behaviour, transitions};
 use crate::sections::Source;
 
+/// The events in the shapes that an update compares with the model.
+pub(super) struct Digest {
+    liked_above: f32,
+    activity: Activity,
+    ratings: Sparse,
+    /// `None` if only some users' events were read.
+    by_item: Option<ItemEvents>,
+}
+
+impl Digest {
+    pub(super) fn new(events: Events, changes: &Changes, liked_above: Option<f32>, job: &Job) -> Result<Self> {
+        let liked_above = events.liked_above(liked_above);
+        let shape = Shape { items: changes.items.len(), users: changes.users.len(), liked_above };
+        let (activity, ratings) = (Activity::new(&events, &shape, &Hidden::new(), job)?, events.rating_rows());
+        let by_item = changes.named_users.is_none().then(|| ItemEvents::new(&activity, &ratings));
+        Ok(Self { liked_above, activity, ratings, by_item })
+    }
+}
+
 impl Model {
     /// Gives the number of users whose events have changed.
     pub(super) fn take_events(
         &mut self,
         source: &dyn Source,
-        events: Events,
+        Digest { liked_above, activity, ratings, by_item }: Digest,
         changes: &Changes,
         options: &Options,
         job: &Job,
     ) -> Result<usize> {
         job.begin("taking in events")?;
-        let known = self.ledger.drift.get(source)?.liked_above;
-        let liked_above = known.unwrap_or_else(|| events.liked_above(options.liked_above));
-        let shape = Shape { items: changes.items.len(), users: changes.users.len(), liked_above };
-        let (activity, ratings) = (Activity::new(&events, &shape, &Hidden::new(), job)?, events.rating_rows());
-        drop(events);
         let fingerprint = |user: u32| ledger::of_user(activity.baskets.row(user as usize), ratings.row(user as usize));
         let (before, mut users) = (
             self.ledger.users.get(source)?,
-            changes.named_users.clone().unwrap_or_else(|| (0..shape.users as u32).collect()),
+            changes.named_users.clone().unwrap_or_else(|| (0..activity.users as u32).collect()),
         );
         users.retain(|&user| fingerprint(user) != ledger::at(before, user));
         let raters = users.iter().filter(|&&user| !ledger::same_ratings(fingerprint(user), ledger::at(before, user)));
         let rated: Vec<(u32, &[Entry])> = raters.map(|&user| (user, ratings.row(user as usize))).collect();
-        if changes.named_users.is_none() {
-            self.take_counts(source, &activity, &ratings, !users.is_empty(), job)?;
+        if let Some(by_item) = by_item {
+            self.take_counts(source, &activity, &ratings, by_item, !users.is_empty(), job)?;
         }
         job.begin("fitting users")?;
         let asked: usize = users.iter().map(|&user| activity.baskets.row(user as usize).len()).sum();
@@ -68,10 +82,11 @@ impl Model {
         source: &dyn Source,
         activity: &Activity,
         ratings: &Sparse,
+        now: ItemEvents,
         users_changed: bool,
         job: &Job,
     ) -> Result<()> {
-        let (before, now) = (self.ledger.items.get(source)?, ItemEvents::new(activity, ratings));
+        let before = self.ledger.items.get(source)?;
         let (streamed, rated) =
             (ledger::differences(&before.streams, &now.streams), ledger::differences(&before.ratings, &now.ratings));
         let profiles = &self.signals.catalogue.get(source)?.profiles;

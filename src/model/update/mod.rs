@@ -7,6 +7,7 @@ mod events;
 use serde_json::json;
 
 pub use self::changes::Changes;
+use self::events::Digest;
 use super::Model;
 use crate::data::ids::Id;
 use crate::error::Result;
@@ -23,13 +24,15 @@ impl Model {
             report.insert("vectors".into(), changes.vectors.counts());
         }
         job.begin("taking in documents")?;
-        let mut touched = self.take_names(source, &changes)?;
-        touched.extend(changes.documents.differences().into_iter().chain(changes.vectors.differences()));
-        touched.sort_unstable();
-        touched.dedup();
-        self.take_texts(source, &changes, &touched, job)?;
-        let changed_users = match changes.events.take() {
-            Some(events) => self.take_events(source, events, &changes, options, job)?,
+        let (events, liked_above) = (changes.events.take(), self.ledger.drift.get(source)?.liked_above);
+        let (liked_above, mut digest) = (liked_above.or(options.liked_above), None);
+        // Documents wait mostly for pages, which leaves the cores to the events.
+        let touched = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| digest = events.map(|events| Digest::new(events, &changes, liked_above, job)));
+            self.take_documents(source, &changes, job)
+        })?;
+        let changed_users = match digest.transpose()? {
+            Some(digest) => self.take_events(source, digest, &changes, options, job)?,
             None => 0,
         };
         self.take_listing(source, &changes)?;
@@ -44,6 +47,16 @@ impl Model {
             ("retraining_due".into(), json!(drift.is_stale())),
         ]);
         Ok(report)
+    }
+
+    /// Gives the items whose text or vector has changed.
+    fn take_documents(&mut self, source: &dyn Source, changes: &Changes, job: &Job) -> Result<Vec<u32>> {
+        let mut touched = self.take_names(source, changes)?;
+        touched.extend(changes.documents.differences().into_iter().chain(changes.vectors.differences()));
+        touched.sort_unstable();
+        touched.dedup();
+        self.take_texts(source, changes, &touched, job)?;
+        Ok(touched)
     }
 
     /// Enters new items and users, and gives the new items.
