@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the packages and uses each as a newcomer would, outside the checkout.
-# Needs `recsys` on the PATH, and a `python` that has gensim and can load extensions.
+# Needs `npm ci`, `recsys` on the PATH, and a `python` that has gensim and can load extensions.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
@@ -31,8 +31,7 @@ unset PYTHONPATH
 
 echo "--- The npm tarball, with better-sqlite3"
 echo '{"private": true}' >package.json
-# Where better-sqlite3 has to be compiled, optimising it would take minutes.
-CFLAGS=-O0 CXXFLAGS=-O0 JOBS=max npm install --silent better-sqlite3@12 "$root"/target/packages/*.tgz
+npm install --silent --ignore-scripts "$root/node_modules/better-sqlite3" "$root"/target/packages/*.tgz
 cp "$root/examples/node/quickstart.mjs" .
 finds_bread node quickstart.mjs demo.db
 
