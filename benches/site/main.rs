@@ -4,7 +4,7 @@
 //!
 //! `--clicks`, `--ratings` and `--users` default to 50, 10 and 0.5 for each document. `--file` keeps the database
 //! at that path and, if it is there already, skips to the questions. `--peer` is the path of sqlite-vec's
-//! library, whose query over as many vectors then becomes the unit.
+//! library, whose query over as many vectors then becomes the unit. `--options` is JSON for `recsys_train`.
 
 #[path = "../../tests/common/mod.rs"]
 mod common;
@@ -76,7 +76,9 @@ fn train(db: &Connection, mut site: Site) -> rusqlite::Result<()> {
     site.add_clicks(db, clicks)?;
     site.add_ratings(db)?;
     db.execute_batch("COMMIT")?;
-    let (time, _) = seconds(|| one::<String>(db, "SELECT recsys_train('{\"progress\": true}')"));
+    let (sql, options) = ("SELECT recsys_train(json_set(?, '$.progress', json('true')))", flag("options"));
+    let (time, trained) = seconds(|| db.query_row(sql, [options.as_deref().unwrap_or("{}")], |_| Ok(())));
+    trained?;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
