@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use pulp::{Simd, WithSimd};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Layer;
 use super::loss::Targets;
@@ -67,7 +67,13 @@ impl StoredWeights for Exact {
 #[derive(Serialize, Deserialize)]
 pub struct Rounded {
     width: usize,
+    #[serde(deserialize_with = "at_once")]
     rows: Vec<u8>,
+}
+
+/// postcard stores bytes as it does a list of them, but reads a list one by one.
+fn at_once<'de, D: Deserializer<'de>>(bytes: D) -> Result<Vec<u8>, D::Error> {
+    <&[u8]>::deserialize(bytes).map(<[u8]>::to_vec)
 }
 
 impl StoredWeights for Rounded {
@@ -161,7 +167,15 @@ impl WithSimd for Fit<'_> {
             let rate = settings.rate * decay(step as f32 / steps as f32);
             worker.sequence(
                 piece,
-                Pass { layer, is_text: true, companion: Some(vector.row(0)), architecture, window, rate },
+                Pass {
+                    layer,
+                    is_text: true,
+                    companion: Some(vector.row(0)),
+                    companion_share: 1.0,
+                    architecture,
+                    window,
+                    rate,
+                },
             );
         }
         vector.to_matrix().values().to_vec()

@@ -15,6 +15,7 @@ use crate::embeddings::diverged;
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{self, Ragged, simd};
+use crate::options::Architecture;
 
 /// Symbols in a piece. A long text is many pieces, so threads stay level and every part of it counts alike.
 pub const PIECE: usize = 500;
@@ -22,6 +23,10 @@ pub const PIECE: usize = 500;
 const HAND: usize = 8;
 /// The rate falls linearly to this share of its start.
 const LAST_RATE: f32 = 0.004;
+/// In `cbow` a document shares each prediction with its words, and a long one would take over all that they should learn
+/// of their subject. So past this length its steps shrink with the root of their number, and if it has several pieces
+/// it sits out half of those.
+const SHORT_TEXT: f32 = 128.0;
 /// Untrained weights lose ln 2 an output. Far more than that means that they have run away.
 const RUNAWAY_LOSS: f64 = 4.0;
 
@@ -111,25 +116,20 @@ impl WithSimd for Thread<'_> {
             for &Piece { is_text, row, start } in rest.iter().take(HAND) {
                 let (architecture, rate) = (plan.architecture, plan.rate * decay(done));
                 let (symbols, pass) = if is_text {
-                    let companion = plan.item_in_window.then(|| network.items.inputs.row(row));
-                    let rate = rate * plan.text_weight;
-                    (texts, Pass { layer: &network.words, is_text, companion, architecture, window: plan.window, rate })
+                    let (layer, text, rate) = (&network.words, texts.row(row as usize), rate * plan.text_weight);
+                    let may_sit_out = architecture == Architecture::Cbow && text.len() > PIECE;
+                    let joins = plan.item_in_window && !(may_sit_out && worker.random.random());
+                    let companion = joins.then(|| network.items.inputs.row(row));
+                    let companion_share = (SHORT_TEXT / text.len() as f32).sqrt().min(1.0);
+                    (text, Pass { layer, is_text, companion, companion_share, architecture, window: plan.window, rate })
                 } else {
                     let user = activity.user_of(row as usize).filter(|_| network.users.len() > 0);
-                    let companion = user.map(|user| network.users.row(user));
-                    (
-                        &activity.streams,
-                        Pass {
-                            layer: &network.items,
-                            is_text,
-                            companion,
-                            architecture,
-                            window: plan.stream_window,
-                            rate,
-                        },
-                    )
+                    let (layer, companion, window) =
+                        (&network.items, user.map(|user| network.users.row(user)), plan.stream_window);
+                    let pass = Pass { layer, is_text, companion, companion_share: 1.0, architecture, window, rate };
+                    (activity.streams.row(row as usize), pass)
                 };
-                let symbols = &symbols.row(row as usize)[start as usize..];
+                let symbols = &symbols[start as usize..];
                 let symbols = &symbols[..symbols.len().min(PIECE)];
                 match pass.companion.filter(|_| !is_text) {
                     Some(user) => worker.visit(user, symbols, pass),

@@ -34,6 +34,8 @@ pub struct Pass<'a> {
     pub is_text: bool,
     /// Joins every window: the document of a text, or the user of a stream.
     pub companion: Option<Row<'a>>,
+    /// How much of a `cbow` window's move the companion takes.
+    pub companion_share: f32,
     pub architecture: Architecture,
     pub window: usize,
     pub rate: f32,
@@ -192,7 +194,7 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
                     .combine(scratch.row(MEAN), [a, b, c, d, (share, pass.companion.unwrap_or(scratch.row(ZEROS)))]);
                 let moved = self.step_from_mean(pass.rate);
                 if let Some(companion) = pass.companion {
-                    self.stepper.combine(companion, [(1.0, companion), (1.0, moved)]);
+                    self.stepper.combine(companion, [(1.0, companion), (pass.companion_share, moved)]);
                 }
                 for (sign, edge) in edges.into_iter().filter(|_| LEARN) {
                     self.stepper.combine(change_at(edge), [(1.0, change_at(edge)), (-sign, moved)]);
