@@ -12,9 +12,9 @@ use super::summary::Summary;
 use crate::error::{Error, Result};
 use crate::model;
 use crate::options::{Choice, Json, Options};
-use crate::sections::{Change, Resident, Section, Sections};
+use crate::sections::{Change, Resident, Sections};
 use crate::store::dataset::Reader;
-use crate::store::staging::{self, PAGE_OVERHEAD, STEP_BYTES, Stage};
+use crate::store::staging::{self, Stage};
 use crate::store::{catalog, forget, host, save, schema};
 
 /// A model of no more pages is stored in one commit.
@@ -105,50 +105,24 @@ fn put_sections(draft: &mut Draft, stage: &Stage, steps: &mut Steps) -> Result<(
         if are_personal {
             draft.catch_up(Reach::SmallUpdates)?;
         }
-        let is_due = |section: &&dyn Section| {
-            section.change() == Change::Whole
-                && !section.shape().is_blank()
-                && personal.contains(&section.name()) == are_personal
-        };
-        let due: Vec<&dyn Section> = draft.model.sections().into_iter().filter(is_due).collect();
-        let (mut batch, mut bytes, mut lost) = (Vec::<(&dyn Section, Vec<(u32, Vec<u8>)>)>::new(), 0, Vec::new());
-        let mut flush = |batch: &mut Vec<(&dyn Section, Vec<_>)>| {
+        let mut due = draft.model.sections();
+        due.retain(|section| section.change() == Change::Whole && !section.shape().is_blank());
+        due.retain(|section| personal.contains(&section.name()) == are_personal);
+        let mut intact: Vec<&str> = due.iter().map(|section| section.name()).collect();
+        staging::in_steps(&due, |runs| {
             steps.write(|| {
                 let is_outdated = are_personal && draft.misses_a_notice()?;
-                for (section, pages) in batch.iter() {
-                    if is_outdated
-                        || lost.contains(&section.name())
-                        || !stage.put(draft.db, &draft.model, *section, pages)?
-                    {
-                        lost.push(section.name());
+                for run in runs {
+                    let name = run.section.name();
+                    if is_outdated || intact.contains(&name) && !stage.put(draft.db, &draft.model, run)? {
+                        intact.retain(|&other| other != name);
                     }
                 }
                 Ok(())
             })
-        };
-        for &section in &due {
-            batch.push((section, Vec::new()));
-            section.changed_pages(&mut |page, data| {
-                if bytes >= STEP_BYTES {
-                    batch.retain(|(own, pages)| !pages.is_empty() || own.name() != section.name());
-                    flush(&mut batch)?;
-                    (batch, bytes) = (vec![(section, Vec::new())], 0);
-                }
-                bytes += data.len() + PAGE_OVERHEAD;
-                batch.last_mut().into_iter().for_each(|(_, pages)| pages.push((page, data.to_vec())));
-                Ok(())
-            })?;
-        }
-        if !batch.is_empty() {
-            flush(&mut batch)?;
-        }
-        let stored: Vec<&str> = due.iter().map(|section| section.name()).filter(|name| !lost.contains(name)).collect();
-        draft
-            .model
-            .sections_mut()
-            .into_iter()
-            .filter(|section| stored.contains(&section.name()))
-            .for_each(|section| section.settle());
+        })?;
+        let stored = draft.model.sections_mut().into_iter().filter(|section| intact.contains(&section.name()));
+        stored.for_each(|section| section.settle());
     }
     Ok(())
 }

@@ -104,7 +104,7 @@ impl Reader<'_> {
     ) -> Result<Batch> {
         let (tallies, warnings) = (self.tallies.clone(), self.warnings.clone());
         loop {
-            model.name_shared_sessions(source, names)?;
+            model.name_held_sessions(source, names)?;
             let (batch, named) = (self.named_batch(names, None, workers)?, names.len());
             batch.users.iter().for_each(|(_, user)| _ = names.users.number(user));
             (0..2).try_for_each(|input| self.name_shared_sessions(input, &batch, None, names))?;

@@ -29,7 +29,7 @@ pub fn forget(db: &Connection, user: Id, forgetting: Forgetting) -> Result<(Json
         let (options, (model, pages)) =
             (catalog::options(db, &name)?, snapshot::open(db, "main", catalog::require(db, "main", Some(&name))?)?);
         if [&options.inputs.sessions, &options.inputs.events].into_iter().flatten().all(|input| input.is_ours()) {
-            model.name_shared_sessions(&pages, &mut names)?;
+            model.name_held_sessions(&pages, &mut names)?;
         }
         let holding = Reader::new(db, &options.inputs)?.holding(model.marks(&pages)?)?;
         opened.push((name, options, model, pages, holding));

@@ -13,11 +13,37 @@ use crate::model::Model;
 use crate::sections::{Change, Resident, Section, Sections, stored_name};
 
 /// What one commit writes or deletes. It takes some tens of milliseconds.
-pub const STEP_BYTES: usize = 2 << 20;
+const STEP_BYTES: usize = 2 << 20;
 /// What a page costs beside its data, in its row and in the index.
-pub const PAGE_OVERHEAD: usize = 200;
+const PAGE_OVERHEAD: usize = 200;
 /// A training that has been silent for this many seconds counts as dead. If it is not, it stores its pages again.
 const SILENCE: i64 = 60;
+
+/// Some pages of one section, in order and with their numbers.
+pub struct Run<'a> {
+    pub section: &'a dyn Section,
+    pages: Vec<(u32, Vec<u8>)>,
+}
+
+/// Gives `step` all changed pages of these sections, about as many at a time as one commit should write.
+pub fn in_steps(sections: &[&dyn Section], mut step: impl FnMut(&[Run]) -> Result<()>) -> Result<()> {
+    let (mut runs, mut bytes) = (Vec::new(), 0);
+    for &section in sections {
+        let mut pages = Vec::new();
+        section.changed_pages(&mut |page, data| {
+            if bytes >= STEP_BYTES {
+                runs.extend((!pages.is_empty()).then(|| Run { section, pages: std::mem::take(&mut pages) }));
+                step(&std::mem::take(&mut runs))?;
+                bytes = 0;
+            }
+            bytes += data.len() + PAGE_OVERHEAD;
+            pages.push((page, data.to_vec()));
+            Ok(())
+        })?;
+        runs.push(Run { section, pages });
+    }
+    if runs.is_empty() { Ok(()) } else { step(&runs) }
+}
 
 pub struct Stage {
     owner: i64,
@@ -34,8 +60,8 @@ impl Default for Stage {
 }
 
 impl Stage {
-    /// Stores some pages of a section, in order. False if the earlier ones are no longer there.
-    pub fn put(&self, db: &Connection, model: &Model, section: &dyn Section, pages: &[(u32, Vec<u8>)]) -> Result<bool> {
+    /// False if the section's earlier pages are no longer there.
+    pub fn put(&self, db: &Connection, model: &Model, Run { section, pages }: &Run) -> Result<bool> {
         let (name, is_first) =
             (stored_name(section.name(), section.version()), pages.first().is_none_or(|page| page.0 == 0));
         if !self.beat(db)? {

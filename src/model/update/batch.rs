@@ -153,7 +153,7 @@ impl Model {
     }
 
     /// Adds the sessions whose anonymous rows the named users hold.
-    pub fn name_shared_sessions(&self, source: &dyn Source, names: &mut Names) -> Result<()> {
+    pub fn name_held_sessions(&self, source: &dyn Source, names: &mut Names) -> Result<()> {
         for (_, user) in names.users.iter() {
             for (key, spelling) in self.records_of(source, user)?.shared {
                 Id::decode(&spelling).map(|id| names.sessions[input_of(key)].number(id));
