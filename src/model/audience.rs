@@ -38,11 +38,11 @@ impl Model {
         if let Some(profiles) = self.profiles.get() {
             return Ok(profiles);
         }
-        let bytes = self.log.size(source)?.events.saturating_mul(3 * size_of::<Event>());
-        let bytes = bytes.saturating_add(400 * self.users.len());
+        // The count may be forged, but an event takes a byte at least.
+        let events = self.log.size(source)?.events.min(self.log.of_users(source)?.iter().map(|row| row.len()).sum());
+        let bytes = 3 * size_of::<Event>() * events + 400 * self.users.len();
         crate::memory::require(bytes, "finding an audience", "allow more, or train on fewer users")?;
         let (mut profiles, mut histories, context) = (Profiles::default(), Ragged::default(), self.context(source)?);
-        self.log.prepare_for(source, self.users.len())?;
         for user in 0..self.users.len() {
             source.check_now_and_then(user)?;
             histories.push(self.history_at(source, user as u32)?);

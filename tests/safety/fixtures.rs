@@ -7,6 +7,7 @@ use rusqlite::{Connection, OpenFlags};
 use serde_json::json;
 
 use crate::common::{self, column, one};
+use crate::shop;
 use crate::site::{self, File, assert_sound, run};
 
 pub fn path(format: i64) -> PathBuf {
@@ -116,7 +117,7 @@ fn a_released_fixture_never_changes() {
 #[ignore = "writes the fixture of the current format, which must never change once that is released"]
 fn write() {
     let db = common::open(":memory:");
-    run(&db, "PRAGMA page_size = 2048");
+    run(&db, "PRAGMA page_size = 1024");
     site::fill(&db);
     run(&db, "CREATE TABLE expected (model, question, answer)");
     let views = [
@@ -124,15 +125,27 @@ fn write() {
         "SELECT word, recsys_cosine(vector, '[1, 2, 3, 4]') FROM recsys_word_vectors WHERE word = 'café' AND model = '{}'",
         "SELECT user, bias, length(vector) || '' FROM recsys_user_weights WHERE user = 'u1' AND model = '{}'",
     ];
-    for (model, more) in site::VARIANTS {
-        site::train(&db, model, more);
+    let record = |model: &str, more: &[&str]| {
         run(&db, &format!("SELECT recsys_use('{model}')"));
-        for question in site::QUESTIONS.iter().chain(&views).map(|question| question.replace("{}", model)) {
+        for question in [site::QUESTIONS, &views, more].concat().iter().map(|question| question.replace("{}", model)) {
             let answer = ask(&db, &question);
-            assert!(!answer.is_null() || *model == "item2vec", "{model}: {question}");
-            db.execute("INSERT INTO expected VALUES (?1, ?2, ?3)", [*model, &question, &answer.to_string()]).unwrap();
+            assert!(!answer.is_null() || ["item2vec", "imported"].contains(&model), "{model}: {question}");
+            db.execute("INSERT INTO expected VALUES (?1, ?2, ?3)", [model, &question, &answer.to_string()]).unwrap();
         }
-    }
+    };
+    site::VARIANTS.iter().for_each(|(model, more)| site::train(&db, model, more));
+    shop::fill(&db);
+    shop::VARIANTS.iter().for_each(|(model, more)| site::train(&db, model, more));
+    shop::wear_in(&db, "shop");
+    site::VARIANTS.iter().for_each(|(model, _)| record(model, &[]));
+    let of_the_shop = [
+        r#"SELECT * FROM recsys_search('moon', 5, '{"vector": [1, 2, 3, 4]}')"#,
+        r#"SELECT * FROM recsys_recommend('c7', 8, '{"repeats": true}')"#,
+        r#"SELECT * FROM recsys_audience('d3', 5, '{"repeats": true}')"#,
+    ];
+    record("shop", &of_the_shop);
+    record("imported", &[]);
+    run(&db, "SELECT recsys_forget('nobody')");
     let path = path(current_format());
     std::fs::write(&path, "").unwrap();
     db.execute("VACUUM INTO ?1", [path.to_str()]).unwrap();

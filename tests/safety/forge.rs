@@ -12,16 +12,20 @@ use crate::trials::{Random, pick};
 
 /// Gives the only model a new token, which no cache knows, and the checksum that goes with it.
 pub fn seal(db: &Connection) {
+    seal_model(db, one(db, "SELECT id FROM recsys_catalog"));
+}
+
+pub fn seal_model(db: &Connection, id: i64) {
     let token = RandomState::new().hash_one(0) as i64;
-    let hash =
-        |column| format!(" {}", xxh3_64(one::<String>(db, &format!("SELECT {column} FROM recsys_catalog")).as_bytes()));
+    let hash = |column| {
+        let text: String = one(db, &format!("SELECT {column} FROM recsys_catalog WHERE id = {id}"));
+        format!(" {}", xxh3_64(text.as_bytes()))
+    };
     let described = ["name", "algorithm", "options", "summary", "trained_at"].map(hash).concat();
-    let lines: Vec<String> = column(
-        db,
-        "SELECT format('%d %s %d %d %d\n', id, name, row_count, page_rows, width) FROM recsys_sections ORDER BY id",
-    );
+    let line = "format('%d %s %d %d %d\n', id, name, row_count, page_rows, width)";
+    let lines: Vec<String> = column(db, &format!("SELECT {line} FROM recsys_sections WHERE model = {id} ORDER BY id"));
     let checksum = xxh3_64(format!("{token}{described}\n{}", lines.concat()).as_bytes()) as i64;
-    db.execute("UPDATE recsys_catalog SET token = ?1, checksum = ?2", [token, checksum]).unwrap();
+    db.execute("UPDATE recsys_catalog SET token = ?1, checksum = ?2 WHERE id = ?3", [token, checksum, id]).unwrap();
 }
 
 /// The ids of a section's pages.

@@ -1,5 +1,5 @@
-//! Seeded mutation fuzzers for the section decoders, the options and the word arithmetic. They go through SQL, so
-//! they also reach whatever uses the decoded values.
+//! Seeded mutation fuzzers for the section decoders, the options of writers and of lists, and the word arithmetic.
+//! They go through SQL, so they also reach whatever uses the decoded values.
 
 use std::time::{Duration, Instant};
 
@@ -8,13 +8,19 @@ use rusqlite::Connection;
 use rusqlite::types::Value;
 
 use crate::common::{column, one};
-use crate::forge;
-use crate::site::{self, answers, assert_orderly, rows, run};
+use crate::site::{self, Answer, answers, assert_orderly, rows, run};
 use crate::trials::{self, Random, pick};
+use crate::{forge, shop};
 
 /// Any bytes as an SQL text.
 fn literal(bytes: &[u8]) -> String {
     format!("CAST(x'{}' AS TEXT)", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+}
+
+#[track_caller]
+fn assert_falling(scores: &Answer, context: &str) {
+    let falls = |a: &Vec<Value>, b: &Vec<Value>| matches!((&a[0], &b[0]), (Value::Real(a), Value::Real(b)) if a >= b);
+    assert!(scores.as_deref().unwrap_or_default().is_sorted_by(falls), "{context}: {scores:?}");
 }
 
 fn undo(db: &Connection) {
@@ -48,17 +54,29 @@ fn forge_a_section(db: &Connection, random: &mut Random) -> String {
     sql
 }
 
+const WRITERS: &[&str] = &[
+    "update()",
+    "update()",
+    r#"update('{"appended": true}')"#,
+    r#"update('{"users": ["u1", "c3"], "items": ["d3", "d4", "d6", "new-d1"]}')"#,
+    "fit_users()",
+    "fit_labels()",
+    "forget('u1')",
+];
+
 #[test]
 fn sections() {
-    let sites: Vec<Connection> = site::VARIANTS.iter().map(|(_, more)| site::trained(more)).collect();
-    sites.iter().for_each(|db| run(db, site::CHANGES));
+    let sites = shop::every_kind_of_model();
+    sites.iter().for_each(|(_, db)| run(db, site::CHANGES));
+    sites[site::VARIANTS.len()..].iter().for_each(|(_, db)| run(db, shop::CHANGES));
     trials::cases("fuzz sections", 800, |random| {
-        let variant = random.random_range(0..sites.len());
-        let db = &sites[variant];
+        // The shop has more sections than any other.
+        let at = if random.random_bool(0.3) { site::VARIANTS.len() } else { random.random_range(0..sites.len()) };
+        let (variant, db) = &sites[at];
         run(db, "BEGIN");
         let forged: Vec<String> = (0..pick(random, &[1, 1, 1, 2])).map(|_| forge_a_section(db, random)).collect();
         forge::seal(db);
-        let writer = pick(random, &["update()", "update()", "fit_users()", "fit_labels()", "forget('u1')"]);
+        let writer = pick(random, WRITERS);
         let verdict = rows(db, "SELECT recsys_check()");
         let mut all = answers(db);
         // Writers are slow, so they mostly get the forgeries that pass the check.
@@ -67,7 +85,7 @@ fn sections() {
             all.extend(answers(db));
         }
         for (at, answer) in all.iter().chain([&verdict]).enumerate() {
-            let context = format!("{}, {forged:?}, {writer}, answer {at}", site::VARIANTS[variant].0);
+            let context = format!("{variant}, {forged:?}, {writer}, answer {at}");
             assert_orderly(answer, &context);
             assert!(!answer.as_ref().is_err_and(|message| message.contains("more memory")), "{context}: {answer:?}");
         }
@@ -115,6 +133,9 @@ const OPTIONS: &[(&str, &[&str])] = &[
             r#"["transitions"]"#,
             r#"["popularity"]"#,
             r#"["words", "popularity"]"#,
+            r#"["graph", "low_rank"]"#,
+            r#"["repeats", "trends"]"#,
+            r#"["baskets", "attributes", "embeddings"]"#,
         ],
     ),
     ("biases", &["false"]),
@@ -139,6 +160,17 @@ const OPTIONS: &[(&str, &[&str])] = &[
         &["null", r#"{"user": "item", "item": "user"}"#, r#"{"rating": "at", "at": null}"#, r#"{"table": "a\u0000b"}"#],
     ),
     ("sessions", &["null", r#"{"session": "item"}"#, r#"{"user": "session", "at": "item"}"#, r#""recsys_similar""#]),
+    ("events", &["null", r#"{"kind": "item"}"#, r#"{"user": null}"#, r#"{"at": "amount", "session": null}"#]),
+    ("attributes", &["null", r#"{"name": "value", "value": "name"}"#]),
+    ("embeddings", &[r#""given""#, r#""recsys_labels""#]),
+    ("goal", &[r#"["purchase"]"#, r#"["return"]"#, r#"["absent"]"#]),
+    ("kinds", &[r#"{"view": 0, "purchase": 0}"#, r#"{"view": -1e6, "return": 1e6}"#]),
+    ("lists", &[r#"{"repeats": "only", "diversity": 1}"#, r#"{"live": true, "user": "u1", "among": []}"#]),
+    ("stemming", &["false"]),
+    ("markup", &["false"]),
+    ("split", &[r#""time""#]),
+    ("horizon", &["1e-30", "1e30"]),
+    ("appended", &["true"]),
     ("labels", &["null", r#"{"label": "item"}"#]),
     ("items", &["[]", r#"["d4", "d5", "new-d1", 7, 1.5, null]"#]),
     ("users", &["[]", r#"["u1", "new-u1", "", "nobody"]"#]),
@@ -148,13 +180,27 @@ const OPTIONS: &[(&str, &[&str])] = &[
 const ODD_VALUES: &[&str] =
     &["null", "-1", "0", "0.5", "1e308", "1e999", "true", r#""""#, r#""auto""#, "[]", "[[]]", "{}", r#""\ud800""#];
 
+/// A JSON object of the `given` members and some more, which may have odd values and broken bytes.
+fn object(mut given: Vec<String>, options: &[(&str, &[&str])], count: usize, random: &mut Random) -> Vec<u8> {
+    for _ in 0..count {
+        let (name, values) = pick(random, options);
+        let values = if random.random_bool(0.1) { ODD_VALUES } else { values };
+        given.push(format!(r#""{name}": {}"#, pick(random, values)));
+    }
+    let mut json = format!("{{{}}}", given.join(", ")).into_bytes();
+    if random.random_bool(0.2) {
+        forge::mutate(&mut json, random);
+    }
+    json
+}
+
 /// Each function that takes options, with those that it knows; none listed means those of training.
 const TAKERS: &[(&str, &[&str])] = &[
     ("SELECT recsys_train", &[]),
     ("SELECT recsys_train", &[]),
     ("SELECT recsys_train", &[]),
     ("SELECT * FROM recsys_evaluate", &[]),
-    ("SELECT recsys_update", &["items", "users", "seed"]),
+    ("SELECT recsys_update", &["items", "users", "appended", "seed"]),
     ("SELECT recsys_fit_users", &["biases", "lambda", "solver", "iterations", "refine", "ratings"]),
     ("SELECT recsys_fit_labels", &["labels", "seed"]),
 ];
@@ -162,22 +208,15 @@ const TAKERS: &[(&str, &[&str])] = &[
 #[test]
 fn options() {
     let db = site::trained("");
+    shop::fill(&db);
     run(&db, "CREATE TABLE given AS SELECT item, vector FROM recsys_item_vectors WHERE item <> 'd2'");
     run(&db, site::CHANGES);
     trials::cases("fuzz options", 200, |random| {
         let (call, known) = pick(random, TAKERS);
-        let mut given = vec![if known.is_empty() { site::QUICK } else { r#""progress": false"# }.to_owned()];
-        for _ in 0..random.random_range(1..6) {
-            let is_wanted = |(name, _): &(&str, _)| known.is_empty() || known.contains(name);
-            let wanted: Vec<_> = OPTIONS.iter().copied().filter(is_wanted).collect();
-            let (name, values) = pick(random, &wanted);
-            let values = if random.random_bool(0.1) { ODD_VALUES } else { values };
-            given.push(format!(r#""{name}": {}"#, pick(random, values)));
-        }
-        let mut json = format!("{{{}}}", given.join(", ")).into_bytes();
-        if random.random_bool(0.2) {
-            forge::mutate(&mut json, random);
-        }
+        let given = vec![if known.is_empty() { site::QUICK } else { r#""progress": false"# }.to_owned()];
+        let is_wanted = |(name, _): &(&str, _)| known.is_empty() || known.contains(name);
+        let (wanted, count) = (Vec::from_iter(OPTIONS.iter().copied().filter(is_wanted)), random.random_range(1..6));
+        let json = object(given, &wanted, count, random);
         let context = format!("{call}({})", String::from_utf8_lossy(&json));
         run(&db, "BEGIN");
         // Valid options can ask for hours of work, and then the call must let itself be stopped.
@@ -196,6 +235,44 @@ fn options() {
             }
         }
         undo(&db);
+    });
+}
+
+const LISTS: &[&str] = &[
+    "similar('d1'",
+    "search('moon rye'",
+    "search(''",
+    "recommend('c3'",
+    "recommend('nobody'",
+    r#"next('["d0", "x1"]'"#,
+    r#"together('["d0", "d3"]'"#,
+    "audience('d2'",
+];
+const LIST_OPTIONS: &[(&str, &[&str])] = &[
+    ("repeats", &["true", r#""only""#, r#"["view"]"#, r#"["absent", ""]"#]),
+    ("user", &[r#""c1""#, r#""nobody""#, "7"]),
+    ("among", &[r#"["d1", "d2", "c2", "x1", "long", null, 1.5]"#, r#""[\"d3\"]""#]),
+    ("except", &[r#"["d2", "d2", "c1"]"#]),
+    ("diversity", &["1e-40", "0.5", "1"]),
+    ("exact", &["true"]),
+    ("vector", &["[1, 2, 3, 4]", "[0, 0, 0, 0]", "[3e38, -3e38, 3e38, 1e-45]", "[1]", r#""0000803F0000C07F""#]),
+    ("approximate", &["true"]),
+    ("live", &["true"]),
+];
+
+#[test]
+fn list_options() {
+    let (_, db) = shop::every_kind_of_model().swap_remove(site::VARIANTS.len());
+    run(&db, &[site::CHANGES, shop::CHANGES].concat());
+    trials::cases("fuzz lists", 2000, |random| {
+        let count = random.random_range(1..4);
+        let json = object(Vec::new(), LIST_OPTIONS, count, random);
+        let (list, k) = (pick(random, LISTS), pick(random, &["NULL", "0", "3", "1000"]));
+        let answer = rows(&db, &format!("SELECT score FROM recsys_{list}, {k}, 'default', {})", literal(&json)));
+        let context = format!("{list}, {k}, {})", String::from_utf8_lossy(&json));
+        assert_orderly(&answer, &context);
+        assert!(!answer.as_ref().is_err_and(|message| message.contains("damaged")), "{context}: {answer:?}");
+        assert_falling(&answer, &context);
     });
 }
 
@@ -250,9 +327,7 @@ fn word_arithmetic() {
             let answer = rows(db, &format!("SELECT score FROM {table}({})", literal(&text)));
             assert_orderly(&answer, &context);
             assert_eq!(answer.is_ok(), str::from_utf8(&text).is_ok(), "{table}({context}): {answer:?}");
-            let falls =
-                |a: &Vec<Value>, b: &Vec<Value>| matches!((&a[0], &b[0]), (Value::Real(a), Value::Real(b)) if a >= b);
-            assert!(answer.unwrap_or_default().is_sorted_by(falls), "{table}({context})");
+            assert_falling(&answer, &format!("{table}({context})"));
         }
     });
 }

@@ -17,6 +17,6 @@ RECSYS_EFFORT=2 cargo test --test safety -- --nocapture --test-threads=1 limits:
 (
     # A runaway allocation then ends the run.
     ulimit -v 4194304
-    RECSYS_FUZZ_SECONDS=600 cargo test --test safety -- --nocapture --test-threads=3 fuzz::
+    RECSYS_FUZZ_SECONDS=600 cargo test --test safety -- --nocapture --test-threads=4 fuzz::
 )
 .ci/hosts valgrind

@@ -21,5 +21,6 @@ mod odd_data;
 #[cfg(target_os = "linux")]
 mod processes;
 mod shapes;
+mod shop;
 mod site;
 mod trials;

@@ -13,7 +13,7 @@ pub const QUICK: &str = r#""dimensions": 4, "epochs": 3, "threads": 1, "progress
 
 pub const CHANGES: &str = include_str!("changes.sql");
 
-/// Between them, these store every section and every kind of encoder.
+/// Between them, these store every kind of encoder.
 pub const VARIANTS: &[(&str, &str)] = &[
     ("hdv", r#""user_layer": true"#),
     ("cbow", r#""architecture": "cbow", "loss": "hierarchical_softmax", "solver": "gradient""#),
@@ -37,6 +37,13 @@ pub const QUESTIONS: &[&str] = &[
     "SELECT * FROM recsys_classify('d7')",
     "SELECT * FROM recsys_predict('u2')",
     "SELECT signal, total(contribution) FROM recsys_explain('u1', 'd22') GROUP BY 1",
+    r#"SELECT * FROM recsys_together('["d0", "d3"]', 5)"#,
+    "SELECT * FROM recsys_trending(5)",
+    "SELECT * FROM recsys_audience('d1', 5)",
+    "SELECT * FROM recsys_search('comit mars orb', 5)",
+    r#"SELECT * FROM recsys_recommend('u2', 5, '{"repeats": true, "diversity": 0.5, "live": true}')"#,
+    r#"SELECT * FROM recsys_next('["d0", "d3"]', 5, '{"repeats": true}')"#,
+    r#"SELECT * FROM recsys_similar('d0', 20, '{"approximate": true, "user": "u1"}')"#,
     "SELECT recsys_cosine(recsys_infer('rye bread dough'), '[1, 1, 1, 1]')",
 ];
 

@@ -1,0 +1,22 @@
+-- A generated shop on top of site.sql, with every input that format 2 added. Its log is long enough for the rankers
+-- to learn from, and is a view so that it takes no room.
+INSERT INTO recsys_attributes
+SELECT id, 'shelf', 'no' || (rowid % 4) FROM recsys_documents
+UNION ALL SELECT id, 'price', 5 + rowid * rowid % 31 FROM recsys_documents
+UNION ALL SELECT id, 'published', 10 * rowid FROM recsys_documents;
+
+CREATE TABLE embedded AS
+SELECT id AS item, json_array(rowid % 3, 1 - rowid % 2, rowid % 5 - 2, 1) AS vector FROM recsys_documents;
+
+INSERT INTO recsys_events VALUES
+    ('u1', 'd1', 'view', 30, 2400, 'one'), ('u1', 'd4', 'purchase', 2, 2401, 'one'), ('u2', 'd2', 'return', 1, 2402, NULL),
+    (NULL, 'd7', 'view', 5, 2403, 'two'), ('u2', 'd8', 'view', 8, 2404, 'two');
+
+-- Each customer has six items of their own. They view those in turn, and end a visit with a basket of two.
+CREATE VIEW orders (user, item, kind, amount, at, session) AS
+WITH RECURSIVE n(i, visit, step) AS (SELECT 0, 0, 0 UNION ALL SELECT i + 1, (i + 1) / 5, (i + 1) % 5 FROM n WHERE i < 2999)
+SELECT 'c' || (visit % 60),
+       iif(i % 47 = 0, 'x' || (i % 32), 'd' || ((visit % 60 * 5 + (visit / 60 + step * step) % 6 * (1 + visit % 3)) % 22)),
+       iif(step < 3, 'view', 'purchase'), 1 + i % 3, 240 + 3.5 * visit + min(step, 3) / 10.0, 'v' || visit
+FROM n
+UNION ALL SELECT * FROM recsys_events;
