@@ -1,8 +1,9 @@
 //! One actor's rows of the three inputs of events, in the form that a model stores. An actor is a user, or a visit
 //! that has none.
 //!
-//! The bytes start with a flag, a count of shared sessions, and for each its key and its id. Then each record is a
-//! byte that says which of its fields differ from the record before, its item, and those fields.
+//! The bytes start with a flag, a count of shared sessions, and for each its key and its id. Then each record is
+//! its item with two flags, and the fields that differ from the record before. A tag byte says which those are and how
+//! they are stored; it is left out where it repeats.
 
 use hashbrown::HashMap;
 
@@ -14,12 +15,16 @@ use crate::sections::{Put, Take};
 
 const KEY_BYTES: usize = 6;
 
-const OTHER_SESSION: u8 = 1;
-const OTHER_KIND: u8 = 2;
-const ANONYMOUS: u8 = 4;
-/// The amount and the time have two bits each, which say how they are stored.
-const AMOUNT_AT: u8 = 3;
-const TIME_AT: u8 = 5;
+/// The bits below an item.
+const OTHER_SESSION: u64 = 1;
+const OTHER_TAG: u64 = 2;
+const ITEM_AT: u8 = 2;
+
+/// The bits of a tag. The amount and the time have two each, which say how they are stored.
+const OTHER_KIND: u8 = 1;
+const ANONYMOUS: u8 = 2;
+const AMOUNT_AT: u8 = 2;
+const TIME_AT: u8 = 4;
 const SAME: u8 = 0;
 const WHOLE_STEP: u8 = 1;
 const IN_FULL: u8 = 2;
@@ -121,21 +126,23 @@ impl Records {
             bytes.whole(id.len() as u64);
             bytes.extend(id);
         }
+        let (mut fields, mut last_tag) = (Vec::new(), 0);
         for &row in &self.rows {
-            let (start, mut tag) = (bytes.len(), if row.is_anonymous { ANONYMOUS } else { 0 });
-            bytes.push(0);
-            bytes.whole(row.item.into());
+            let (mut head, mut tag) = (u64::from(row.item) << ITEM_AT, if row.is_anonymous { ANONYMOUS } else { 0 });
             if row.session != last.session {
-                tag |= OTHER_SESSION;
-                bytes.extend(&row.session.to_le_bytes()[..KEY_BYTES]);
+                head |= OTHER_SESSION;
+                fields.extend(&row.session.to_le_bytes()[..KEY_BYTES]);
             }
             if row.kind != last.kind {
                 tag |= OTHER_KIND;
-                bytes.whole(row.kind.into());
+                fields.whole(row.kind.into());
             }
-            tag |= put_number(&mut bytes, row.amount.into(), last.amount.into()) << AMOUNT_AT;
-            tag |= put_number(&mut bytes, row.at, last.at) << TIME_AT;
-            (bytes[start], last) = (tag, row);
+            tag |= put_number(&mut fields, row.amount.into(), last.amount.into()) << AMOUNT_AT;
+            tag |= put_number(&mut fields, row.at, last.at) << TIME_AT;
+            bytes.whole(if tag == last_tag { head } else { head | OTHER_TAG });
+            bytes.extend((tag != last_tag).then_some(tag));
+            bytes.append(&mut fields);
+            (last, last_tag) = (row, tag);
         }
         bytes
     }
@@ -157,16 +164,20 @@ impl Records {
     }
 
     fn try_unpack(mut bytes: &[u8]) -> Option<Self> {
-        let (header, mut row) = (bytes.whole()?, Record::START);
+        let (header, mut row, mut tag) = (bytes.whole()?, Record::START, 0);
         let mut records = Self { are_ahead: header & 1 == 1, ..Self::default() };
         for _ in 0..header >> 1 {
             let (key, length) = (take_key(&mut bytes)?, bytes.whole()?.try_into().ok()?);
             records.shared.push((key, bytes.split_off(..length)?.into()));
         }
-        records.rows.reserve(bytes.len() / 4);
-        while let Some([tag]) = bytes.array() {
-            (row.item, row.is_anonymous) = (bytes.whole()?.try_into().ok()?, tag & ANONYMOUS != 0);
-            if tag & OTHER_SESSION != 0 {
+        records.rows.reserve(bytes.len() / 3);
+        while !bytes.is_empty() {
+            let head = bytes.whole()?;
+            if head & OTHER_TAG != 0 {
+                [tag] = bytes.array()?;
+            }
+            (row.item, row.is_anonymous) = ((head >> ITEM_AT).try_into().ok()?, tag & ANONYMOUS != 0);
+            if head & OTHER_SESSION != 0 {
                 row.session = take_key(&mut bytes)?;
             }
             if tag & OTHER_KIND != 0 {

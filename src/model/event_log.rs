@@ -12,6 +12,9 @@ use crate::error::Result;
 use crate::kernels::Ragged;
 use crate::sections::{Blob, Buckets, Rows, Source, sections};
 
+/// A question reads one row, and pages that span several of SQLite's leave less of those empty.
+const PAGE_BYTES: usize = 12 << 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Actor {
     User(u32),
@@ -105,7 +108,7 @@ sections!(EventLog: users, visits, sessions, size);
 impl Default for EventLog {
     fn default() -> Self {
         let [users, visits] = ["user_events", "visit_events"].map(Rows::of_bytes);
-        Self { users, visits, sessions: Buckets::new("session_actors"), size: Blob::new("event_counts") }
+        Self { users, visits, sessions: Buckets::packed("session_actors"), size: Blob::new("event_counts") }
     }
 }
 
@@ -130,8 +133,10 @@ impl EventLog {
             size = size.with(Size::of(&records, keys.len()), usize::saturating_add);
             sessions.extend(keys.into_iter().map(|key| (hash(key), actor.code())));
         }
-        self.users.set_ragged(&actors.rows.rows().take(actors.users).map(|row| row.iter().copied()).collect());
-        self.visits.set_ragged(&actors.rows.rows().skip(actors.users).map(|row| row.iter().copied()).collect());
+        for (own, actors_of) in [(&mut self.users, 0..actors.users), (&mut self.visits, actors.users..actors.len())] {
+            let rows = actors_of.map(|actor| actors.rows.row(actor).iter().copied());
+            own.set_ragged_in_pages_of(&rows.collect(), PAGE_BYTES);
+        }
         self.sessions.set(&sessions);
         self.size.set(size);
     }

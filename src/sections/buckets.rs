@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Element, Rows, Source, sections};
+use super::{Codec, Element, Packing, Put, Rows, Source, Take, sections};
 use crate::error::Result;
 use crate::kernels::Ragged;
 
@@ -24,6 +24,22 @@ impl Element for Slot {
     }
 }
 
+impl Packing<Slot> for Slot {
+    fn put(slots: &[Slot], bytes: &mut Vec<u8>) {
+        for slot in slots {
+            bytes.extend(slot.hash.to_le_bytes());
+            bytes.whole(slot.number.into());
+        }
+    }
+
+    fn take(bytes: &mut &[u8], count: usize, slots: &mut Vec<Slot>) -> Option<()> {
+        for _ in 0..count {
+            slots.push(Slot { hash: u32::from_le_bytes(bytes.array()?), number: bytes.whole()?.try_into().ok()? });
+        }
+        Some(())
+    }
+}
+
 pub struct Buckets {
     rows: Rows<Slot>,
 }
@@ -33,6 +49,11 @@ sections!(Buckets: rows);
 impl Buckets {
     pub fn new(name: &'static str) -> Self {
         Self { rows: Rows::new(name) }
+    }
+
+    /// It takes less room, and longer to load.
+    pub fn packed(name: &'static str) -> Self {
+        Self { rows: Rows::versioned(name, 1, Codec::packed::<Slot>(), &[]) }
     }
 
     /// Checks a table that has just been opened, and whose numbers are less than `numbers`.

@@ -43,6 +43,24 @@ impl Packing<u8> for Verbatim {
     }
 }
 
+/// For values that are made of `u32`s, most of them small.
+pub struct Varints;
+
+impl<T: Pod> Packing<T> for Varints {
+    fn put(row: &[T], bytes: &mut Vec<u8>) {
+        bytemuck::cast_slice::<T, u32>(row).iter().for_each(|&number| bytes.whole(number.into()));
+    }
+
+    fn take(bytes: &mut &[u8], count: usize, values: &mut Vec<T>) -> Option<()> {
+        let first = values.len();
+        values.resize(first + count, T::zeroed());
+        for number in bytemuck::cast_slice_mut::<T, u32>(&mut values[first..]) {
+            *number = bytes.whole()?.try_into().ok()?;
+        }
+        Some(())
+    }
+}
+
 impl Rows<u8> {
     /// Rows of bytes that are stored as they are. An empty one takes one byte.
     pub fn of_bytes(name: &'static str) -> Self {
@@ -54,6 +72,11 @@ impl<T: Pod> Codec<T> {
     /// For each row, the count of its values and then the row as `P` packs it.
     pub const fn packed<P: Packing<T>>() -> Self {
         Self { encode: Page::encode_packed::<P>, decode: Page::decode_packed::<P> }
+    }
+
+    /// For a section of width one: its values, as `P` packs them.
+    pub const fn packed_column<P: Packing<T>>() -> Self {
+        Self { encode: Page::encode_column::<P>, decode: Page::decode_column::<P> }
     }
 
     /// The ends and then the values, as they lie in memory.
@@ -96,6 +119,18 @@ impl<T: Pod> Page<T> {
         }
         values.shrink_to_fit();
         bytes.is_empty().then_some(Self { ends, values })
+    }
+
+    fn encode_column<P: Packing<T>>(&self, _width: usize) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        P::put(&self.values, &mut bytes);
+        bytes
+    }
+
+    fn decode_column<P: Packing<T>>(mut bytes: &[u8], rows: usize, _width: usize) -> Option<Self> {
+        let mut values = Vec::with_capacity(Some(rows).filter(|&rows| rows <= bytes.len())?);
+        P::take(&mut bytes, rows, &mut values)?;
+        bytes.is_empty().then_some(Self { ends: Vec::new(), values })
     }
 
     /// Whether this is exactly that many rows of that width.

@@ -1,6 +1,6 @@
 //! One value for each item or user, in pages, so that changing a few writes little.
 
-use super::{Element, Rows, Section, Source, damaged, sections};
+use super::{Codec, Element, Packing, Rows, Section, Source, damaged, sections};
 use crate::error::Result;
 
 /// Past its end, a column holds zeros.
@@ -15,8 +15,8 @@ impl<T: Element> Column<T> {
         Self { rows: Rows::new(name) }
     }
 
-    pub fn with_codec(name: &'static str, codec: super::Codec<T>) -> Self {
-        Self { rows: Rows::versioned(name, 1, codec, &[]) }
+    pub fn packed<P: Packing<T>>(name: &'static str) -> Self {
+        Self { rows: Rows::versioned(name, 1, Codec::packed_column::<P>(), &[]) }
     }
 
     /// Checks a column that has just been opened.

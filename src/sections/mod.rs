@@ -34,7 +34,7 @@ use serde::{Deserialize, Serialize};
 pub use self::blob::Blob;
 pub use self::buckets::Buckets;
 pub use self::bytes::{Put, Take};
-pub use self::codec::{Codec, Packing, Page};
+pub use self::codec::{Codec, Packing, Page, Varints};
 pub use self::column::Column;
 pub use self::element::Element;
 pub use self::id_map::IdMap;

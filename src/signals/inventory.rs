@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::activity::Counts;
 use crate::error::Result;
-use crate::sections::{Blob, Column, Element, Source, damaged, sections};
+use crate::sections::{Blob, Column, Element, Packing, Put, Source, Take, damaged, sections};
 
 /// Stored, so variants keep their order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -121,6 +121,25 @@ impl Element for Stock {
     }
 }
 
+/// The two statuses in a byte, and then the counts, which are whole numbers.
+impl Packing<Stock> for Stock {
+    fn put(stocks: &[Stock], bytes: &mut Vec<u8>) {
+        for Stock { counts, status, origin } in stocks {
+            bytes.push((origin << 4 | status) as u8);
+            [counts.all, counts.liked, counts.recent].into_iter().for_each(|count| bytes.whole(count as u64));
+        }
+    }
+
+    fn take(bytes: &mut &[u8], count: usize, stocks: &mut Vec<Stock>) -> Option<()> {
+        for _ in 0..count {
+            let ([both], all, liked, recent) = (bytes.array()?, bytes.whole()?, bytes.whole()?, bytes.whole()?);
+            let counts = Counts { all: all as f32, liked: liked as f32, recent: recent as f32 };
+            stocks.push(Stock { counts, status: (both & 15).into(), origin: (both >> 4).into() });
+        }
+        Some(())
+    }
+}
+
 /// An update reads and changes single items, and a list reads all.
 pub struct StoredInventory {
     stocks: Column<Stock>,
@@ -132,7 +151,11 @@ sections!(StoredInventory: stocks, norms);
 
 impl Default for StoredInventory {
     fn default() -> Self {
-        Self { stocks: Column::new("inventory"), norms: Blob::new("inventory_norms"), whole: OnceLock::new() }
+        Self {
+            stocks: Column::packed::<Stock>("inventory"),
+            norms: Blob::new("inventory_norms"),
+            whole: OnceLock::new(),
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Tally};
 use crate::memory::Work;
-use crate::sections::{Blob, Column, Element, Source, sections};
+use crate::sections::{Blob, Column, Element, Source, Varints, sections};
 
 /// An item's rate starts as if this many average people had had it.
 const SHRINKAGE: f32 = 10.0;
@@ -72,7 +72,7 @@ sections!(Repeats: by_item, by_kind);
 
 impl Default for Repeats {
     fn default() -> Self {
-        Self { by_item: Column::new("item_repeats"), by_kind: Blob::new("kind_repeats") }
+        Self { by_item: Column::packed::<Varints>("item_repeats"), by_kind: Blob::new("kind_repeats") }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::Tally;
 use crate::memory::Work;
-use crate::sections::{Column, Element, Source, sections};
+use crate::sections::{Column, Element, Packing, Put, Source, Take, sections};
 
 /// Half-lives, as multiples of the log's own.
 const SPEEDS: [f32; 4] = [0.25, 1.0, 4.0, 16.0];
@@ -73,6 +73,34 @@ impl Trend {
 impl Element for Trend {
     fn is_sound(&self) -> bool {
         self.counts.iter().all(|count| (0.0..1e30).contains(count)) && self.span.iter().all(|time| time.is_finite())
+    }
+}
+
+/// The number of events and, unless that is zero, the span and the upper six bytes of each count. Those keep ten digits.
+impl Packing<Trend> for Trend {
+    fn put(trends: &[Trend], bytes: &mut Vec<u8>) {
+        for Trend { counts, span, events } in trends {
+            bytes.whole(*events);
+            if *events > 0 {
+                bytes.extend(bytemuck::bytes_of(span));
+                counts.iter().for_each(|count| bytes.extend(&count.to_le_bytes()[2..]));
+            }
+        }
+    }
+
+    fn take(bytes: &mut &[u8], count: usize, trends: &mut Vec<Trend>) -> Option<()> {
+        for _ in 0..count {
+            let mut trend = Trend { events: bytes.whole()?, ..Trend::default() };
+            if trend.events > 0 {
+                trend.span = bytemuck::cast(bytes.array::<8>()?);
+                for count in &mut trend.counts {
+                    let [a, b, c, d, e, f] = bytes.array()?;
+                    *count = f64::from_le_bytes([0, 0, a, b, c, d, e, f]);
+                }
+            }
+            trends.push(trend);
+        }
+        Some(())
     }
 }
 
@@ -134,7 +162,7 @@ sections!(Trends: counts, published);
 
 impl Default for Trends {
     fn default() -> Self {
-        Self { counts: Column::new("trend_counts"), published: Column::new("item_times") }
+        Self { counts: Column::packed::<Trend>("trend_counts"), published: Column::new("item_times") }
     }
 }
 

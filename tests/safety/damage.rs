@@ -7,7 +7,7 @@ use rusqlite::{Connection, params};
 use crate::common::{column, fails, one};
 use crate::site::{self, File, answers, assert_orderly, assert_sound, rows, run};
 use crate::trials::{self, Random, pick};
-use crate::{faults, forge};
+use crate::{faults, forge, shop};
 
 /// Each private table with its key and its columns. Pages, which hold the sections, get most of the blows.
 const TABLES: &[(&str, &str, &[&str])] = &[
@@ -55,8 +55,7 @@ fn corrupt(db: &Connection, random: &mut Random) -> Option<String> {
 
 #[test]
 fn any_corruption_is_named_and_never_changes_an_answer() {
-    let sites: Vec<_> =
-        site::VARIANTS.iter().map(|(_, more)| site::trained(more)).map(|db| (answers(&db), db)).collect();
+    let sites: Vec<_> = shop::every_kind_of_model().into_iter().map(|(_, db)| (answers(&db), db)).collect();
     trials::cases("corruptions", 600, |random| {
         let (expected, db) = &sites[random.random_range(0..sites.len())];
         run(db, "BEGIN");
@@ -129,23 +128,24 @@ fn indexes_and_shapes_out_of_range_are_damage_though_the_checksums_hold() {
         answers(&db).iter().for_each(|answer| assert_orderly(answer, section));
         run(&db, "ROLLBACK");
     };
-    for section in ["item_buckets", "session_actors"] {
-        expect_damage(section, &|| {
-            forge::rewrite(&db, section, forge::pages(&db, section)[0], |data| {
-                let last_index = data.len() - 4;
-                data[last_index..].copy_from_slice(&1000_u32.to_le_bytes());
-            });
+    expect_damage("item_buckets", &|| {
+        forge::rewrite(&db, "item_buckets", forge::pages(&db, "item_buckets")[0], |data| {
+            let last_index = data.len() - 4;
+            data[last_index..].copy_from_slice(&1000_u32.to_le_bytes());
         });
-    }
+    });
     let rows = |section: &str| {
         one::<u32>(&db, &format!("SELECT min(row_count, page_rows) FROM recsys_sections WHERE name = '{section}'"))
             as usize
     };
     // In a packed page, the first row gets one value whose gap leads past the last item.
     let entry = &[0, 0, 0x80, 0x3f, 0xe8, 0x07, 127][..];
-    for (section, value) in
-        [("transitions@2", &[0x80, 0x7d][..]), ("graph_edges", entry), ("behaviour_weights@2", entry)]
-    {
+    for (section, value) in [
+        ("transitions@2", &[0x80, 0x7d][..]),
+        ("graph_edges", entry),
+        ("behaviour_weights@2", entry),
+        ("session_actors", &entry[..6]),
+    ] {
         expect_damage(section, &|| {
             let page = [&[1], value, &vec![0; rows(section) - 1]].concat();
             forge::rewrite(&db, section, forge::pages(&db, section)[0], |data| *data = page);
@@ -153,7 +153,7 @@ fn indexes_and_shapes_out_of_range_are_damage_though_the_checksums_hold() {
     }
     // The first user gets one click on such an item.
     expect_damage("user_events", &|| {
-        let page = [vec![4, 0, 0, 0xe8, 0x07], vec![0; rows("user_events") - 1]].concat();
+        let page = [vec![3, 0, 0xa0, 0x1f], vec![0; rows("user_events") - 1]].concat();
         forge::rewrite(&db, "user_events", forge::pages(&db, "user_events")[0], |data| *data = page);
     });
     for section in ["inventory", "conventions"] {
@@ -176,6 +176,16 @@ fn indexes_and_shapes_out_of_range_are_damage_though_the_checksums_hold() {
     forge::rewrite(&db, "user_events", forge::pages(&db, "user_events")[0], |_| {});
     forge::seal(&db);
     assert_sound(&db, "forging alone does no harm");
+}
+
+#[test]
+fn a_forged_count_of_events_asks_for_no_memory() {
+    let (db, audience) = (site::trained(""), "SELECT * FROM recsys_audience('d1')");
+    let expected = rows(&db, audience).unwrap();
+    let huge = [&[0xff; 8][..], &[1, 0, 0]].concat();
+    forge::rewrite(&db, "event_counts", forge::pages(&db, "event_counts")[0], |data| *data = huge);
+    forge::seal(&db);
+    assert_eq!(rows(&db, audience), Ok(expected));
 }
 
 #[test]

@@ -6,10 +6,9 @@
 use bytemuck::{Pod, Zeroable};
 use hashbrown::HashMap;
 
-use super::containers::varints;
 use super::dictionary::{Dictionary, Headword};
 use crate::error::Result;
-use crate::sections::{Column, Element, Source, damaged, sections};
+use crate::sections::{Column, Element, Source, Varints, damaged, sections};
 use crate::text::analyzer::Analyzer;
 use crate::text::record::Record;
 use crate::text::tokens::is_compound;
@@ -66,7 +65,7 @@ sections!(Lexicon: words, dictionary);
 
 impl Default for Lexicon {
     fn default() -> Self {
-        Self { words: Column::with_codec("word_terms", varints()), dictionary: Dictionary::default() }
+        Self { words: Column::packed::<Varints>("word_terms"), dictionary: Dictionary::default() }
     }
 }
 

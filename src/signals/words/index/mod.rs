@@ -6,9 +6,9 @@
 //! *recent* tier, and when that grows too large, all are merged into the base. Nothing is taken out of a posting list:
 //! each item's [`Measures`] name the one tier whose postings count for it.
 
-mod containers;
 pub mod dictionary;
 pub mod lexicon;
+mod memo;
 mod postings;
 mod writing;
 
@@ -17,8 +17,8 @@ use std::sync::OnceLock;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use self::containers::Memo;
 use self::lexicon::{Kind, Lexicon, Word};
+use self::memo::Memo;
 use self::postings::{Pending, Tier};
 use super::{Field, TermStatistics};
 use crate::data::tfidf;
@@ -136,6 +136,10 @@ impl TextIndex {
         let blank =
             || Derived { pending: OnceLock::new(), rows: memos(self.items()), columns: memos(self.lexicon.len()) };
         Ok(self.summary.get(source)?.derived.get_or_init(blank))
+    }
+
+    pub fn forget_derived(&mut self) {
+        self.summary.change_unstored(|summary| summary.derived = OnceLock::new());
     }
 
     /// One more than the last item that may have words.

@@ -1,28 +1,9 @@
-//! How the text index holds its rows: as varints, and as rows that are worked out once.
+//! Rows of the text index that are worked out once.
 
 use std::sync::OnceLock;
 
 use crate::error::Result;
 use crate::kernels::Entry;
-use crate::sections::{Codec, Element, Page, Put, Take};
-
-/// A page of a column of small numbers, as varints.
-pub fn varints<T: Element>() -> Codec<T> {
-    Codec {
-        encode: |page, _| {
-            let mut bytes = Vec::new();
-            bytemuck::cast_slice::<T, u32>(&page.values).iter().for_each(|&number| bytes.whole(number.into()));
-            bytes
-        },
-        decode: |mut bytes, _, _| {
-            let mut numbers: Vec<u32> = Vec::new();
-            while !bytes.is_empty() {
-                numbers.push(bytes.whole()?.try_into().ok()?);
-            }
-            Some(Page { ends: Vec::new(), values: bytemuck::try_cast_slice(&numbers).ok()?.to_vec() })
-        },
-    }
-}
 
 const SHELF: usize = 64;
 
