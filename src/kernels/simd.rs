@@ -49,6 +49,27 @@ pub fn compiled_for_set<T>(arch: Arch, work: impl FnOnce() -> T) -> T {
     arch.dispatch(work)
 }
 
+/// Gives `each` some rows that lie far apart, with their places, and fetches the next ones meanwhile.
+#[inline(always)]
+pub fn read_ahead<'a, T: 'a>(mut rows: impl Iterator<Item = &'a [T]>, mut each: impl FnMut(usize, &'a [T])) {
+    // Finding a batch at once lets those waits overlap too. Past this much of a row, the processor follows by itself.
+    const BATCH: usize = 32;
+    const BYTES: usize = 2048;
+    let fetch = |row: &&[T]| prefetch(row.as_ptr(), row.len().min(BYTES / size_of::<T>()));
+    for first in (0..).step_by(BATCH) {
+        let mut batch = [&[][..]; BATCH];
+        let count = batch.iter_mut().zip(&mut rows).map(|(slot, row)| *slot = row).count();
+        batch[..count].iter().take(2).for_each(fetch);
+        for at in 0..count {
+            batch[..count].get(at + 2).into_iter().for_each(fetch);
+            each(first + at, batch[at]);
+        }
+        if count < BATCH {
+            return;
+        }
+    }
+}
+
 /// The dot product over the length that both have, so an empty vector counts as zeros.
 #[inline]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {

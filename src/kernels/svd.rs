@@ -3,12 +3,15 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::{Matrix, MatrixExt, Sparse, linear, simd};
+use super::{Matrix, MatrixExt, Sparse, linear, mix, simd};
 use crate::error::Result;
 use crate::job::Job;
 
 const SPARE_DIRECTIONS: usize = 12;
 const ITERATIONS: usize = 5;
+/// These only find about the right directions, and in a large matrix a sample of this size does that as well.
+const ROUGH_ITERATIONS: usize = 3;
+const SAMPLE_ENTRIES: usize = 6_000_000;
 /// An eigenvalue below this share of the largest is rounding error, and its direction is left at zero.
 const NEGLIGIBLE: f64 = 1e-11;
 
@@ -33,9 +36,12 @@ impl Problem<'_> {
         let mut random = super::random(seed, 0);
         let start = (0..self.columns.len() * width).map(|_| random.random_range(-1.0..1.0));
         let mut basis = Matrix::from_values(width, start.collect());
+        let sample = self.sample();
+        let rough = sample.as_ref().map(|[rows, columns]| Problem { rows, columns, centre: None });
         for iteration in 0..ITERATIONS {
             job.advance(iteration as f32 / ITERATIONS as f32)?;
-            basis = orthonormal(&self.back(&self.project(&basis, job)?, job)?, job)?;
+            let problem = rough.as_ref().filter(|_| iteration < ROUGH_ITERATIONS).unwrap_or(self);
+            basis = orthonormal(&problem.back(&problem.project(&basis, job)?, job)?, job)?;
         }
         let (mut squares, rotation) = linear::eigen(&linear::gram(&self.project(&basis, job)?, job)?);
         squares.resize(rank, 0.0);
@@ -49,6 +55,17 @@ impl Problem<'_> {
                 |(row, at)| if values[at] > 0.0 { rotation[(row, at)] as f32 } else { 0.0 },
             );
         Ok(Svd { basis: linear::times(&basis, kept.view(), job)?, values })
+    }
+
+    /// Some of the rows of a large matrix, and the same transposed.
+    fn sample(&self) -> Option<[Sparse; 2]> {
+        let one_in = (self.rows.values().len() / SAMPLE_ENTRIES) as u64;
+        (one_in > 2 && self.centre.is_none()).then(|| {
+            let drawn = self.rows.rows().zip(0..).filter(|&(_, at)| mix(at).is_multiple_of(one_in));
+            let rows: Sparse = drawn.map(|(row, _)| row.iter().copied()).collect();
+            let columns = rows.transpose(self.columns.len());
+            [rows, columns]
+        })
     }
 
     /// Each row's coordinates in `basis`.

@@ -17,17 +17,26 @@ use crate::signals::space::{BLOCK, Space};
 
 /// With fewer rows of a block in the running, reading their codes is quicker than reading its sketch.
 const WORTH_A_SKETCH: usize = BLOCK / 16;
+/// With no more, reading their vectors from the file is quicker than reading the block's codes.
+const FEW_ROWS: usize = BLOCK / 32;
 
 #[inline]
 pub fn group_of(domain: Domain, row: usize) -> usize {
     domain.statuses.get(row).map_or(0, |status| status.group())
 }
 
+/// A query in one space.
+struct Look<'a> {
+    space: &'a Space,
+    query: &'a [f32],
+    probe: Probe,
+}
+
 pub struct Scan<'a> {
     base: &'a [f32],
     domain: Domain<'a>,
-    /// For each group, its spaces and their probes, weightiest first. One serves both if they are alike.
-    groups: Vec<Vec<(&'a Space, Probe)>>,
+    /// For each group, weightiest first. One serves both if they are alike.
+    groups: Vec<Vec<Look<'a>>>,
     floor: Floor,
     rows: Vec<u32>,
     estimates: Vec<Estimate>,
@@ -41,7 +50,7 @@ impl<'a> Scan<'a> {
         let distinct = if ranking.queries[0] == ranking.queries[1] { 1 } else { 2 };
         let mut groups = Vec::new();
         for queries in &ranking.queries[..distinct] {
-            let mut probes = Vec::new();
+            let mut looks = Vec::new();
             for (space, query) in domain.paired(queries).filter(|(_, query)| !simd::is_zero(query)) {
                 let shape = space.codes.shape();
                 let fits = space.width() == query.len()
@@ -50,10 +59,10 @@ impl<'a> Scan<'a> {
                 if !fits || space.codes.len() < ranking.base.len() {
                     return Err(damaged(space.codes.name(), "does not match its vectors"));
                 }
-                probes.push((space, Probe::new(query)));
+                looks.push(Look { space, query, probe: Probe::new(query) });
             }
-            probes.sort_by(|a, b| b.1.reach().total_cmp(&a.1.reach()));
-            groups.push(probes);
+            looks.sort_by(|a, b| b.probe.reach().total_cmp(&a.probe.reach()));
+            groups.push(looks);
         }
         let (rows, estimates, upper_bounds, passed) = Default::default();
         Ok(Self {
@@ -89,7 +98,12 @@ impl<'a> Scan<'a> {
 
     /// The same among some rows, which are in order.
     pub fn candidates_among(mut self, rows: &[u32]) -> Result<Vec<u32>> {
-        for rows in rows.chunk_by(|a, b| *a as usize / BLOCK == *b as usize / BLOCK) {
+        /// A block has few of these rows, so their codes are fetched by this many blocks ahead.
+        const AHEAD: usize = 4;
+        let blocks = || rows.chunk_by(|a, b| *a as usize / BLOCK == *b as usize / BLOCK);
+        let mut later = blocks().skip(AHEAD);
+        for rows in blocks() {
+            later.next().into_iter().for_each(|later| self.prefetch(later));
             for group in 0..self.groups.len() {
                 let (domain, is_split) = (self.domain, self.groups.len() > 1);
                 let members = rows.iter().filter(|&&row| !is_split || group_of(domain, row as usize) == group);
@@ -101,8 +115,20 @@ impl<'a> Scan<'a> {
         Ok(self.survivors())
     }
 
+    fn prefetch(&self, rows: &[u32]) {
+        for &row in rows {
+            simd::prefetch(&raw const self.base[row as usize], 1);
+            self.groups[0].iter().for_each(|look| look.space.codes.prefetch(row));
+        }
+    }
+
     fn survivors(&self) -> Vec<u32> {
         self.passed.iter().filter(|row| row.value >= self.floor.least).map(|row| row.index).collect()
+    }
+
+    /// Whether no scan has read a block yet. The process may never ask again, so such a one prepares nothing for later.
+    fn is_unread(&self, block: usize, group: usize) -> bool {
+        self.groups[group].first().is_some_and(|look| !look.space.codes.has_loaded(block as u32))
     }
 
     /// Sets `rows` to those of a block and a group that may reach the floor, going by their bases and sketches.
@@ -117,8 +143,9 @@ impl<'a> Scan<'a> {
         self.upper_bounds.clear();
         self.upper_bounds.extend(&self.base[span.clone()]);
         let mut unseen = &self.groups[group][..];
-        while let [(space, probe), rest @ ..] = unseen
+        while let [Look { space, probe, .. }, rest @ ..] = unseen
             && sketch::pays()
+            && !self.is_unread(block, group)
             && members.min(count_from(&self.upper_bounds, self.floor.least - reach(unseen))) > WORTH_A_SKETCH
         {
             space.sketch(domain.source, block)?.add_upper_bounds(probe, &mut self.upper_bounds);
@@ -133,15 +160,24 @@ impl<'a> Scan<'a> {
 
     /// Takes `rows` of a block through each space in turn, dropping those that can no longer reach the floor.
     fn narrow(&mut self, block: usize, group: usize) -> Result<()> {
-        let (bases, probes) = (&self.base[block * BLOCK..], &self.groups[group]);
+        let (bases, looks, source) = (&self.base[block * BLOCK..], &self.groups[group], self.domain.source);
+        let is_unread = self.is_unread(block, group);
         self.estimates.clear();
         self.estimates.extend(self.rows.iter().map(|&row| Estimate { value: bases[row as usize], error: 0.0 }));
-        for (at, (space, probe)) in probes.iter().enumerate() {
+        for (at, Look { space, query, probe }) in looks.iter().enumerate() {
             if self.rows.is_empty() {
                 return Ok(());
             }
-            probe.add_to(&mut self.estimates, space.codes.page_values(self.domain.source, block as u32)?, &self.rows);
-            let least = self.floor.least - reach(&probes[at + 1..]);
+            if is_unread && at > 0 && self.rows.len() <= FEW_ROWS && space.is_exact() {
+                let rows = Vec::from_iter(self.rows.iter().map(|row| (block * BLOCK) as u32 + row));
+                space.directions(source, &rows, |at, vector, scale| {
+                    self.estimates[at].value += scale * simd::dot(query, vector);
+                    self.estimates[at].error += probe.rounding();
+                })?;
+            } else {
+                probe.add_to(&mut self.estimates, space.codes.page_values(source, block as u32)?, &self.rows);
+            }
+            let least = self.floor.least - reach(&looks[at + 1..]);
             let mut kept = 0;
             for at in 0..self.rows.len() {
                 let estimate = self.estimates[at];
@@ -161,9 +197,9 @@ impl<'a> Scan<'a> {
     }
 }
 
-/// The most that these probes can add to a score.
-fn reach(probes: &[(&Space, Probe)]) -> f32 {
-    probes.iter().map(|(_, probe)| probe.reach()).sum()
+/// The most that these can add to a score.
+fn reach(looks: &[Look]) -> f32 {
+    looks.iter().map(|look| look.probe.reach()).sum()
 }
 
 /// How many of `rows` are in a group.

@@ -15,7 +15,8 @@ pub struct Held<T> {
     pub derived: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
-type Shelf<T> = Arc<[OnceLock<Held<T>>]>;
+/// Scattered reads touch every shelf, so an empty slot must be small.
+type Shelf<T> = Arc<[OnceLock<Box<Held<T>>>]>;
 
 pub struct Shelves<T> {
     /// A shelf holds two to the power of this many pages.
@@ -37,7 +38,7 @@ impl<T> Shelves<T> {
     #[inline]
     pub fn get(&self, number: u32) -> Option<&Held<T>> {
         let (shelf, slot) = self.place(number);
-        self.all[shelf].get()?[slot].get()
+        self.all[shelf].get()?[slot].get().map(Box::as_ref)
     }
 
     /// `None` if the page is not there, or is shared.
@@ -52,7 +53,7 @@ impl<T> Shelves<T> {
     pub fn put(&self, number: u32, page: Page<T>) {
         let (shelf, slot) = self.place(number);
         let shelf = self.all[shelf].get_or_init(|| (0..1 << self.bits).map(|_| OnceLock::new()).collect());
-        shelf[slot].get_or_init(|| Held { page, derived: OnceLock::new() });
+        shelf[slot].get_or_init(|| Held { page, derived: OnceLock::new() }.into());
     }
 
     /// Makes room for the page of that number.

@@ -8,7 +8,7 @@ use super::query::Query;
 use super::{Context, Evidence};
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::{self, Entry, Matrix, MatrixExt, Sparse, Tally, linear, sparse};
+use crate::kernels::{self, Entry, Matrix, MatrixExt, Sparse, Tally, linear, simd, sparse};
 use crate::memory::Work;
 use crate::sections::{Codec, Page, RoundedEntries, Rows, Section, Source, sections};
 
@@ -47,6 +47,15 @@ impl<'a> Sets<'a> {
     pub fn row(&self, set: u32) -> &'a [Entry] {
         let row = self.all.row(set as usize);
         &row[row.len().saturating_sub(self.largest)..]
+    }
+
+    /// Adds to the tally each set that holds an item, times the `weight` of that holding.
+    #[inline]
+    pub fn add_holders(&self, item: usize, tally: &mut Tally, weight: impl Fn(&Entry) -> f32) {
+        let holders = self.holders.row(item);
+        simd::read_ahead(holders.iter().map(|holder| self.row(holder.index)), |at, set| {
+            tally.add_row(weight(&holders[at]), set)
+        });
     }
 
     /// The processor seconds that going through all pairs takes, roughly.
@@ -110,6 +119,11 @@ impl Neighbours {
         Ok(())
     }
 
+    pub fn keep_for(&mut self, sources: &[&str]) {
+        let unread = [("ease", &mut self.ease), ("knn", &mut self.knn)].into_iter();
+        unread.filter(|(source, _)| !sources.contains(source)).for_each(|(_, rows)| rows.clear());
+    }
+
     /// For the features `ease` and `knn`.
     pub fn evidence<'a>(
         &self,
@@ -168,7 +182,7 @@ impl Gram {
         let kept = kernels::cap_within(&reach, LONGEST_ROW, ENTRY_BUDGET, |size| size).max(NEIGHBOURS);
         let usual_set = reach.iter().sum::<usize>() as f32 / holders.values().len().max(1) as f32;
         let fill = |tally: &mut Tally, item, row: &mut Vec<Entry>| {
-            holders.row(item).iter().for_each(|holder| tally.add_row(holder.value, sets.row(holder.index)));
+            sets.add_holders(item, tally, |holder| holder.value);
             *row = tally.take();
             row.retain(|entry| entry.at() != item);
             if row.len() > NEIGHBOURS {
@@ -204,13 +218,13 @@ impl Gram {
         let neighbours = self.neighbours(item);
         neighbours.iter().zip(0..).for_each(|(neighbour, place)| places[neighbour.at()] = place);
         let (size, mut gram) = (neighbours.len(), Matrix::zeros((neighbours.len(), neighbours.len())));
-        for (own, neighbour) in neighbours.iter().enumerate() {
+        simd::read_ahead(neighbours.iter().map(|neighbour| self.rows.row(neighbour.at())), |own, row| {
             // Entries of other items land past the neighbours', which spares a branch that cannot be predicted.
             let mut found = [0.0_f32; 256];
-            self.rows.row(neighbour.at()).iter().for_each(|entry| found[usize::from(places[entry.at()])] = entry.value);
-            found[own] = self.diagonal[neighbour.at()];
+            row.iter().for_each(|entry| found[usize::from(places[entry.at()])] = entry.value);
+            found[own] = self.diagonal[neighbours[own].at()];
             gram.row_slice_mut(own).copy_from_slice(&found[..size]);
-        }
+        });
         neighbours.iter().for_each(|neighbour| places[neighbour.at()] = u8::MAX);
         // A pair that one row had no room for may be in the other.
         for (one, other) in (0..size).flat_map(|one| (0..one).map(move |other| (one, other))) {

@@ -44,9 +44,7 @@ impl Signal for Graph {
             (0..usage.activity.histories.len() as u32).map(|set| degree(sets.row(set)).recip()).collect();
         let scales: Vec<f32> = sets.holders.rows().map(|row| degree(row).sqrt().recip()).collect();
         let fill = |tally: &mut Tally, item, row: &mut Vec<Entry>| {
-            for holder in sets.holders.row(item) {
-                tally.add_row(scales[item] * holder.value * shares[holder.at()], sets.row(holder.index));
-            }
+            sets.add_holders(item, tally, |holder| scales[item] * holder.value * shares[holder.at()]);
             let others = tally.take().into_iter().filter(|edge| edge.at() != item);
             row.extend(others.map(|edge| Entry::new(edge.index, edge.value * scales[edge.at()])));
             sparse::keep_largest(row, LONGEST_ROW);

@@ -66,7 +66,7 @@ impl Space {
         self.codes.is_empty()
     }
 
-    fn is_exact(&self) -> bool {
+    pub fn is_exact(&self) -> bool {
         self.vectors.width() > 0
     }
 

@@ -91,6 +91,11 @@ impl Probe {
         self.length * (1.0 + ROUNDING)
     }
 
+    /// How far two ways of summing its exact dot product with a unit vector can differ.
+    pub fn rounding(&self) -> f32 {
+        self.length * ROUNDING
+    }
+
     /// Adds to each estimate the dot product with the code at the matching place of `rows`.
     pub fn add_to(&self, estimates: &mut [Estimate], codes: &[u8], rows: &[u32]) {
         self.add_with(simd::chosen().1, estimates, codes, rows);

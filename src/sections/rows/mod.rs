@@ -127,6 +127,17 @@ impl<T: Element> Rows<T> {
         if number < self.shape.pages() { Ok(&self.page(source, number)?.values) } else { Ok(&[]) }
     }
 
+    /// Has the processor fetch a row, if its page is loaded.
+    pub fn prefetch(&self, index: u32) {
+        let page = (index < self.shape.rows).then(|| self.loaded(index / self.shape.page_rows)).flatten();
+        let row = page.map_or(&[][..], |page| &page.values[self.span(page, index)]);
+        simd::prefetch(row.as_ptr(), row.len());
+    }
+
+    pub fn has_loaded(&self, page: u32) -> bool {
+        self.loaded(page).is_some()
+    }
+
     /// What `make` works out from a page's values. It is kept for as long as the page stays as it is.
     pub fn derived<D: Any + Send + Sync>(
         &self,
