@@ -12,6 +12,15 @@ finds_bread() {
     grep -Eq '^Related: (sourdough-starter|rye-bread|crackling-crust|overnight-focaccia)' "$work/output"
 }
 
+# Has a program run the first two steps of the shop guide, on a new sample shop whose path it is given.
+runs_shop_guide() {
+    rm -f shop.db
+    recsys sql shop.db <"$root/sample/shop.sql" >/dev/null
+    awk '/^## 3/ { exit } /^```/ { is_sql = /sql/; next } is_sql' "$root/docs/shop.md" | "$@" shop.db >answers
+    grep -q '^ *Blue striped mug' answers
+    (($(wc -l <answers) >= 48))
+}
+
 rm -rf "$root/target/packages"
 python "$root/packages/build.py"
 cd "$work"
@@ -21,6 +30,7 @@ echo "--- The wheel, in a new environment"
 python -m venv fresh
 fresh/bin/pip install --quiet --no-index "$root"/target/packages/*.whl
 finds_bread fresh/bin/python "$root/examples/python/quickstart.py" "$root/sample"
+runs_shop_guide fresh/bin/python "$root/tests/packages/run_sql.py"
 
 echo "--- Its library needs no glibc above 2.28, as its tag says, and no other library"
 library=$(fresh/bin/python -c 'import sqlite_recsys; print(sqlite_recsys.loadable_path())')
@@ -41,7 +51,8 @@ echo '{"private": true}' >package.json
 npm install --silent --ignore-scripts "$root/node_modules/better-sqlite3" "$root"/target/packages/*.tgz
 cp "$root/examples/node/quickstart.mjs" .
 finds_bread node quickstart.mjs demo.db
-cp "$root/tests/packages/musl.cjs" .
+cp "$root"/tests/packages/{run_sql.mjs,musl.cjs} .
+runs_shop_guide node run_sql.mjs
 node musl.cjs
 
 echo "--- The crates hold every file that they compile in"
