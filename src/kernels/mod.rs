@@ -1,5 +1,5 @@
-//! Arithmetic and containers that know nothing of recommending. Outside the SQLite boundary, only these and the `sgd`
-//! crate hold `unsafe`.
+//! Arithmetic and containers that know nothing of recommending. They and the `sgd` crate hold the `unsafe` that
+//! speed needs.
 
 pub mod codes;
 pub mod linear;
@@ -33,6 +33,11 @@ pub fn random(seed: u64, lane: u64) -> Random {
 /// order, so a sample from the front hardly changes when the data hardly does.
 pub fn shuffle_steadily<T>(values: &mut [T], seed: u64, key: impl Fn(&T) -> u64) {
     values.sort_by_cached_key(|value| mix(seed ^ mix(key(value))));
+}
+
+/// The values at these places.
+pub fn picked<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
+    places.iter().map(|&place| all[place].clone()).collect()
 }
 
 /// Scrambles the bits of a number: the finaliser of SplitMix64.

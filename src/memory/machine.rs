@@ -1,4 +1,4 @@
-//! How much more memory this process can have.
+//! How much more memory this process can have, and giving back what it is done with.
 
 use std::path::Path;
 
@@ -17,6 +17,15 @@ pub fn can_reserve(bytes: usize) -> bool {
     // The compiler would otherwise drop the allocation, and assume that it worked.
     std::hint::black_box(probe);
     reserved
+}
+
+/// Returns freed memory to the system. glibc keeps small blocks for itself, and takes large ones anew on top of them.
+pub fn give_back() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes the allocator's own locks, and touches nothing that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 /// Linux grants any address space and kills the process when it is used, so there we ask what is really left:

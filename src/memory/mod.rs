@@ -3,6 +3,7 @@
 mod machine;
 mod work;
 
+pub use self::machine::give_back;
 pub use self::work::Work;
 use crate::error::{Result, invalid};
 

@@ -14,12 +14,13 @@ use crate::embeddings::{self, Embeddings};
 use crate::error::{Result, invalid};
 use crate::job::Job;
 use crate::kernels::Matrix;
-use crate::memory::Work;
+use crate::memory::{self, Work};
 use crate::options::{Algorithm, Json, Options};
 use crate::ranking::training::folds::{self, Fold};
 use crate::ranking::training::{self, Learned};
-use crate::sections::{Resident, Source};
+use crate::sections::{Resident, Section, Source};
 use crate::signals::inventory::Inventory;
+use crate::signals::vectors::Trained;
 use crate::signals::{self, Material, Usage};
 
 /// What a training chose and measured.
@@ -43,16 +44,17 @@ pub fn train(mut data: Dataset, options: &Options, job: &Job) -> Result<(Model, 
     let (ratings, activity) = (std::mem::take(&mut data.events).rating_rows(), Activity::new(&log, job)?);
     model.log.set(&{ actors });
 
-    let usage = Usage { log: &log, activity: &activity, seed: options.seed };
-    let material = Material { data: &data, usage, clock: conventions.clock };
-    let applying = model.signals.among(&chosen).into_iter().filter(|(_, signal)| signal.applies(&material));
-    let used: Vec<String> = applying.map(|(name, _)| name.into()).collect();
+    let (usage, clock) = (Usage { log: &log, activity: &activity, seed: options.seed }, conventions.clock);
+    let applying = model.signals.among(&chosen).into_iter();
+    let applying = applying.filter(|(_, signal)| signal.applies(&Material { data: &data, usage, clock }));
+    let mut used: Vec<String> = applying.map(|(name, _)| name.into()).collect();
     if used.is_empty() {
         return Err(nothing_for(&chosen));
     }
     model.name_everything(&data);
-    model.conventions.set(conventions.clone());
-    let user_vectors = model.learn_signals(&material, &used, options, &mut report, job)?;
+    model.conventions.set(conventions);
+    let user_vectors = model.learn_signals(&mut data, usage, &mut used, options, &mut report, job)?;
+    report.describe_run(&used, options);
     let lists = if options.lists.is_empty() { String::new() } else { json!(options.lists).to_string() };
     let (algorithm, user_layer) = (options.algorithm, options.user_layer);
     model.facts.set(Facts { algorithm, signals: used, user_layer, lists, was_trained_in_format_1: false });
@@ -60,6 +62,7 @@ pub fn train(mut data: Dataset, options: &Options, job: &Job) -> Result<(Model, 
     model.describe_users(&log, user_vectors, job)?;
     model.open_ledger(&data)?;
     drop((activity, log, data));
+    memory::give_back();
     let has_ratings = !ratings.values().is_empty();
     if has_ratings {
         report.settings.insert("liked_above".into(), json!(liked_above));
@@ -140,7 +143,7 @@ impl Report {
         Ok(())
     }
 
-    fn describe(&mut self, data: &Dataset, embeddings: &mut Embeddings, used: &[String], options: &Options) {
+    fn describe(&mut self, data: &Dataset, embeddings: &mut Embeddings) {
         let vocabulary = &data.corpus.vocabulary;
         self.figures.extend([
             ("items".into(), json!(data.listed)),
@@ -156,6 +159,9 @@ impl Report {
             ("max_vocabulary".into(), json!(vocabulary.max_size)),
         ]);
         self.settings.extend(vocabulary.analyzer.settings());
+    }
+
+    fn describe_run(&mut self, used: &[String], options: &Options) {
         self.settings.extend([
             ("signals".into(), json!(used)),
             ("seed".into(), json!(options.seed)),
@@ -181,33 +187,45 @@ impl Model {
         Ok(())
     }
 
-    /// Learns the vectors, the other signals and the rankers. Gives the user layer, if there is one.
+    /// Learns the vectors, the other signals and the rankers. The texts go once they have served, and `used` loses the
+    /// signals that turn out idle. Gives the user layer, if there is one.
     fn learn_signals(
         &mut self,
-        material: &Material,
-        used: &[String],
+        data: &mut Dataset,
+        usage: Usage,
+        used: &mut Vec<String>,
         options: &Options,
         report: &mut Report,
         job: &Job,
     ) -> Result<Matrix> {
-        let &Material { data, usage, .. } = material;
         // A lone signal has nothing to be weighed against.
         let folds = if used.len() > 1 { folds::choose(usage.log, options.seed) } else { Vec::new() };
         let visible =
             (!folds.is_empty()).then(|| Activity::new(&folds::without(usage.log, &folds), job)).transpose()?;
         let mut embeddings = embeddings::learn(data, usage.activity, { visible }.as_ref(), options, job)?;
         job.begin("indexing vectors")?;
-        report.describe(data, &mut embeddings, used, options);
+        report.describe(data, &mut embeddings);
+        data.corpus.texts = Default::default();
         let Embeddings { items, item_outputs, draft, words, users, encoder, .. } = embeddings;
         let come_from_content = !words.is_empty() || options.algorithm == Algorithm::Imported;
         self.word_vectors.set(&{ words });
         self.encoder.set(encoder);
-        self.signals.among_mut(used).into_iter().try_for_each(|signal| signal.fit(material, job))?;
-
-        let last = [items, if options.uses("vectors") { item_outputs } else { Matrix::zeros((0, 0)) }];
-        let (first, last) = if let Some(draft) = draft { (draft, Some(last)) } else { (last, None) };
+        let last = Trained::new([items, if options.uses("vectors") { item_outputs } else { Matrix::zeros((0, 0)) }]);
+        let (first, last) = if let Some(draft) = draft { (Trained::new(draft), Some(last)) } else { (last, None) };
         self.signals.vectors.set(first, come_from_content);
-        let learned = training::learn(&mut self.signals, used, material, &folds, job)?;
+
+        let clock = self.conventions.get(&Resident)?.clock;
+        let material = Material { data, usage, clock };
+        self.signals.among_mut(used).into_iter().try_for_each(|signal| signal.fit(&material, job))?;
+        data.corpus.records = Default::default();
+        memory::give_back();
+        let learned = training::learn(&mut self.signals, used, &Material { data, usage, clock }, &folds, job)?;
+        self.signals.words.forget_derived();
+        memory::give_back();
+        let idle = self.signals.among_mut(&learned.idle).into_iter();
+        idle.flat_map(|signal| signal.sections_mut()).for_each(Section::clear);
+        used.retain(|signal| !learned.idle.contains(signal));
+
         last.into_iter().for_each(|last| self.signals.vectors.set(last, come_from_content));
         self.signals.vectors.clusters.fit(&self.signals.vectors.inputs, options.seed, job)?;
         let mut inventory = Inventory::new(&usage.activity.counts, |item| item < data.listed);
@@ -218,6 +236,9 @@ impl Model {
         self.signals.inventory.set(inventory);
         self.signals.among_mut(used).into_iter().try_for_each(|signal| signal.count(&usage, job))?;
         let (rankers, figures) = learned.complete(used, self.context(&Resident)?)?;
+        for (name, signal) in used.iter().zip(self.signals.among_mut(used)) {
+            signal.keep_for(&rankers.sources(name));
+        }
         self.rankers.set(rankers);
         report.figures.extend(figures);
         Ok(users)

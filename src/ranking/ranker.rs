@@ -157,6 +157,13 @@ impl Rankers {
         self.by_task.iter().find(|(own, _)| *own == task).map(|(_, ranker)| ranker)
     }
 
+    /// Which of a signal's values any ranker reads.
+    pub fn sources(&self, signal: &str) -> Vec<&str> {
+        let all = self.by_task.iter().map(|(_, ranker)| ranker).chain(self.audience.iter().map(|own| &own.affinity));
+        let features = all.flat_map(|ranker| &ranker.terms).map(|term| &term.feature);
+        features.filter(|feature| feature.signal == signal).map(|feature| feature.source.as_str()).collect()
+    }
+
     /// Call this when the signals have changed.
     pub fn forget_priors(&mut self) {
         *self = self.passed_on(None);

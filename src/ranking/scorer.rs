@@ -3,7 +3,7 @@
 use super::ranker::{Ranker, Term};
 use super::top_k::{self, Queries, Ranking};
 use crate::error::Result;
-use crate::kernels::{Entry, Matrix, MatrixExt, Tally, simd};
+use crate::kernels::{Entry, Matrix, MatrixExt, Tally, picked, simd};
 use crate::signals::feature::{Feature, Form, Weights, weigh};
 use crate::signals::query::Query;
 use crate::signals::{Context, Evidence, Filler};
@@ -40,6 +40,15 @@ impl FeatureMatrix {
             #[inline(always)]
             || scores.iter_mut().zip(values).for_each(|(score, &value)| *score += weigh(weights, value, over_largest)),
         );
+    }
+
+    /// Just the terms at these places.
+    pub fn of_terms(&self, terms: &[usize]) -> Self {
+        let rows: Vec<&[f32]> = terms.iter().map(|&term| self.values.row_slice(term)).collect();
+        Self {
+            values: Matrix::from_values(self.values.ncols(), rows.concat()),
+            over_largest: picked(&self.over_largest, terms),
+        }
     }
 
     /// The same features of just the items at these places.
@@ -125,14 +134,20 @@ impl<'a> Scorer<'a> {
 
     /// The features of some items, each of which is there once.
     pub fn features(&self, items: &[u32]) -> Result<FeatureMatrix> {
+        self.features_of(&Vec::from_iter(0..self.values.len()), items)
+    }
+
+    /// The same for just the terms at these places.
+    pub fn features_of(&self, terms: &[usize], items: &[u32]) -> Result<FeatureMatrix> {
         self.ranker.expect_priors(items.len(), self.context)?;
-        let mut matrix = Matrix::zeros((self.values.len(), items.len()));
+        let (mut matrix, chosen) =
+            (Matrix::zeros((terms.len(), items.len())), || terms.iter().map(|&term| &self.values[term]));
         // Place 0 takes the values of all other items, which spares a branch that cannot be predicted.
         let (mut places, mut found) = (vec![0_u32; self.context.inventory.len()], vec![0.0; items.len() + 1]);
         items.iter().zip(1..).for_each(|(&item, place)| places[item as usize] = place);
-        for (term, values) in self.values.iter().enumerate() {
-            let row = matrix.row_slice_mut(term);
-            match values {
+        for (at, &term) in terms.iter().enumerate() {
+            let row = matrix.row_slice_mut(at);
+            match &self.values[term] {
                 Values::Prior => row.copy_from_slice(&self.ranker.prior_values(term, items, self.context)?),
                 Values::Each(fill) => fill(items, row)?,
                 Values::Dense { .. } => {}
@@ -145,13 +160,11 @@ impl<'a> Scorer<'a> {
         }
         // The terms of one space share the reading of its rows.
         for (own, space) in self.context.signals.spaces().into_iter().enumerate() {
-            let directions: Vec<(usize, &[f32])> = self
-                .values
-                .iter()
+            let directions: Vec<(usize, &[f32])> = chosen()
                 .enumerate()
-                .filter_map(|(term, values)| match values {
+                .filter_map(|(row, values)| match values {
                     Values::Dense { slot, direction } if *slot == own && !simd::is_zero(direction) => {
-                        Some((term, &direction[..]))
+                        Some((row, &direction[..]))
                     }
                     _ => None,
                 })
@@ -160,13 +173,13 @@ impl<'a> Scorer<'a> {
                 space.directions(self.context.source, items, |at, vector, scale| {
                     directions
                         .iter()
-                        .for_each(|&(term, direction)| matrix[(term, at)] = scale * simd::dot(direction, vector));
+                        .for_each(|&(row, direction)| matrix[(row, at)] = scale * simd::dot(direction, vector));
                 })?;
             }
         }
         let scale =
             |values: &Values| if let Values::Sparse { over_largest, .. } = values { *over_largest } else { 0.0 };
-        Ok(FeatureMatrix { values: matrix, over_largest: self.values.iter().map(scale).collect() })
+        Ok(FeatureMatrix { values: matrix, over_largest: chosen().map(scale).collect() })
     }
 
     /// A sparse term's values.

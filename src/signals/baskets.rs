@@ -57,6 +57,10 @@ impl Signal for Baskets {
         Neighbours::cost(&baskets(usage.log), usage.activity.items_with_events())
     }
 
+    fn keep_for(&mut self, sources: &[&str]) {
+        self.neighbours.keep_for(sources);
+    }
+
     fn is_factorised(&self) -> bool {
         true
     }

@@ -104,6 +104,9 @@ pub struct Feature {
     /// Whether more of it must never lower a score, whatever the log seems to say.
     #[serde(skip)]
     pub is_monotonic: bool,
+    /// Whether it is for the pool alone, and takes many bytes for each item. A large model keeps it only if it helps.
+    #[serde(skip)]
+    pub is_bulky: bool,
 }
 
 impl Feature {
@@ -119,6 +122,7 @@ impl Feature {
             is_content: false,
             is_fixed: false,
             is_monotonic: false,
+            is_bulky: false,
         }
     }
 
@@ -136,6 +140,10 @@ impl Feature {
 
     pub fn pool(source: &str, window: Window) -> Self {
         Self::new(Form::Pool, source, window)
+    }
+
+    pub fn bulky(source: &str, window: Window) -> Self {
+        Self { is_bulky: true, ..Self::pool(source, window) }
     }
 
     /// Starts with this weight on the value as it is.

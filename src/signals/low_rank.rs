@@ -16,7 +16,7 @@ use crate::sections::sections;
 
 const HIGHEST_RANK: usize = 256;
 /// Values that are stored, at a byte each.
-const VALUE_BUDGET: usize = 16_000_000;
+const VALUE_BUDGET: usize = 12_000_000;
 /// A longer log would take more time and memory than all other signals together.
 const MOST_EVENTS: usize = 30_000_000;
 /// A direction needs this many events to tell it from noise.
@@ -96,10 +96,10 @@ impl Signal for LowRank {
     fn features(&self, task: Task, _: Context) -> Result<Vec<Feature>> {
         Ok(match task {
             Task::Recommend { .. } | Task::Together => {
-                vec![Feature::pool("filter", Window::All), Feature::pool("lift", Window::All)]
+                vec![Feature::bulky("filter", Window::All), Feature::bulky("lift", Window::All)]
             }
-            Task::Next { .. } => vec![Feature::pool("filter", Window::Recent), Feature::pool("lift", Window::Recent)],
-            Task::Audience => vec![Feature::pool("weight", Window::Last)],
+            Task::Next { .. } => vec![Feature::bulky("filter", Window::Recent), Feature::bulky("lift", Window::Recent)],
+            Task::Audience => vec![Feature::bulky("weight", Window::Last)],
             Task::Trending | Task::Similar | Task::Search | Task::Taste => Vec::new(),
         })
     }

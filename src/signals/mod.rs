@@ -22,7 +22,7 @@ pub mod space;
 mod topics;
 pub mod transitions;
 mod trends;
-mod vectors;
+pub mod vectors;
 pub mod words;
 
 use self::inventory::StoredInventory;

@@ -23,7 +23,7 @@ impl Packed {
 
     pub fn set(&mut self, vectors: &Matrix) {
         if vectors.is_empty() {
-            return self.rows.clear();
+            return self.clear();
         }
         let pack = |item: usize| {
             let vector = vectors.row_slice(item);
@@ -32,6 +32,10 @@ impl Packed {
         };
         let bytes: Vec<u8> = (0..vectors.nrows()).into_par_iter().flat_map_iter(pack).collect();
         self.rows.set_dense(HEADER + vectors.ncols(), &bytes, None);
+    }
+
+    pub fn clear(&mut self) {
+        self.rows.clear();
     }
 
     pub fn bound(&mut self, items: usize) -> Result<()> {

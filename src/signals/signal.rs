@@ -42,6 +42,9 @@ pub trait Signal: Sections + Send + Sync {
         0.0
     }
 
+    /// Lets go of what only other features than these need. A training calls this last, once the rankers are settled.
+    fn keep_for(&mut self, _sources: &[&str]) {}
+
     /// Takes in items that are new, changed or deleted.
     fn take_items(&mut self, _source: &dyn Source, _changes: &ItemChanges) -> Result<()> {
         Ok(())

@@ -63,7 +63,7 @@ impl Emphasis {
 pub struct Topics {
     pub space: Space,
     /// Each word's share in each topic.
-    basis: Rows<f32>,
+    pub basis: Rows<f32>,
     emphasis: Blob<Emphasis>,
 }
 

@@ -14,6 +14,8 @@ use crate::kernels::{Matrix, Tally, simd};
 use crate::memory::Work;
 use crate::sections::{Source, damaged, sections};
 
+const OUTPUTS: &str = "item_outputs";
+
 pub struct Vectors {
     /// Kept even where the signal is not in use, for search, labels and the views.
     pub inputs: Space,
@@ -29,15 +31,28 @@ sections!(Vectors: inputs, clusters, outputs);
 impl Default for Vectors {
     fn default() -> Self {
         let inputs = Space::new(["item_vectors", "item_codes"]);
-        Self { inputs, clusters: Clusters::default(), outputs: Packed::new("item_outputs"), come_from_content: false }
+        Self { inputs, clusters: Clusters::default(), outputs: Packed::new(OUTPUTS), come_from_content: false }
+    }
+}
+
+/// The items' rows at one point of a training. The outputs are packed at once, since they may have long to wait.
+pub struct Trained {
+    inputs: Matrix,
+    outputs: Packed,
+}
+
+impl Trained {
+    pub fn new([inputs, rows]: [Matrix; 2]) -> Self {
+        let mut outputs = Packed::new(OUTPUTS);
+        outputs.set(&rows);
+        Self { inputs, outputs }
     }
 }
 
 impl Vectors {
-    pub fn set(&mut self, [inputs, outputs]: [Matrix; 2], come_from_content: bool) {
+    pub fn set(&mut self, Trained { inputs, outputs }: Trained, come_from_content: bool) {
         self.inputs.set(&inputs);
-        self.outputs.set(&outputs);
-        self.come_from_content = come_from_content;
+        (self.outputs, self.come_from_content) = (outputs, come_from_content);
     }
 
     /// An empty `vector` stands for zeros.
@@ -50,6 +65,12 @@ impl Vectors {
 impl Signal for Vectors {
     fn memory(&self, work: &Work) -> f64 {
         work.items * work.dimensions * 6.0
+    }
+
+    fn keep_for(&mut self, sources: &[&str]) {
+        if !sources.contains(&"odds") {
+            self.outputs.clear();
+        }
     }
 
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
@@ -81,7 +102,7 @@ impl Signal for Vectors {
             Task::Search => (vec![cosine(Window::Text, 0.5)], &[]),
             Task::Trending => (Vec::new(), &[]),
         };
-        features.extend(odds.iter().filter(|_| !self.outputs.is_empty()).map(|&window| Feature::pool("odds", window)));
+        features.extend(odds.iter().filter(|_| !self.outputs.is_empty()).map(|&window| Feature::bulky("odds", window)));
         Ok(features)
     }
 

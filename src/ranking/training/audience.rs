@@ -11,9 +11,10 @@ use super::softmax::{self, Example, Freedom};
 use crate::data::log::{self, Log};
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::{self, shuffle_steadily};
+use crate::kernels::{self, picked, shuffle_steadily};
 use crate::ranking::audience::{self, Audience, HEADER, PER_TERM, Profiles};
 use crate::sections::Resident;
+use crate::signals::feature::Feature;
 use crate::signals::{Context, Signals};
 
 /// Users who stand for all that did not take an item up.
@@ -81,6 +82,17 @@ impl AudienceLearner {
         let examples: Vec<Example> = takers.par_iter().map(example).collect::<Result<_>>()?;
         self.examples[usize::from(repeats)].extend(examples);
         Ok(())
+    }
+
+    /// Drops the terms whose features `keeps` refuses.
+    pub fn retain(&mut self, keeps: impl Fn(&Feature) -> bool) {
+        let Audience { affinity, weights } = &mut self.audience;
+        let terms = (0..).zip(&affinity.terms).filter(|(_, term)| keeps(&term.feature));
+        let rows =
+            Vec::from_iter((0..HEADER).chain(terms.flat_map(|(at, _)| (HEADER + PER_TERM * at..).take(PER_TERM))));
+        affinity.terms.retain(|term| keeps(&term.feature));
+        weights.iter_mut().for_each(|weights| *weights = picked(weights, &rows));
+        self.examples.iter_mut().flatten().for_each(|example| example.features = example.features.of_terms(&rows));
     }
 
     /// Also gives the number of right answers that were learned from.

@@ -4,11 +4,11 @@ use hashbrown::HashSet;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use super::linear::Linear;
 use super::softmax::Example;
 use crate::error::Result;
 use crate::kernels::{Entry, Random, sparse};
 use crate::ranking::item_list::Pool;
-use crate::ranking::ranker::Ranker;
 use crate::ranking::scorer::Scorer;
 use crate::ranking::top_k::Ranking;
 use crate::signals::feature::Form;
@@ -29,20 +29,26 @@ fn worth(wanted: usize) -> f32 {
     (wanted as f32).sqrt().recip()
 }
 
-/// For the linear weights of `ranker`, whose scan is `ranking` and starts with `best`. Gives
-/// the example, if it has a right answer, and its candidates.
+/// For a linear fit, whose scan is `ranking` and starts with `best`. Gives the example, if it has a right answer, and
+/// its candidates.
 pub fn for_scan(
     scorer: &Scorer,
-    (ranker, ranking, best): (&Ranker, &Ranking, &[Entry]),
+    (linear, ranking, best): (&Linear, &Ranking, &[Entry]),
     wanted: &[u32],
     random: &mut Random,
 ) -> Result<Option<(Example, Vec<u32>)>> {
     let eligible = |item: u32| ranking.includes(item);
     let mut hard: Vec<u32> = best.iter().map(|entry| entry.index).take(HARD_NEGATIVES).collect();
-    for (at, term) in ranker.terms.iter().enumerate().filter(|(_, term)| term.feature.form == Form::Sparse) {
+    for (at, _) in linear
+        .ranker
+        .terms
+        .iter()
+        .enumerate()
+        .filter(|(_, term)| term.feature.form == Form::Sparse && term.is_weighed())
+    {
         let entries = scorer.entries(at);
         let mut best: Vec<Entry> = Vec::with_capacity(4 * BEST_OF_A_TERM);
-        let mut least = if term.is_weighed() { 0.0 } else { f32::INFINITY };
+        let mut least = 0.0;
         for entry in entries {
             if entry.value > least && eligible(entry.index) {
                 best.push(*entry);
@@ -71,7 +77,7 @@ pub fn for_scan(
     let (candidates, offsets): (Vec<u32>, _) =
         all.filter(|&(item, _)| eligible(item) && met.insert(item)).map(|(item, count)| (item, count.ln())).unzip();
     let wanted = right.iter().map(|(_, count)| count * worth(wanted.len())).collect();
-    Ok(Some((Example { features: scorer.features(&candidates)?, wanted, offsets }, candidates)))
+    Ok(Some((Example { features: scorer.features_of(&linear.terms, &candidates)?, wanted, offsets }, candidates)))
 }
 
 /// For the reranker, if the pool that starts the list holds a right answer.

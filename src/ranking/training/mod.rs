@@ -6,6 +6,7 @@ mod cases;
 mod examples;
 pub mod folds;
 mod learner;
+mod linear;
 mod second_stage;
 mod softmax;
 
@@ -31,9 +32,13 @@ use crate::signals::{Context, Material, Signals, Usage};
 /// A task learns from one case for this many events, so that the work follows the size of the log; within these bounds.
 const EVENTS_PER_CASE: usize = 100;
 const CASES: [usize; 2] = [6000, 12_000];
+/// Each case goes through the catalogue. Past this many items in all, a task makes do with fewer.
+const ITEM_BUDGET: usize = 1_000_000_000;
 /// For each task: the cases that teach the linear ranker, and the items that teach the audience.
 const SCAN_CASES: usize = 2000;
 const AUDIENCE_ITEMS: usize = 1500;
+/// With fewer items, a scan costs little beside the rest of a list, and no feature takes much room.
+const MANY_ITEMS: usize = 10_000;
 /// The processor seconds that a signal may take to be counted for the folds. It is always counted for the first.
 const RECOUNT_BUDGET: f64 = 6.0;
 /// Repeats, baskets and ordered steps are learned if they are this share of the log.
@@ -52,6 +57,8 @@ fn is_for_validation(actor: u32) -> bool {
 pub struct Learned {
     rankers: Vec<Outcome>,
     audience: Option<(Audience, usize)>,
+    /// The signals that have only bulky features, of which no list has kept any.
+    pub idle: Vec<String>,
 }
 
 /// How far each signal moves the scores.
@@ -72,7 +79,7 @@ fn teachable(log: &Log, folds: &[Fold]) -> Vec<(Task, usize)> {
     };
     let of_users = &log.events()[..log.timelines.rows().take(log.users).map(<[_]>::len).sum()];
     let (baskets, has_users) = (log.basket_share(), !of_users.is_empty());
-    let cases = (log.events().len() / EVENTS_PER_CASE).clamp(CASES[0], CASES[1]);
+    let cases = (log.events().len() / EVENTS_PER_CASE).min(ITEM_BUDGET / log.items.max(1)).clamp(CASES[0], CASES[1]);
     // A step has one right answer, where the other cases have several. Ratings are a poor guide to what comes next.
     let steps = if log.events().iter().all(|event| event.kind == RATING) { 1500 } else { cases.max(CASES[0] * 3 / 2) };
     let steps_repeat = share(log.events(), Event::AGAIN_IN_VISIT) > REPEAT_SHARE;
@@ -90,7 +97,7 @@ fn teachable(log: &Log, folds: &[Fold]) -> Vec<(Task, usize)> {
 
 /// The items as a training at the time of the fold would have known them.
 fn inventory(Material { data, usage, clock }: &Material, fold: &Fold, visible: &Activity) -> Inventory {
-    let is_tabled = data.corpus.texts.len() > 0 || !data.imported.fingerprints.is_empty();
+    let is_tabled = !data.corpus.fingerprints.is_empty() || !data.imported.fingerprints.is_empty();
     let was_there = |item: usize| match (fold, data.attributes.published(item as u32).zip(*clock)) {
         (Fold::Future { cut, .. }, Some((at, clock))) => clock.time(at) <= *cut,
         // That its first event is still to come is known only from the future.
@@ -118,6 +125,7 @@ pub fn learn(
     let most = if let [Fold::Sample(_), ..] = folds { recounts.iter().copied().min().unwrap_or(1) } else { usize::MAX };
     let folds = &folds[..folds.len().min(most)];
     let (mut tasks, mut learners, mut audience) = (teachable(log, folds), Vec::new(), None);
+    let (is_frugal, mut offered) = (log.items >= MANY_ITEMS, Vec::new());
     for (at, fold) in folds.iter().enumerate() {
         let (visible, targets) = (fold.visible(log), fold.targets(log));
         let activity = Activity::new(&visible, job)?;
@@ -127,13 +135,16 @@ pub fn learn(
                 signal.count(&Usage { log: &visible, activity: &activity, seed }, job)?;
             }
         }
+        drop(activity);
         job.begin("learning the rankers")?;
         job.advance(at as f32 / folds.len() as f32)?;
         let context = Context::new(signals, &Resident, visible.pace)?;
         if at == 0 {
-            let learner =
-                |&(task, _): &(Task, usize)| Ok(Learner::new(task, Ranker::start(task, used, context)?, seed));
-            learners = tasks.iter().map(learner).collect::<Result<_>>()?;
+            for &(task, _) in &tasks {
+                let start = Ranker::start(task, used, context)?;
+                learners.push(Learner::new(task, &start, is_frugal, seed));
+                offered.extend(start.terms.into_iter().map(|term| term.feature));
+            }
             audience = Some(AudienceLearner::new(Audience::fixed(used, context)?));
         }
         let (own_seed, left) = (mix(mix(seed) ^ at as u64), folds.len() - at);
@@ -154,18 +165,19 @@ pub fn learn(
             }
         }
     }
-    let mut learned =
-        Learned { audience: audience.map(|audience| audience.finish(job)).transpose()?, ..Learned::default() };
+    let mut rankers = Vec::new();
     for learner in learners {
         let (task, answers) = (learner.task, learner.answers);
-        learned.rankers.extend(learner.finish(job)?.map(|(ranker, spreads)| Outcome {
-            task,
-            ranker,
-            spreads,
-            answers,
-        }));
+        rankers.extend(learner.finish(job)?.map(|(ranker, spreads)| Outcome { task, ranker, spreads, answers }));
     }
-    Ok(learned)
+    let kept = || rankers.iter().flat_map(|outcome| &outcome.ranker.terms).map(|term| &term.feature);
+    let is_idle = |signal: &String| {
+        let mut own = offered.iter().filter(|feature| feature.signal == *signal).peekable();
+        own.peek().is_some() && own.all(|feature| feature.is_bulky) && kept().all(|feature| feature.signal != *signal)
+    };
+    let idle: Vec<String> = used.iter().filter(|signal| is_frugal && is_idle(signal)).cloned().collect();
+    audience.iter_mut().for_each(|audience| audience.retain(|feature| !idle.contains(&feature.signal)));
+    Ok(Learned { audience: audience.map(|audience| audience.finish(job)).transpose()?, rankers, idle })
 }
 
 impl Learned {

@@ -171,6 +171,12 @@ fn draws(chances: &[f32]) -> impl Iterator<Item = (usize, f32)> {
     })
 }
 
+/// For each right answer.
+pub fn mean_loss(examples: &[&Example], weights: &[Weights]) -> f64 {
+    let losses: Vec<f64> = examples.par_iter().map(|example| example.loss(&mut example.scores(weights))).collect();
+    losses.iter().sum::<f64>() / examples.iter().map(|example| f64::from(example.weight())).sum::<f64>()
+}
+
 /// The weights that make the wanted candidates most likely, drawn toward `prior` and sought from `start`.
 pub fn fit(
     examples: &[&Example],

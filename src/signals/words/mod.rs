@@ -23,7 +23,7 @@ use crate::kernels::regression::{self, Target};
 use crate::kernels::svd::Problem;
 use crate::kernels::{Entry, Sparse, Tally, simd, sparse};
 use crate::memory::Work;
-use crate::sections::{Blob, Column, Element, Resident, Source, sections};
+use crate::sections::{Blob, Column, Element, Resident, Section, Sections, Source, sections};
 use crate::text::analyzer::Analyzer;
 
 const TOPICS: usize = 100;
@@ -117,6 +117,16 @@ impl Words {
     /// `None` if the model has no index to search.
     pub fn search(&self, source: &dyn Source, text: &str, exact: bool) -> Result<Option<search::Found>> {
         self.index().map(|index| search::search(index, self.analyzer.get(source)?, source, text, exact)).transpose()
+    }
+
+    /// Those by term that only a training writes.
+    pub fn constant_sections(&self) -> Vec<&dyn Section> {
+        [self.weights.sections(), vec![&self.topics.basis]].concat()
+    }
+
+    /// Frees the rows and columns that queries have worked out.
+    pub fn forget_derived(&mut self) {
+        self.index.forget_derived();
     }
 
     fn popularity_of(&self, source: &dyn Source, terms: &[Entry]) -> Result<f32> {
