@@ -70,6 +70,8 @@ impl Update<'_> {
         let (mut model, pages) = snapshot::open(db, "main", version)?;
         if holds_all {
             model.load_all(&pages)?;
+        } else if self.scope.items.is_some() || self.scope.appended {
+            self.call.cache.lend_vocabulary(db, &pages.version, &mut model)?;
         }
         let changes = reader.changes(&model, &pages, &self.scope, &mut runner)?;
         summary.set("model", name.as_str());

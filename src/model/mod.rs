@@ -155,6 +155,17 @@ impl Model {
         Ok(())
     }
 
+    /// Has a writer's copy share with a `loaded` one of the same version what it takes to read a new text. No update
+    /// changes that, and loading it would take most of a small one's time.
+    pub fn share_vocabulary(&mut self, loaded: &Self) {
+        let constant =
+            [loaded.words.sections(), loaded.signals.words.constant_sections(), vec![&loaded.encoder]].concat();
+        for section in self.sections_mut() {
+            let same = constant.iter().find(|other| other.name() == section.name());
+            same.into_iter().for_each(|&other| section.inherit(other, &[]));
+        }
+    }
+
     pub fn is_of_format_1(&self, source: &dyn Source) -> Result<bool> {
         Ok(self.facts.get(source)?.was_trained_in_format_1)
     }

@@ -136,6 +136,11 @@ impl Cache {
         Ok(Snapshot { pages, lease, _reading: reading })
     }
 
+    /// Spares a writer's copy of this version the loading of the vocabulary, from the second time on.
+    pub fn lend_vocabulary(&self, db: &Connection, version: &Version, model: &mut Model) -> Result<()> {
+        self.load(db, version.clone()).map(|loaded| model.share_vocabulary(&loaded.model))
+    }
+
     fn load(&self, db: &Connection, version: Version) -> Result<Arc<Loaded>> {
         if let Some(kept) = lock(&self.kept).iter().find(|kept| kept.version == version) {
             return Ok(kept.clone());
