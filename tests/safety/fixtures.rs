@@ -110,44 +110,54 @@ fn every_format_answers_as_recorded_before_and_after_migration_and_then_takes_wr
 
 #[test]
 fn a_released_fixture_never_changes() {
-    assert_eq!(xxhash_rust::xxh3::xxh3_64(&std::fs::read(path(1)).unwrap()), 0xe91c_c9fb_3131_5851);
+    let hashes = [1, 2].map(|format| xxhash_rust::xxh3::xxh3_64(&std::fs::read(path(format)).unwrap()));
+    assert_eq!(hashes, [0xe91c_c9fb_3131_5851, 0xabd4_4575_0d2e_c560]);
 }
 
 #[test]
 #[ignore = "writes the fixture of the current format, which must never change once that is released"]
 fn write() {
     let db = common::open(":memory:");
-    run(&db, "PRAGMA page_size = 1024");
+    run(&db, "PRAGMA page_size = 512");
     site::fill(&db);
+    shop::fill(&db);
     run(&db, "CREATE TABLE expected (model, question, answer)");
     let views = [
         "SELECT item, recsys_cosine(vector, '[1, 2, 3, 4]') FROM recsys_item_vectors WHERE item = 'd1' AND model = '{}'",
         "SELECT word, recsys_cosine(vector, '[1, 2, 3, 4]') FROM recsys_word_vectors WHERE word = 'café' AND model = '{}'",
         "SELECT user, bias, length(vector) || '' FROM recsys_user_weights WHERE user = 'u1' AND model = '{}'",
     ];
-    let record = |model: &str, more: &[&str]| {
+    let record = |model: &str, questions: &[&str]| {
         run(&db, &format!("SELECT recsys_use('{model}')"));
-        for question in [site::QUESTIONS, &views, more].concat().iter().map(|question| question.replace("{}", model)) {
+        for question in [questions, &views].concat().iter().map(|question| question.replace("{}", model)) {
             let answer = ask(&db, &question);
             assert!(!answer.is_null() || ["item2vec", "imported"].contains(&model), "{model}: {question}");
             db.execute("INSERT INTO expected VALUES (?1, ?2, ?3)", [model, &question, &answer.to_string()]).unwrap();
         }
     };
-    site::VARIANTS.iter().for_each(|(model, more)| site::train(&db, model, more));
-    shop::fill(&db);
-    shop::VARIANTS.iter().for_each(|(model, more)| site::train(&db, model, more));
-    shop::wear_in(&db, "shop");
-    site::VARIANTS.iter().for_each(|(model, _)| record(model, &[]));
+    // One model has every signal, and one has learned its rankers. The others are here for their encoders.
+    let ([whole, others @ ..], [learned, _, imported]) = (site::VARIANTS, shop::VARIANTS) else { unreachable!() };
+    let some_signals = r#""signals": ["vectors", "words", "popularity", "repeats", "embeddings"]"#;
+    site::train(&db, whole.0, whole.1);
+    site::train(&db, learned.0, &format!("{}, {some_signals}", learned.1));
+    shop::wear_in(&db, learned.0);
+    record(whole.0, site::QUESTIONS);
     let of_the_shop = [
         r#"SELECT * FROM recsys_search('moon', 5, '{"vector": [1, 2, 3, 4]}')"#,
         r#"SELECT * FROM recsys_recommend('c7', 8, '{"repeats": true}')"#,
         r#"SELECT * FROM recsys_audience('d3', 5, '{"repeats": true}')"#,
     ];
-    record("shop", &of_the_shop);
-    record("imported", &[]);
+    record(learned.0, &[site::QUESTIONS, &of_the_shop].concat());
+    let mut of_vectors = site::QUESTIONS.to_vec();
+    of_vectors
+        .retain(|question| ["search", "infer", "words", "predict('u1'"].iter().any(|name| question.contains(name)));
+    for (model, more) in others.iter().chain([imported]) {
+        run(&db, &format!("SELECT {}", site::training(model, &format!(r#"{more}, "signals": ["vectors"]"#))));
+        record(model, &of_vectors);
+    }
     run(&db, "SELECT recsys_forget('nobody')");
     let path = path(current_format());
     std::fs::write(&path, "").unwrap();
     db.execute("VACUUM INTO ?1", [path.to_str()]).unwrap();
-    assert!(path.metadata().unwrap().len() < 300_000);
+    assert!(path.metadata().unwrap().len() < 300 << 10);
 }

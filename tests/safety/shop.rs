@@ -8,6 +8,7 @@ use crate::site::{self, run};
 
 pub const VARIANTS: &[(&str, &str)] = &[
     ("shop", r#""events": "orders", "embeddings": "embedded", "goal": ["purchase"], "lists": {"diversity": 0.1}"#),
+    ("own tables", r#""embeddings": "embedded""#),
     ("imported", r#""algorithm": "imported", "vectors": "embedded", "signals": ["vectors"]"#),
 ];
 
@@ -71,10 +72,11 @@ fn add_clusters(db: &Connection, model: &str) {
 }
 
 #[test]
-fn the_shops_model_holds_every_signal_and_what_updates_leave() {
-    let (_, db) = every_kind_of_model().swap_remove(site::VARIANTS.len());
-    site::assert_sound(&db, "the shop");
-    let held: Vec<String> = column(&db, "SELECT name FROM recsys_sections");
+fn the_shops_models_hold_every_signal_and_what_updates_leave() {
+    let shops = every_kind_of_model().split_off(site::VARIANTS.len());
+    shops.iter().for_each(|(name, db)| site::assert_sound(db, name));
+    let held =
+        Vec::from_iter(shops.iter().flat_map(|(_, db)| column::<String>(db, "SELECT name FROM recsys_sections")));
     for section in [
         "attribute_postings",
         "basket_cosines@2",
@@ -93,7 +95,8 @@ fn the_shops_model_holds_every_signal_and_what_updates_leave() {
     ] {
         assert!(held.iter().any(|name| name == section), "{section} is not among {held:?}");
     }
-    let list =
-        |options: &str| column::<String>(&db, &format!("SELECT item FROM recsys_similar('d0', 20, '{options}')"));
+    let list = |options: &str| {
+        column::<String>(&shops[0].1, &format!("SELECT item FROM recsys_similar('d0', 20, '{options}')"))
+    };
     assert_ne!(list("{}"), list(r#"{"approximate": true}"#));
 }

@@ -10,13 +10,17 @@ SELECT id AS item, json_array(rowid % 3, 1 - rowid % 2, rowid % 5 - 2, 1) AS vec
 
 INSERT INTO recsys_events VALUES
     ('u1', 'd1', 'view', 30, 2400, 'one'), ('u1', 'd4', 'purchase', 2, 2401, 'one'), ('u2', 'd2', 'return', 1, 2402, NULL),
-    (NULL, 'd7', 'view', 5, 2403, 'two'), ('u2', 'd8', 'view', 8, 2404, 'two');
+    (NULL, 'd7', 'view', 5, 2403, 'two'), ('u2', 'd8', 'view', 8, 2404.5, 'two');
+INSERT INTO recsys_events
+SELECT user, 'd' || ((rowid + 7) % 24), 'cart', 1, at + 1000, 'again ' || session FROM recsys_sessions WHERE user NOTNULL;
 
--- Each customer has six items of their own. They view those in turn, and end a visit with a basket of two.
+-- Each customer has six items of their own. In a visit they view three, mostly of those, and then buy two.
 CREATE VIEW orders (user, item, kind, amount, at, session) AS
-WITH RECURSIVE n(i, visit, step) AS (SELECT 0, 0, 0 UNION ALL SELECT i + 1, (i + 1) / 5, (i + 1) % 5 FROM n WHERE i < 2999)
+WITH RECURSIVE n(i, visit, step) AS (SELECT 0, 0, 0 UNION ALL SELECT i + 1, (i + 1) / 5, (i + 1) % 5 FROM n WHERE i < 2499)
 SELECT 'c' || (visit % 60),
-       iif(i % 47 = 0, 'x' || (i % 32), 'd' || ((visit % 60 * 5 + (visit / 60 + step * step) % 6 * (1 + visit % 3)) % 22)),
-       iif(step < 3, 'view', 'purchase'), 1 + i % 3, 240 + 3.5 * visit + min(step, 3) / 10.0, 'v' || visit
+       CASE WHEN i % 37 = 0 THEN 'x' || (i % 32)
+            WHEN i * i % 1009 < 400 THEN 'd' || (i * i * i % 997 % 22)
+            ELSE 'd' || ((visit % 60 * 5 + (visit / 60 + step * step) % 6 * (1 + visit % 3)) % 22) END,
+       iif(step < 3, 'view', 'purchase'), 1 + i % 3, 240 + 4 * visit + step / 3, 'v' || visit
 FROM n
 UNION ALL SELECT * FROM recsys_events;
