@@ -20,7 +20,7 @@ pub fn can_reserve(bytes: usize) -> bool {
 }
 
 /// Returns freed memory to the system. glibc keeps small blocks for itself, and takes large ones anew on top of them.
-pub fn give_back() {
+pub fn trim() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it takes the allocator's own locks, and touches nothing that is in use.
     unsafe {

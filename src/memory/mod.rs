@@ -3,7 +3,6 @@
 mod machine;
 mod work;
 
-pub use self::machine::give_back;
 pub use self::work::Work;
 use crate::error::{Result, invalid};
 
@@ -21,6 +20,14 @@ pub fn require(bytes: usize, task: &str, advice: &str) -> Result<()> {
         _ => return Ok(()),
     };
     Err(invalid!("{task} needs about {} more memory, and {obstacle}; {advice}", shown(bytes)))
+}
+
+/// Call this between the stages of work on about that many bytes of input. It makes the host's own allocations wait, so
+/// small work does without.
+pub fn give_back(input: usize) {
+    if input >= 4 * SMALL {
+        machine::trim();
+    }
 }
 
 fn shown(bytes: usize) -> String {

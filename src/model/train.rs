@@ -61,8 +61,9 @@ pub fn train(mut data: Dataset, options: &Options, job: &Job) -> Result<(Model, 
 
     model.describe_users(&log, user_vectors, job)?;
     model.open_ledger(&data)?;
+    let input = size_of_val(log.events());
     drop((activity, log, data));
-    memory::give_back();
+    memory::give_back(input);
     let has_ratings = !ratings.values().is_empty();
     if has_ratings {
         report.settings.insert("liked_above".into(), json!(liked_above));
@@ -205,7 +206,7 @@ impl Model {
         let mut embeddings = embeddings::learn(data, usage.activity, { visible }.as_ref(), options, job)?;
         job.begin("indexing vectors")?;
         report.describe(data, &mut embeddings);
-        data.corpus.texts = Default::default();
+        let input = size_of_val(std::mem::take(&mut data.corpus.texts).values()) + size_of_val(usage.log.events());
         let Embeddings { items, item_outputs, draft, words, users, encoder, .. } = embeddings;
         let come_from_content = !words.is_empty() || options.algorithm == Algorithm::Imported;
         self.word_vectors.set(&{ words });
@@ -218,10 +219,10 @@ impl Model {
         let material = Material { data, usage, clock };
         self.signals.among_mut(used).into_iter().try_for_each(|signal| signal.fit(&material, job))?;
         data.corpus.records = Default::default();
-        memory::give_back();
+        memory::give_back(input);
         let learned = training::learn(&mut self.signals, used, &Material { data, usage, clock }, &folds, job)?;
         self.signals.words.forget_derived();
-        memory::give_back();
+        memory::give_back(input);
         let idle = self.signals.among_mut(&learned.idle).into_iter();
         idle.flat_map(|signal| signal.sections_mut()).for_each(Section::clear);
         used.retain(|signal| !learned.idle.contains(signal));
