@@ -1,4 +1,4 @@
-//! Arithmetic and containers that know nothing of recommending. They and the `sgd` crate hold the `unsafe` that
+//! Arithmetic and containers that know nothing of recommending. They and the `simd` crate hold the `unsafe` that
 //! speed needs.
 
 pub mod codes;

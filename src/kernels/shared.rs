@@ -3,7 +3,7 @@
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;
 
-pub use sqlite_recsys_sgd::{LINE, Row};
+pub use sqlite_recsys_simd::{LINE, Row};
 
 use super::{Matrix, MatrixExt};
 

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use pulp::{Arch, Simd, WithSimd};
-pub use sqlite_recsys_sgd::prefetch;
+use pulp::Arch;
+pub use sqlite_recsys_simd::prefetch;
+use sqlite_recsys_simd::vector;
 
 /// The instruction sets that this processor can run, narrowest first.
 pub fn available() -> impl DoubleEndedIterator<Item = (&'static str, Arch)> {
@@ -73,40 +74,13 @@ pub fn read_ahead<'a, T: 'a>(mut rows: impl Iterator<Item = &'a [T]>, mut each: 
 /// The dot product over the length that both have, so an empty vector counts as zeros.
 #[inline]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
-    chosen().1.dispatch(Dot(a, b))
-}
-
-struct Dot<'a>(&'a [f32], &'a [f32]);
-
-impl WithSimd for Dot<'_> {
-    type Output = f32;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> f32 {
-        let length = self.0.len().min(self.1.len());
-        let ((a, a_rest), (b, b_rest)) = (S::as_simd_f32s(&self.0[..length]), S::as_simd_f32s(&self.1[..length]));
-        let ((a_fours, a), (b_fours, b)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-        let mut sums = [simd.splat_f32s(0.0); 4];
-        for (a, b) in a_fours.iter().zip(b_fours) {
-            for lane in 0..4 {
-                sums[lane] = simd.mul_add_e_f32s(a[lane], b[lane], sums[lane]);
-            }
-        }
-        let mut sum = simd.add_f32s(simd.add_f32s(sums[0], sums[1]), simd.add_f32s(sums[2], sums[3]));
-        for (a, b) in a.iter().zip(b) {
-            sum = simd.mul_add_e_f32s(*a, *b, sum);
-        }
-        simd.reduce_sum_f32s(sum) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
-    }
+    vector::dot(chosen().1, a, b)
 }
 
 /// `sum += factor * addend`
 #[inline]
 pub fn add_scaled(sum: &mut [f32], factor: f32, addend: &[f32]) {
-    vectorized(
-        #[inline(always)]
-        || sum.iter_mut().zip(addend).for_each(|(sum, value)| *sum += factor * value),
-    );
+    vector::add_scaled(chosen().1, sum, factor, addend);
 }
 
 pub fn scale(vector: &mut [f32], factor: f32) {
@@ -154,7 +128,32 @@ mod tests {
             let (a, b) = values.split_at(length);
             let exact: f64 = a.iter().zip(b).map(|(a, b)| f64::from(*a) * f64::from(*b)).sum();
             for (name, arch) in available() {
-                assert!((f64::from(arch.dispatch(Dot(a, b))) - exact).abs() < 1e-4, "{name}, length {length}");
+                assert!((f64::from(vector::dot(arch, a, b)) - exact).abs() < 1e-4, "{name}, length {length}");
+            }
+        }
+    }
+
+    #[test]
+    fn loops_over_single_values_give_the_bits_of_plain_code_on_every_set_and_length() {
+        use sqlite_recsys_simd::curve;
+        for length in 0..70 {
+            let values: Vec<f32> = (0..length).map(|at| (at as f32).sin()).collect();
+            let (weights, over_largest) = ([0.5, -1.0, 2.0, 0.3, -0.7], 0.9);
+            let plain = |each: &dyn Fn(f32) -> f32| Vec::from_iter(values.iter().map(|&value| each(value)));
+            for (name, arch) in available() {
+                let (mut sums, mut scores, mut squares) = (vec![1.0; length], vec![1.0; length], vec![9.0; 40]);
+                vector::add_scaled(arch, &mut sums, 3.0, &values);
+                assert_eq!(sums, plain(&|value| 1.0 + 3.0 * value), "{name}");
+                vector::squared_deviations(arch, &values, 0.2, &mut squares);
+                assert_eq!(squares, plain(&|value| (value - 0.2) * (value - 0.2)), "{name}");
+                curve::add_weighed(arch, &mut scores, &weights, &values, over_largest);
+                assert_eq!(scores, plain(&|value| 1.0 + curve::weigh(&weights, value, over_largest)), "{name}");
+                for count in 0..=curve::TRANSFORMS {
+                    let mut rows = Vec::new();
+                    curve::push_transformed(arch, &mut rows, count, &values, over_largest);
+                    let expected = (0..count).flat_map(|at| plain(&|value| curve::transforms(value, over_largest)[at]));
+                    assert_eq!(rows, Vec::from_iter(expected), "{name}");
+                }
             }
         }
     }

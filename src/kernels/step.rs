@@ -1,8 +1,8 @@
 //! What a training thread does to rows: the SGD step, which is in the `sgd` crate, and weighted sums.
 
 use pulp::Simd;
-pub use sqlite_recsys_sgd::Output;
-use sqlite_recsys_sgd::Step;
+pub use sqlite_recsys_simd::Output;
+use sqlite_recsys_simd::Step;
 
 use super::shared::Row;
 use super::simd;

@@ -1,5 +1,7 @@
 //! Asks the signals about a query. Training, serving and explaining all get their features here.
 
+use sqlite_recsys_simd::curve;
+
 use super::ranker::{Ranker, Term};
 use super::top_k::{self, Queries, Ranking};
 use crate::error::Result;
@@ -36,10 +38,7 @@ impl FeatureMatrix {
         if over_largest == 0.0 {
             return simd::add_scaled(scores, weights[0], values);
         }
-        simd::vectorized(
-            #[inline(always)]
-            || scores.iter_mut().zip(values).for_each(|(score, &value)| *score += weigh(weights, value, over_largest)),
-        );
+        curve::add_weighed(simd::chosen().1, scores, weights, values, over_largest);
     }
 
     /// Just the terms at these places.

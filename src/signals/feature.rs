@@ -1,6 +1,7 @@
 //! Features have names, by which a stored ranker refers to them.
 
 use serde::{Deserialize, Serialize};
+pub use sqlite_recsys_simd::curve::{TRANSFORMS, Weights, weigh};
 
 use super::query::Window;
 use crate::error::{Error, excerpt};
@@ -63,26 +64,6 @@ pub enum Form {
     Dense,
     /// Used only to order the pool.
     Pool,
-}
-
-pub const TRANSFORMS: usize = 5;
-
-/// A weight for each transform. Only a sparse feature uses more than the first.
-pub type Weights = [f32; TRANSFORMS];
-
-/// A sparse value as it is; as a share of the query's largest; twice bent so that any evidence counts for much;
-/// and bent so that only nearly the largest does. Their weights give each feature its own curve.
-#[inline(always)]
-pub fn transforms(value: f32, over_largest: f32) -> Weights {
-    let share = value * over_largest;
-    let size = share.abs();
-    [value, share, share / (size + 0.1), share / (size + 0.01), 0.1 * share / (1.1 - size.min(1.0))]
-}
-
-#[inline(always)]
-pub fn weigh(weights: &Weights, value: f32, over_largest: f32) -> f32 {
-    let [a, b, c, d, e] = transforms(value, over_largest);
-    weights[0] * a + weights[1] * b + weights[2] * c + weights[3] * d + weights[4] * e
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -59,4 +59,4 @@ echo "--- The crates hold every file that they compile in"
 (cd "$root" && cargo package --quiet --locked --workspace --no-verify --allow-dirty --target-dir "$work/crate")
 for crate in crate/package/*.crate; do tar -xzf "$crate" --touch; done
 cargo check --quiet --manifest-path sqlite-recsys-[0-9]*/Cargo.toml --target-dir "$root/target" \
-    --config "patch.crates-io.sqlite-recsys-sgd.path = '$(echo "$work"/sqlite-recsys-sgd-*)'"
+    --config "patch.crates-io.sqlite-recsys-simd.path = '$(echo "$work"/sqlite-recsys-simd-*)'"

@@ -2,12 +2,13 @@
 
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
+use sqlite_recsys_simd::{curve, vector};
 
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Matrix, MatrixExt, linear, simd, softmax};
 use crate::ranking::scorer::FeatureMatrix;
-use crate::signals::feature::{Feature, Form, TRANSFORMS, Weights, transforms};
+use crate::signals::feature::{Feature, Form, TRANSFORMS, Weights};
 
 const ITERATIONS: usize = 20;
 /// The starting weights count for as much as this many cases.
@@ -78,17 +79,7 @@ impl Example {
         expanded.clear();
         for (term, &count) in free.iter().enumerate() {
             let (values, over_largest) = (self.features.values.row_slice(term), self.features.over_largest[term]);
-            simd::vectorized(
-                #[inline(always)]
-                || {
-                    macro_rules! rows {
-                        ($($at:literal)+) => { $(if $at < count {
-                            expanded.extend(values.iter().map(|&value| transforms(value, over_largest)[$at]));
-                        })+ };
-                    }
-                    rows!(0 1 2 3 4);
-                },
-            );
+            curve::push_transformed(simd::chosen().1, expanded, count, values, over_largest);
         }
     }
 }
@@ -115,7 +106,7 @@ impl Surface {
     /// One example in `every` adds to the Hessian.
     fn of_chunk(examples: &[&Example], free: &[usize], weights: &[Weights], every: usize) -> Self {
         let size = free.iter().sum();
-        let (mut sum, mut expanded, mut weighed, mut drawn) = (Self::flat(size), Vec::new(), Vec::new(), Vec::new());
+        let (mut sum, mut expanded, mut squares, mut drawn) = (Self::flat(size), Vec::new(), Vec::new(), Vec::new());
         for (at, example) in examples.iter().enumerate() {
             let (mut chances, weight) = (example.scores(weights), example.weight());
             sum.loss += example.loss(&mut chances);
@@ -123,10 +114,9 @@ impl Surface {
             let mut means = Vec::with_capacity(size);
             for (own, values) in expanded.chunks_exact(chances.len()).enumerate() {
                 let mean = simd::dot(&chances, values);
-                weighed.clear();
-                weighed.extend(values.iter().map(|value| (value - mean) * (value - mean)));
+                vector::squared_deviations(simd::chosen().1, values, mean, &mut squares);
                 sum.gradient[own] += f64::from(weight * mean - simd::dot(&example.wanted, values));
-                sum.variances[own] += f64::from(weight * simd::dot(&chances, &weighed));
+                sum.variances[own] += f64::from(weight * simd::dot(&chances, &squares));
                 means.push(mean);
             }
             for (candidate, share) in draws(&chances).filter(|_| at % every == 0) {

@@ -11,6 +11,7 @@ mod orders;
 mod products;
 mod table;
 mod wide;
+#[cfg(feature = "workbooks")]
 mod workbook;
 
 use std::fs::File;
@@ -34,7 +35,10 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     }
     sink.file(&path.display().to_string(), |sink| {
         match extension(path).as_str() {
+            #[cfg(feature = "workbooks")]
             "xlsx" | "xlsm" => return workbook::read(path, sink),
+            #[cfg(not(feature = "workbooks"))]
+            "xlsx" | "xlsm" => bail!("this build lacks the feature `workbooks`; save this as CSV, and import that"),
             "xls" | "xlsb" | "ods" | "numbers" | "parquet" => bail!("save this as CSV, and import that"),
             "zip" | "tar" | "tgz" | "7z" | "bz2" | "xz" | "zst" => bail!("unpack this, and import what it holds"),
             _ => {}
