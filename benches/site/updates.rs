@@ -13,7 +13,7 @@ const ROUNDS: usize = 15;
 pub fn measure(db: &Connection, file: &Path, site: &mut Site, report: impl Fn(&str, f64)) -> rusqlite::Result<()> {
     let update = |options: &str| seconds(|| db.query_row("SELECT recsys_update(?)", [options], |_| Ok(())));
     let mut known = one::<u32>(db, "SELECT count(*) FROM recsys_documents") as usize;
-    site.go_on_from(one(db, "SELECT max(at) FROM recsys_sessions"));
+    site.go_on_from(one(db, "SELECT coalesce((SELECT max(at) FROM recsys_sessions), max(at)) FROM recsys_ratings"));
     for options in [r#"{"appended": true}"#, "{}"] {
         db.execute_batch("BEGIN")?;
         site.add_documents(db, known..known + 100)?;

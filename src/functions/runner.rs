@@ -4,7 +4,7 @@
 use std::io::{IsTerminal, Write};
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -22,6 +22,9 @@ use crate::store::workers::{Workers, notice_interrupt};
 const POLL: Duration = Duration::from_millis(50);
 /// How long an interrupted call waits for its threads. After that they wind down by themselves.
 const GRACE: Duration = Duration::from_millis(400);
+/// How long a thread stays awake for the other's next word about pages. Waking it takes longer than reading a page,
+/// and a small update reads hundreds, one after another.
+const AWAKE: Duration = Duration::from_micros(100);
 
 /// A pool for each call: a global one would hang a process that has forked.
 pub struct Runner<'a> {
@@ -91,7 +94,7 @@ impl<'a> Runner<'a> {
         let relay = Relay(sender, job.clone());
         self.pool.spawn(move || drop(relay.0.send(Message::Done(guarded(|| work(&relay, &relay.1))))));
         loop {
-            match inbox.recv_timeout(POLL) {
+            match receive_soon(&inbox).map_or_else(|| inbox.recv_timeout(POLL), Ok) {
                 Ok(Message::Done(result)) => return result,
                 Ok(Message::Read(section, pages, reply)) => drop(reply.send(collect(source, section, pages))),
                 Err(RecvTimeoutError::Timeout) => {}
@@ -119,6 +122,18 @@ impl Workers for Runner<'_> {
     }
 }
 
+/// The next message, if it comes before it is time to sleep.
+fn receive_soon<T>(inbox: &Receiver<T>) -> Option<T> {
+    let started = Instant::now();
+    while started.elapsed() < AWAKE {
+        match inbox.try_recv() {
+            Ok(message) => return Some(message),
+            Err(_) => std::thread::yield_now(),
+        }
+    }
+    None
+}
+
 fn collect(source: &dyn Source, section: &'static str, pages: Range<u32>) -> Result<Vec<Vec<u8>>> {
     let mut all = Vec::new();
     let read = source.read(section, pages, &mut |_, page| {
@@ -134,7 +149,7 @@ impl<T> Source for Relay<T> {
     fn read(&self, section: &'static str, pages: Range<u32>, each: PageSink) -> Result<()> {
         let (reply, answer) = mpsc::channel();
         self.0.send(Message::Read(section, pages.clone(), reply)).map_err(|_| Error::Interrupted)?;
-        let found = answer.recv().map_err(|_| Error::Interrupted)??;
+        let found = receive_soon(&answer).map_or_else(|| answer.recv(), Ok).map_err(|_| Error::Interrupted)??;
         pages.zip(found).try_for_each(|(number, page)| each(number, &page))
     }
 
