@@ -114,6 +114,11 @@ impl Records {
         self.rows.iter().map(|row| row.at).filter(|at| !at.is_nan())
     }
 
+    /// A hash of the rows alone, whichever kind of update has read them.
+    pub fn fingerprint(self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(&Self { rows: self.rows, ..Self::default() }.pack())
+    }
+
     /// No rows take no bytes.
     pub fn pack(&self) -> Vec<u8> {
         let (mut bytes, mut last) = (Vec::with_capacity(6 * self.rows.len()), Record::START);

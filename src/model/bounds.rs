@@ -19,6 +19,7 @@ impl Model {
         self.log.bound(items, users)?;
         self.format_1.histories.bound(items, users)?;
         self.tastes.bound_sparse(users, usize::MAX)?;
+        self.outdated_tastes.bound(users)?;
         self.user_vectors.bound_dense(users)?;
         [&mut self.items, &mut self.users, &mut self.words, &mut self.labels.names]
             .into_iter()

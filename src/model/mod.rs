@@ -33,7 +33,7 @@ use crate::options::{Algorithm, Json};
 use crate::ranking::audience::Profiles;
 use crate::ranking::ranker::Rankers;
 use crate::rating::Ratings;
-use crate::sections::{Blob, Change, Codec, IdMap, RoundedVector, Rows, Section, Sections, Source, sections};
+use crate::sections::{Blob, Change, Codec, Column, IdMap, RoundedVector, Rows, Section, Sections, Source, sections};
 use crate::signals::inventory::Status;
 use crate::signals::space::Space;
 use crate::signals::{Context, Signals};
@@ -84,6 +84,8 @@ pub struct Model {
     user_vectors: Rows<f32>,
     /// The mean direction of a user's items, where that takes long to work out.
     tastes: Rows<f32>,
+    /// Where a user's events differ from those that their stored taste was made of, a hash of those; otherwise 0.
+    outdated_tastes: Column<u64>,
     pub ratings: Ratings,
     pub ledger: Ledger,
     labels: Labels,
@@ -93,7 +95,7 @@ pub struct Model {
     all_tastes: OnceLock<Ragged<f32>>,
 }
 
-sections!(Model: facts, items, users, words, signals, rankers, conventions, word_vectors, encoder, log, user_vectors, tastes, ratings, ledger, labels, format_1);
+sections!(Model: facts, items, users, words, signals, rankers, conventions, word_vectors, encoder, log, user_vectors, tastes, outdated_tastes, ratings, ledger, labels, format_1);
 
 impl Default for Model {
     fn default() -> Self {
@@ -111,6 +113,7 @@ impl Default for Model {
             profiles: OnceLock::new(),
             all_tastes: OnceLock::new(),
             tastes: Rows::versioned("user_tastes", 1, Codec::packed::<RoundedVector>(), &[]),
+            outdated_tastes: Column::new("outdated_tastes"),
             user_vectors: Rows::new("user_vectors"),
             ratings: Ratings::default(),
             ledger: Ledger::default(),
@@ -174,7 +177,8 @@ impl Model {
     pub fn personal_sections(&self) -> Vec<&'static str> {
         let all =
             [self.users.sections(), self.log.sections(), self.ratings.personal(), self.format_1.histories.sections()];
-        all.into_iter().flatten().chain([&self.user_vectors as &dyn Section, &self.tastes]).map(Section::name).collect()
+        let tastes = [self.user_vectors.sections(), self.tastes.sections(), self.outdated_tastes.sections()];
+        all.into_iter().chain(tastes).flatten().map(Section::name).collect()
     }
 
     /// The model's defaults for the options of lists.

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::Model;
-use super::event_log::{Actor, Edits};
+use super::event_log::{Actor, Edit, Edits};
 use super::list::{List, Subject};
 use super::update::Taken;
 use crate::data::activity;
@@ -52,6 +52,17 @@ impl Model {
         Ok(())
     }
 
+    /// A stored taste counts only while its user's events are those that the training saw. It is kept meanwhile,
+    /// since the items' vectors may change, and it could then not be worked out again.
+    pub(super) fn follow_taste(&mut self, source: &dyn Source, user: u32, edit: &Edit) -> Result<()> {
+        if self.tastes.row(source, user)?.is_empty() {
+            return Ok(());
+        }
+        let [before, after] = edit.unpack().map(|records| records.fingerprint().max(1));
+        let trained = Some(self.outdated_tastes.get(source, user)?).filter(|&hash| hash != 0).unwrap_or(before);
+        self.outdated_tastes.set(source, user, if after == trained { 0 } else { trained })
+    }
+
     /// Takes in that a user's timeline has changed.
     pub fn describe_user(
         &mut self,
@@ -59,9 +70,6 @@ impl Model {
         user: u32,
         timeline: impl FnOnce() -> Vec<Event>,
     ) -> Result<()> {
-        if !self.tastes.row(source, user)?.is_empty() {
-            self.tastes.set_row(source, user, &[])?;
-        }
         if self.user_vectors.width() > 0 {
             let (timeline, is_learned) = (timeline(), self.facts.get(source)?.user_layer);
             if !is_learned || timeline.is_empty() || simd::is_zero(self.user_vectors.row(source, user)?) {
@@ -92,7 +100,8 @@ impl Model {
         self.signals.vectors.inputs.vectors.prepare_for(source, self.users.len())?;
         for (user, is_active) in (0..).zip(self.active_users(source)?) {
             source.check_now_and_then(user as usize)?;
-            all.push(match (stored[0].row(source, user)?, stored[1].row(source, user)?) {
+            let taste = if self.outdated_tastes.get(source, user)? == 0 { stored[1].row(source, user)? } else { &[] };
+            all.push(match (stored[0].row(source, user)?, taste) {
                 _ if !is_active => Vec::new(),
                 ([], []) => simd::unit(&self.taste(source, &self.history_at(source, user)?)?),
                 ([], taste) => simd::unit(taste),
@@ -147,6 +156,10 @@ impl Model {
         if let Some(user) = user {
             self.format_1.histories.take_user(source, user, &[], [&[]; 2])?;
             self.describe_user(source, user, Vec::new)?;
+            if !self.tastes.row(source, user)?.is_empty() {
+                self.tastes.set_row(source, user, &[])?;
+                self.outdated_tastes.set(source, user, 0)?;
+            }
             self.ratings.remove_user(source, user)?;
             self.users.erase(source, user)?;
         }

@@ -143,8 +143,8 @@ impl Ratings {
         self.clear();
         self.keep_items(items, settings.blocks, options.refine > 0);
         self.keep_users(fitted);
-        self.raters
-            .set_all(&Vec::from_iter(biases.users.iter().map(|&trained_bias| Rater { trained_bias, is_refitted: 0 })));
+        let rater = |&trained_bias| Rater { trained_bias, is_refitted: 0, slot: 0 };
+        self.raters.set_all(&Vec::from_iter(biases.users.iter().map(rater)));
         let sums =
             |(bias, expected): (&f32, &f32)| ItemSums { residual: 0.0, ratings: 0.0, trained_offset: bias - expected };
         self.item_sums.set_all(&Vec::from_iter(biases.items.iter().zip(&expected).map(sums)));

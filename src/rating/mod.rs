@@ -3,6 +3,7 @@
 pub mod biases;
 mod features;
 mod fit;
+mod trained_fits;
 mod update;
 mod weights;
 
@@ -10,6 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use self::features::Blocks;
+use self::trained_fits::TrainedFits;
 use crate::error::Result;
 use crate::kernels::simd;
 use crate::options::Solver;
@@ -95,8 +97,10 @@ impl Element for ItemSums {
 #[repr(C)]
 struct Rater {
     trained_bias: f32,
-    /// 1 once an update has fitted the user again.
+    /// 1 while the user's fit is an update's.
     is_refitted: u32,
+    /// Their slot in `trained_fits`, if they have one.
+    slot: u32,
 }
 
 impl Element for Rater {
@@ -114,6 +118,7 @@ pub struct Ratings {
     item_sums: Column<ItemSums>,
     users: Rows<f32>,
     raters: Column<Rater>,
+    trained_fits: TrainedFits,
     /// One to a page, so that a view can show the page as it is. For an empty row it shows `zero_weights`.
     pub weights: Rows<f32>,
     zero_weights: Rows<f32>,
@@ -124,7 +129,7 @@ pub struct Ratings {
     word_biases: Blob<Vec<f32>>,
 }
 
-sections!(Ratings: settings, items, rater_factors, item_sums, users, raters, weights, zero_weights, cold_weights, exact_cold_weights, word_biases);
+sections!(Ratings: settings, items, rater_factors, item_sums, users, raters, trained_fits, weights, zero_weights, cold_weights, exact_cold_weights, word_biases);
 
 /// A page is the values of its one row, however many those are.
 const BARE: Codec<f32> = Codec {
@@ -145,6 +150,7 @@ impl Default for Ratings {
             item_sums: Column::new("rating_sums"),
             users: Rows::new("rating_users"),
             raters: Column::new("raters"),
+            trained_fits: TrainedFits::default(),
             weights: Rows::versioned("user_weights", 1, BARE, &[]),
             zero_weights: Rows::new("zero_weights"),
             cold_weights: rounded("rounded_cold_weights"),
@@ -161,6 +167,7 @@ impl Ratings {
         self.rater_factors.bound_sparse(items, usize::MAX)?;
         self.item_sums.bound(items)?;
         self.raters.bound(users)?;
+        self.trained_fits.bound(users)?;
         self.cold_weights.bound_sparse(users, usize::MAX)?;
         self.zero_weights.bound_dense(1)?;
         [&mut self.users, &mut self.weights, &mut self.exact_cold_weights]
@@ -184,8 +191,8 @@ impl Ratings {
 
     /// The sections that tell of single people.
     pub fn personal(&self) -> Vec<&dyn Section> {
-        [self.raters.sections(), vec![&self.users, &self.weights, &self.cold_weights, &self.exact_cold_weights]]
-            .concat()
+        let fits: Vec<&dyn Section> = vec![&self.users, &self.weights, &self.cold_weights, &self.exact_cold_weights];
+        [self.raters.sections(), self.trained_fits.sections(), fits].concat()
     }
 
     /// An item's row with its features, which for an item past the last is all zeros.
@@ -198,6 +205,10 @@ impl Ratings {
             simd::add_scaled(&mut row[ITEM_HEADER + blocks.text_width()..], 1.0, self.rater_factors.row(source, item)?);
         }
         Ok(row)
+    }
+
+    fn cold_weights(&self) -> &Rows<f32> {
+        if self.exact_cold_weights.is_empty() { &self.cold_weights } else { &self.exact_cold_weights }
     }
 
     pub fn is_fitted(&self, source: &dyn Source) -> Result<bool> {
@@ -245,9 +256,7 @@ impl Ratings {
                 (biases + taste, if item[ITEM_RATINGS] > 0.0 { Basis::Personal } else { Basis::Content })
             }
             (Some((number, user)), Some((item, features))) => {
-                let cold =
-                    if self.exact_cold_weights.is_empty() { &self.cold_weights } else { &self.exact_cold_weights };
-                let taste = simd::dot(cold.row(source, number)?, features);
+                let taste = simd::dot(self.cold_weights().row(source, number)?, features);
                 (user[USER_COLD_LEVEL] + item[TEXT_BIAS] - settings.rated_text_bias + taste, Basis::Content)
             }
         };

@@ -10,7 +10,7 @@ use super::{ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Rater, Ratings, Sett
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Sparse, simd, sparse};
-use crate::sections::Source;
+use crate::sections::{Rows, Source};
 use crate::signals::Signals;
 
 impl Settings {
@@ -97,7 +97,7 @@ impl Ratings {
         job: &Job,
     ) -> Result<()> {
         let Some(mut settings) = self.fitted(source)? else { return Ok(()) };
-        let scale = (settings.lowest, settings.highest);
+        let (scale, mut refitted) = ((settings.lowest, settings.highest), Vec::new());
         for (user, ratings) in users {
             job.check()?;
             let [before, after] = &ratings.each_ref().map(|ratings| settings.tamed(ratings));
@@ -116,13 +116,36 @@ impl Ratings {
             let (lowest, highest) = (settings.lowest, settings.highest);
             settings.set_scale(after);
             (settings.lowest, settings.highest) = (settings.lowest.min(lowest), settings.highest.max(highest));
-            self.raters.set(source, *user, Rater { is_refitted: 1, ..rater })?;
+            if !self.keep_or_restore_trained_fit(source, *user, ratings)? {
+                refitted.push((*user, &ratings[1][..]));
+            }
         }
         if scale != (settings.lowest, settings.highest) {
             self.settings.set(Some(settings));
         }
-        let users: Vec<(u32, &[Entry])> = users.iter().map(|(user, [_, after])| (*user, &after[..])).collect();
-        self.refit_users(source, signals, &users, job)
+        self.refit_users(source, signals, &refitted, job)
+    }
+
+    /// Puts the training's fit aside at a user's first change, and back if their ratings are again those that it saw.
+    /// Gives whether it is back.
+    fn keep_or_restore_trained_fit(
+        &mut self,
+        source: &dyn Source,
+        user: u32,
+        [before, after]: &[Vec<Entry>; 2],
+    ) -> Result<bool> {
+        let mut rater = self.raters.get(source, user)?;
+        if rater.is_refitted == 0 && rater.slot == 0 && !before.is_empty() {
+            let row = |rows: &Rows<f32>| rows.row(source, user).map(<[f32]>::to_vec);
+            let fit = [row(&self.users)?, row(&self.weights)?, row(self.cold_weights())?];
+            rater.slot = self.trained_fits.keep(source, before, fit)?;
+        }
+        let trained = self.trained_fits.find(source, rater.slot, after)?;
+        if let Some([row, weights, cold_weights]) = &trained {
+            self.set_user(source, user, [row, weights, cold_weights])?;
+        }
+        self.raters.set(source, user, Rater { is_refitted: trained.is_none().into(), ..rater })?;
+        Ok(trained.is_some())
     }
 
     /// The users whom an update has fitted; none if nobody has rated any of these items.
@@ -195,6 +218,7 @@ impl Ratings {
 
     pub fn remove_user(&mut self, source: &dyn Source, user: u32) -> Result<()> {
         if (user as usize) < self.raters.len() {
+            self.trained_fits.erase(source, self.raters.get(source, user)?.slot)?;
             self.raters.set(source, user, bytemuck::Zeroable::zeroed())?;
         }
         if (user as usize) < self.users.len() { self.set_user(source, user, [&[]; 3]) } else { Ok(()) }

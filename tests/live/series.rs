@@ -4,6 +4,7 @@ use rand::RngExt;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
+use crate::common;
 use crate::site::{self, LATER, USERS, answers, assert_same, click, liked, put_document, update};
 use crate::trials::{self, Random};
 
@@ -84,6 +85,34 @@ fn series_agree(name: &'static str, cases: u64, start: &Connection, items: u32) 
 #[test]
 fn small_updates_add_up_to_a_full_one() {
     series_agree("series", 12, &site::small(), 120);
+}
+
+#[test]
+fn ratings_that_change_back_leave_no_trace_though_the_rated_documents_have_changed() {
+    let (by_steps, at_once) = (site::small(), site::small());
+    let rated: Vec<u32> = common::column(&at_once, "SELECT CAST(item AS INTEGER) FROM recsys_ratings WHERE user = 3");
+    let rewrite = |item: u32| {
+        [&by_steps, &at_once].into_iter().for_each(|db| put_document(db, item, 1));
+        update(&by_steps, json!({"items": [item]}));
+    };
+    for item in &rated[..2] {
+        rewrite(*item);
+        for _ in 0..2 {
+            by_steps.execute_batch("UPDATE recsys_ratings SET rating = 6 - rating WHERE user = 3").unwrap();
+            update(&by_steps, json!({"users": [3]}));
+        }
+    }
+    rewrite(rated[2]);
+    update(&at_once, json!({}));
+    assert_same(&answers(&by_steps), &answers(&at_once), "after the ratings changed back");
+
+    by_steps.execute_batch("DELETE FROM recsys_ratings WHERE user = 3").unwrap();
+    update(&by_steps, json!({"users": [3]}));
+    let kept = "SELECT count(*) FROM recsys_pages JOIN recsys_sections s ON s.id = recsys_pages.id >> 32
+                WHERE name IN ('trained_fits', 'outdated_tastes') AND data != zeroblob(length(data))";
+    assert_eq!(common::one::<u32>(&by_steps, kept), 2);
+    common::summary(&by_steps, "SELECT recsys_forget(3)");
+    assert_eq!(common::one::<u32>(&by_steps, kept), 0);
 }
 
 #[test]

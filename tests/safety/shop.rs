@@ -43,7 +43,9 @@ pub fn wear_in(db: &Connection, model: &str) {
     let long = "INSERT INTO recsys_documents VALUES ('long', replace(hex(zeroblob(300000)), '00', 'moon '), NULL)";
     for change in [
         &format!("{long}; INSERT OR REPLACE INTO recsys_documents VALUES ('late', 'Mars', 'mars orbit')"),
-        "DELETE FROM recsys_documents WHERE id = 'long'; UPDATE recsys_documents SET text = text || ' rain' WHERE id = 'd8'",
+        "DELETE FROM recsys_documents WHERE id = 'long'; UPDATE recsys_documents SET text = text || ' rain' WHERE id = 'd8';
+         UPDATE recsys_ratings SET rating = 6 - rating WHERE user = 'u2';
+         INSERT INTO recsys_events VALUES ('c9', 'd1', 'view', 1, 2405, 'five')",
     ] {
         run(db, &format!("{change}; SELECT recsys_update('{model}')"));
     }

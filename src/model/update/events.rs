@@ -164,6 +164,7 @@ impl Model {
         job.begin("fitting users")?;
         for (user, edit) in edits.iter().filter_map(|edit| Some((edit.actor.user()?, edit))) {
             job.check()?;
+            self.follow_taste(source, user, edit)?;
             self.describe_user(source, user, || now.counted(&edit.records(1), None))?;
             taken.users.push(user);
         }
