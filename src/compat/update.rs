@@ -41,7 +41,7 @@ impl Model {
             let rows =
                 [places.get(&user).map_or(&[][..], |&at| activity.histories.row(at)), ratings.row(user as usize)];
             if let Some(has_rated) = self.format_1.histories.take_user(source, user, &timeline, rows)? {
-                self.describe_user(source, user, || timeline)?;
+                self.describe_user_in_format_1(source, user, &timeline)?;
                 raters.extend(has_rated.then_some((user, rows[1])));
                 taken.users.push(user);
             }
@@ -54,7 +54,7 @@ impl Model {
                 let drift = self.ledger.drift.get_mut(source)?;
                 drift.changed_events += moved.max(rated.len().max(taken.users.len()) as f64);
                 let (had_events, used) = (drift.trained_events > 0.0, self.used_signals(source)?);
-                self.recount(source, &Usage { log: &log, activity: &activity, seed: options.seed }, &used, true, job)?;
+                self.recount(source, &Usage::new(&log, &activity, options.seed), &used, true, job)?;
                 self.take_counts(source, &activity.counts, !had_events, taken)?;
                 self.ratings.refit_items(source, &ratings, &rated, self.items.len())?;
             }

@@ -13,6 +13,7 @@ pub mod log;
 pub mod marks;
 mod pace;
 pub mod records;
+pub mod renumbering;
 pub mod scale;
 pub mod tfidf;
 mod timelines;

@@ -88,10 +88,17 @@ pub fn normalize(row: &mut [Entry]) {
 
 /// Keeps the `count` largest entries, in no particular order.
 pub fn keep_largest(entries: &mut Vec<Entry>, count: usize) {
-    if entries.len() > count {
-        entries.select_nth_unstable_by(count, Entry::largest_first);
-        entries.truncate(count);
+    cut(entries, count);
+}
+
+/// The same, and gives the largest value that was cut off. Entries that tie with it were kept for their indexes alone.
+pub fn cut(entries: &mut Vec<Entry>, count: usize) -> f32 {
+    if entries.len() <= count {
+        return f32::NEG_INFINITY;
     }
+    let first_out = entries.select_nth_unstable_by(count, Entry::largest_first).1.value;
+    entries.truncate(count);
+    first_out
 }
 
 /// Rows without their smallest entries, where all together have more than `budget`. An entry is as large as its

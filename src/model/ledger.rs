@@ -104,6 +104,8 @@ pub struct Standing {
     /// If the training saw no events, or no ratings: how many there were when updates last chose their settings.
     pub events_when_settled: Option<usize>,
     pub ratings_when_settled: Option<usize>,
+    /// How many items the training numbered; unknown in a model of format 1.
+    pub trained_items: Option<u32>,
 }
 
 /// How far the data has moved since the training.

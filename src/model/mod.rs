@@ -219,7 +219,9 @@ impl Model {
     /// An item's number, unless it is unknown or has been deleted.
     fn item(&self, source: &dyn Source, id: Id) -> Result<Option<u32>> {
         let Some(item) = self.items.find(source, id)? else { return Ok(None) };
-        Ok((self.signals.inventory.stock(source, item)?.status() != Status::Deleted).then_some(item))
+        let stock = self.signals.inventory.stock(source, item)?;
+        let is_gone = stock.status() == Status::Deleted || self.came_and_went(source, item, stock)?;
+        Ok((!is_gone).then_some(item))
     }
 
     /// Loads the encoder, and checks that it belongs to this model.

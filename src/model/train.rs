@@ -44,7 +44,7 @@ pub fn train(mut data: Dataset, options: &Options, job: &Job) -> Result<(Model, 
     let (ratings, activity) = (std::mem::take(&mut data.events).rating_rows(), Activity::new(&log, job)?);
     model.log.set(&{ actors });
 
-    let (usage, clock) = (Usage { log: &log, activity: &activity, seed: options.seed }, conventions.clock);
+    let (usage, clock) = (Usage::new(&log, &activity, options.seed), conventions.clock);
     let applying = model.signals.among(&chosen).into_iter();
     let applying = applying.filter(|(_, signal)| signal.applies(&Material { data: &data, usage, clock }));
     let mut used: Vec<String> = applying.map(|(name, _)| name.into()).collect();
@@ -266,6 +266,7 @@ impl Model {
             behind: Vec::new(),
             events_when_settled: (size.events == 0).then_some(0),
             ratings_when_settled: (size.ratings == 0).then_some(0),
+            trained_items: Some(data.items.len() as u32),
         });
         let (trained_documents, trained_events) = (data.listed as f64, size.events as f64);
         ledger.drift.set(Drift { trained_documents, trained_events, ..Drift::default() });

@@ -63,18 +63,10 @@ impl Model {
         self.outdated_tastes.set(source, user, if after == trained { 0 } else { trained })
     }
 
-    /// Takes in that a user's timeline has changed.
-    pub fn describe_user(
-        &mut self,
-        source: &dyn Source,
-        user: u32,
-        timeline: impl FnOnce() -> Vec<Event>,
-    ) -> Result<()> {
-        if self.user_vectors.width() > 0 {
-            let (timeline, is_learned) = (timeline(), self.facts.get(source)?.user_layer);
-            if !is_learned || timeline.is_empty() || simd::is_zero(self.user_vectors.row(source, user)?) {
-                self.user_vectors.set_row(source, user, &simd::unit(&self.taste(source, &timeline)?))?;
-            }
+    /// Format 1 stores every user's taste where a user layer would be, so it must follow their timeline.
+    pub fn describe_user_in_format_1(&mut self, source: &dyn Source, user: u32, timeline: &[Event]) -> Result<()> {
+        if self.user_vectors.width() > 0 && (timeline.is_empty() || !self.facts.get(source)?.user_layer) {
+            self.user_vectors.set_row(source, user, &simd::unit(&self.taste(source, timeline)?))?;
         }
         Ok(())
     }
@@ -103,9 +95,9 @@ impl Model {
             let taste = if self.outdated_tastes.get(source, user)? == 0 { stored[1].row(source, user)? } else { &[] };
             all.push(match (stored[0].row(source, user)?, taste) {
                 _ if !is_active => Vec::new(),
-                ([], []) => simd::unit(&self.taste(source, &self.history_at(source, user)?)?),
-                ([], taste) => simd::unit(taste),
-                (vector, _) => vector.to_vec(),
+                (vector, _) if !simd::is_zero(vector) => vector.to_vec(),
+                (_, []) => simd::unit(&self.taste(source, &self.history_at(source, user)?)?),
+                (_, taste) => simd::unit(taste),
             });
         }
         // Made outside the lock, which a fork could otherwise find held.
@@ -155,7 +147,9 @@ impl Model {
         self.take_edits(source, &edits, None, options, &mut taken, job)?;
         if let Some(user) = user {
             self.format_1.histories.take_user(source, user, &[], [&[]; 2])?;
-            self.describe_user(source, user, Vec::new)?;
+            if !simd::is_zero(self.user_vectors.row(source, user)?) {
+                self.user_vectors.set_row(source, user, &[])?;
+            }
             if !self.tastes.row(source, user)?.is_empty() {
                 self.tastes.set_row(source, user, &[])?;
                 self.outdated_tastes.set(source, user, 0)?;

@@ -50,7 +50,7 @@ impl Signal for Baskets {
     }
 
     fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
-        self.neighbours.fit(&baskets(usage.log), usage.log.items, job)
+        self.neighbours.fit(&baskets(usage.log), usage, job)
     }
 
     fn cost(&self, usage: &Usage) -> f64 {

@@ -28,7 +28,7 @@ impl Signal for Behaviour {
     }
 
     fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
-        self.neighbours.fit(&usage.activity.histories, usage.log.items, job)
+        self.neighbours.fit(&usage.activity.histories, usage, job)
     }
 
     fn cost(&self, usage: &Usage) -> f64 {

@@ -5,7 +5,7 @@
 
 use super::feature::Feature;
 use super::query::Query;
-use super::{Context, Evidence};
+use super::{Context, Evidence, Usage};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{self, Entry, Matrix, MatrixExt, Sparse, Tally, linear, simd, sparse};
@@ -97,12 +97,13 @@ impl Neighbours {
         self.knn.bound_sparse(items, items)
     }
 
-    pub fn fit(&mut self, sets: &Sparse, items: usize, job: &Job) -> Result<()> {
+    pub fn fit(&mut self, sets: &Sparse, usage: &Usage, job: &Job) -> Result<()> {
+        let (sets, items) = (&*usage.renumbering.apply(sets), usage.log.items);
         self.ease.clear();
         job.begin("counting co-occurrences")?;
         let gram = Gram::new(&Sets::new(sets, items), job)?;
         let cosines = Sparse::build(items, job, || (), |(), item, row| gram.cosines(item, row))?;
-        store(&mut self.knn, cosines, budget(sets) / 2);
+        store(&mut self.knn, cosines, budget(sets) / 2, usage);
         job.begin("fitting behaviour")?;
         let columns =
             Sparse::build(items, job, || vec![u8::MAX; items], |places, item, row| gram.regress(item, places, row))?;
@@ -115,7 +116,7 @@ impl Neighbours {
                 row.truncate(MOST_WEIGHTS);
             }
         };
-        store(&mut self.ease, Sparse::build(items, job, || (), strongest)?, budget(sets));
+        store(&mut self.ease, Sparse::build(items, job, || (), strongest)?, budget(sets), usage);
         Ok(())
     }
 
@@ -151,10 +152,10 @@ pub fn budget(sets: &Sparse) -> usize {
     (2 * sets.values().len()).max(pairs / 20).clamp(400_000, 4_000_000)
 }
 
-/// Stores rows of items, with no more than `budget` entries in all.
-pub fn store(section: &mut Rows<Entry>, rows: Sparse, budget: usize) {
+/// Stores rows of renumbered items, with no more than `budget` entries in all.
+pub fn store(section: &mut Rows<Entry>, rows: Sparse, budget: usize, usage: &Usage) {
     // Packed pages of this size fill those of SQLite well.
-    section.set_ragged_in_pages_of(&sparse::pruned(rows, budget), 2048);
+    section.set_ragged_in_pages_of(&usage.renumbering.undo(sparse::pruned(rows, budget)), 2048);
 }
 
 /// The sum of some items' rows, each times the item's weight.

@@ -14,7 +14,8 @@ use crate::memory::Work;
 use crate::sections::{Codec, RoundedEntries, Rows, sections};
 
 const LONGEST_ROW: usize = 100;
-/// A walk goes on from this many of the items that it has reached, along this many of their edges.
+/// A walk goes on from this many at most of the items that it has reached, along as many of their edges. Those
+/// that tie across the cut all stay out, since only their numbers could choose among them.
 const FRONTIER: usize = 40;
 const STEPS: [&str; 3] = ["one_step", "two_steps", "three_steps"];
 
@@ -31,6 +32,10 @@ impl Default for Graph {
     }
 }
 
+fn heaviest(edges: &[Entry]) -> &[Entry] {
+    edges.get(FRONTIER).map_or(edges, |cut| &edges[..edges[..FRONTIER].partition_point(|edge| edge.value > cut.value)])
+}
+
 impl Signal for Graph {
     fn memory(&self, work: &Work) -> f64 {
         work.pairs().min(work.items * LONGEST_ROW as f64) * 16.0
@@ -38,10 +43,10 @@ impl Signal for Graph {
 
     fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
         job.begin("linking items")?;
-        let (sets, items) = (Sets::new(&usage.activity.histories, usage.log.items), usage.log.items);
+        let (histories, items) = (&*usage.renumbering.apply(&usage.activity.histories), usage.log.items);
+        let sets = Sets::new(histories, items);
         let degree = |row: &[Entry]| row.iter().map(|entry| entry.value).sum::<f32>();
-        let shares: Vec<f32> =
-            (0..usage.activity.histories.len() as u32).map(|set| degree(sets.row(set)).recip()).collect();
+        let shares: Vec<f32> = (0..histories.len() as u32).map(|set| degree(sets.row(set)).recip()).collect();
         let scales: Vec<f32> = sets.holders.rows().map(|row| degree(row).sqrt().recip()).collect();
         let fill = |tally: &mut Tally, item, row: &mut Vec<Entry>| {
             sets.add_holders(item, tally, |holder| scales[item] * holder.value * shares[holder.at()]);
@@ -50,11 +55,7 @@ impl Signal for Graph {
             sparse::keep_largest(row, LONGEST_ROW);
             row.sort_unstable_by(Entry::largest_first);
         };
-        store(
-            &mut self.edges,
-            Sparse::build(items, job, || Tally::new(items), fill)?,
-            budget(&usage.activity.histories),
-        );
+        store(&mut self.edges, Sparse::build(items, job, || Tally::new(items), fill)?, budget(histories), usage);
         Ok(())
     }
 
@@ -99,10 +100,11 @@ impl Signal for Graph {
                 (walked, reached) = ((feature.window, 0), sum_rows(&self.edges, &items, context.source, tally)?);
             }
             for _ in std::mem::replace(&mut walked.1, steps)..steps {
-                sparse::keep_largest(&mut reached, FRONTIER);
+                let cut = sparse::cut(&mut reached, FRONTIER);
+                reached.retain(|item| item.value > cut);
                 let frontier: Vec<u32> = reached.iter().map(|item| item.index).collect();
                 self.edges.for_each(context.source, &frontier, |at, edges| {
-                    tally.add_row(reached[at].value, &edges[..edges.len().min(FRONTIER)])
+                    tally.add_row(reached[at].value, heaviest(edges))
                 })?;
                 reached = tally.take();
             }

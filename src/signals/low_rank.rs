@@ -10,7 +10,7 @@ use crate::data::activity::Activity;
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::svd::Problem;
-use crate::kernels::{Entry, MatrixExt, Sparse, Tally, simd};
+use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, Tally, simd};
 use crate::memory::Work;
 use crate::sections::sections;
 
@@ -73,10 +73,12 @@ impl Signal for LowRank {
                 .collect::<Vec<_>>()
         };
         let rows: Sparse = activity.histories.rows().filter(|history| history.len() > 1).map(normalised).collect();
-        let problem = Problem { rows: &rows, columns: &rows.transpose(scales.len()), centre: None };
-        let mut factors = problem.solve(rank(activity), usage.seed, job)?.basis;
-        scales.iter().enumerate().for_each(|(item, &scale)| simd::scale(factors.row_slice_mut(item), scale));
-        self.factors.set(&factors);
+        let rows = &*usage.renumbering.apply(&rows);
+        let problem = Problem { rows, columns: &rows.transpose(scales.len()), centre: None };
+        let basis = problem.solve(rank(activity), usage.seed, job)?.basis;
+        self.factors.set(&Matrix::build(scales.len(), basis.ncols(), job, |item, factors| {
+            simd::add_scaled(factors, scales[item], basis.row_slice(usage.renumbering.place(item as u32) as usize))
+        })?);
         Ok(())
     }
 

@@ -107,7 +107,7 @@ impl Query {
             }
             Window::Sequels => match held[..] {
                 [last, other, ..] if last.age == other.age => Vec::new(),
-                [last, ..] => context.signals.transitions.sequels(context.source, last.item)?,
+                [last, ..] => context.signals.transitions.sequels(last.item, context)?,
                 [] => Vec::new(),
             },
         })

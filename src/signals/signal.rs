@@ -11,6 +11,7 @@ use crate::data::attributes::Attributes;
 use crate::data::clock::Clock;
 use crate::data::corpus::Document;
 use crate::data::log::{Event, Log, Pace};
+use crate::data::renumbering::Renumbering;
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Tally, simd};
@@ -191,6 +192,14 @@ pub struct Usage<'a> {
     pub log: &'a Log,
     pub activity: &'a Activity,
     pub seed: u64,
+    /// What a factorised signal is counted under.
+    pub renumbering: &'a Renumbering,
+}
+
+impl<'a> Usage<'a> {
+    pub fn new(log: &'a Log, activity: &'a Activity, seed: u64) -> Self {
+        Self { log, activity, seed, renumbering: Renumbering::NONE }
+    }
 }
 
 /// The timelines that an update changes, as they were and as they are. Their items are numbered afresh, in the same

@@ -36,8 +36,10 @@ pub fn change(db: &Connection, step: u32, items: u32, random: &mut Random) -> Va
         }
         5 => {
             let kind = trials::pick(random, &["view", "purchase", "return", "share"]);
-            db.execute("INSERT INTO recsys_events VALUES (?, ?, ?, 2, ?, ?)", params![user, items[0], kind, at, visit])
-                .unwrap();
+            for item in &items[..random.random_range(1..=3)] {
+                let row = params![user, item, kind, at, visit];
+                db.execute("INSERT INTO recsys_events VALUES (?, ?, ?, 2, ?, ?)", row).unwrap();
+            }
             (by_user, true)
         }
         6 => {
@@ -90,7 +92,11 @@ fn small_updates_add_up_to_a_full_one() {
 #[test]
 fn ratings_that_change_back_leave_no_trace_though_the_rated_documents_have_changed() {
     let (by_steps, at_once) = (site::small(), site::small());
-    let rated: Vec<u32> = common::column(&at_once, "SELECT CAST(item AS INTEGER) FROM recsys_ratings WHERE user = 3");
+    // Only a long history's taste is stored.
+    let user: u32 =
+        common::one(&at_once, "SELECT CAST(user AS INTEGER) FROM recsys_ratings GROUP BY user ORDER BY count(*) DESC");
+    let (own, by_user) = (format!("WHERE user = {user}"), json!({"users": [user]}));
+    let rated: Vec<u32> = common::column(&at_once, &format!("SELECT CAST(item AS INTEGER) FROM recsys_ratings {own}"));
     let rewrite = |item: u32| {
         [&by_steps, &at_once].into_iter().for_each(|db| put_document(db, item, 1));
         update(&by_steps, json!({"items": [item]}));
@@ -98,21 +104,33 @@ fn ratings_that_change_back_leave_no_trace_though_the_rated_documents_have_chang
     for item in &rated[..2] {
         rewrite(*item);
         for _ in 0..2 {
-            by_steps.execute_batch("UPDATE recsys_ratings SET rating = 6 - rating WHERE user = 3").unwrap();
-            update(&by_steps, json!({"users": [3]}));
+            by_steps.execute_batch(&format!("UPDATE recsys_ratings SET rating = 6 - rating {own}")).unwrap();
+            update(&by_steps, by_user.clone());
         }
     }
     rewrite(rated[2]);
     update(&at_once, json!({}));
     assert_same(&answers(&by_steps), &answers(&at_once), "after the ratings changed back");
 
-    by_steps.execute_batch("DELETE FROM recsys_ratings WHERE user = 3").unwrap();
-    update(&by_steps, json!({"users": [3]}));
+    by_steps.execute_batch(&format!("DELETE FROM recsys_ratings {own}")).unwrap();
+    update(&by_steps, by_user);
     let kept = "SELECT count(*) FROM recsys_pages JOIN recsys_sections s ON s.id = recsys_pages.id >> 32
                 WHERE name IN ('trained_fits', 'outdated_tastes') AND data != zeroblob(length(data))";
     assert_eq!(common::one::<u32>(&by_steps, kept), 2);
-    common::summary(&by_steps, "SELECT recsys_forget(3)");
+    common::summary(&by_steps, &format!("SELECT recsys_forget({user})"));
     assert_eq!(common::one::<u32>(&by_steps, kept), 0);
+}
+
+#[test]
+fn an_item_whose_only_click_is_deleted_is_unknown_again() {
+    let db = site::small();
+    let before = site::items(&db, "next('[5, 999]')");
+    click(&db, "stray", 999, 5, Some(3));
+    update(&db, json!({"users": [3]}));
+    assert_ne!(site::items(&db, "next('[5, 999]')"), before);
+    db.execute_batch("DELETE FROM recsys_sessions WHERE item = 999").unwrap();
+    update(&db, json!({"users": [3]}));
+    assert_eq!(site::items(&db, "next('[5, 999]')"), before);
 }
 
 #[test]
@@ -122,8 +140,38 @@ fn they_do_on_a_site_that_is_too_large_to_count_again() {
 
 #[test]
 fn on_a_tiny_site_the_factorised_signals_do_not_wait() {
-    let signals = [&site::ADDITIVE[..], &["behaviour", "graph", "baskets"]].concat();
+    let signals = [&site::ADDITIVE[..], &["behaviour", "graph", "baskets", "low_rank"]].concat();
     series_agree("series with all signals", 3, &site::trained(60, json!({"signals": signals})), 60);
+}
+
+#[test]
+fn they_do_with_a_user_layer() {
+    series_agree("series with a user layer", 2, &site::trained(120, json!({"user_layer": true})), 120);
+}
+
+#[test]
+fn the_order_in_which_new_items_came_decides_nothing() {
+    let start = site::trained(60, json!({"signals": ["behaviour", "graph", "baskets", "low_rank", "transitions"]}));
+    let taken_in = |halves: [std::ops::Range<u32>; 2]| {
+        let db = site::copy(&start);
+        for half in halves {
+            half.for_each(|item| put_document(&db, item, 0));
+            update(&db, json!({"appended": true}));
+        }
+        // One visit has more new items than any item keeps neighbours, and they are all as close to each other.
+        (63..220).for_each(|item| click(&db, "long", item, LATER + item, Some(3)));
+        // Item 7 leads to more new items than count as its sequels, and each of those leads somewhere else.
+        for (visit, item) in (120..160).flat_map(|item| (0..5).map(move |time| (format!("v{item}-{time}"), item))) {
+            [7, item, item % 60].into_iter().zip(LATER..).for_each(|(item, at)| click(&db, &visit, item, at, None));
+        }
+        // A basket has no order of its own.
+        let basket =
+            "INSERT INTO recsys_events SELECT 6, value, 'purchase', 1, ?, NULL FROM json_each('[14, 21, 130, 150]')";
+        (LATER..LATER + 5).for_each(|at| assert_eq!(db.execute(basket, [at]), Ok(4)));
+        update(&db, json!({"appended": true}));
+        answers(&db)
+    };
+    assert_same(&taken_in([60..140, 140..220]), &taken_in([140..220, 60..140]), "in the other order");
 }
 
 #[test]

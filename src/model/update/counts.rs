@@ -33,7 +33,7 @@ impl Model {
         taken: &mut Taken,
         job: &Job,
     ) -> Result<Vec<(&'static str, bool)>> {
-        let (items, [before, after]) = changed_logs(edits, conventions, job)?;
+        let (items, [before, after]) = self.changed_logs(source, edits, conventions, job)?;
         let activity = |log: &Log| Activity::with_recent_from(conventions[1].recent_from, log, job);
         let activities = [activity(&before)?, activity(&after)?];
         self.signals.inventory.prepare_for(source, items.len())?;
@@ -47,8 +47,8 @@ impl Model {
         }
         let revision = Revision {
             items: &items,
-            before: Usage { log: &before, activity: &activities[0], seed },
-            after: Usage { log: &after, activity: &activities[1], seed },
+            before: Usage::new(&before, &activities[0], seed),
+            after: Usage::new(&after, &activities[1], seed),
         };
         let (used, mut inexact) = (self.used_signals(source)?, Vec::new());
         let names: Vec<&'static str> = self.signals.among(&used).into_iter().map(|(name, _)| name).collect();
@@ -61,6 +61,30 @@ impl Model {
         Ok(inexact)
     }
 
+    /// The edited timelines before and after, and the model's numbers of their items.
+    fn changed_logs(
+        &self,
+        source: &dyn Source,
+        edits: &[Edit],
+        conventions: [&Conventions; 2],
+        job: &Job,
+    ) -> Result<(Vec<u32>, [Log; 2])> {
+        let timelines = |at: usize| {
+            let fill = |(): &mut (), edit: usize, timeline: &mut Vec<Event>| {
+                *timeline = conventions[at].counted(&edits[edit].records(at), edits[edit].actor.visit());
+            };
+            let mut timelines = Ragged::build(edits.len(), job, || (), fill)?;
+            self.shuffle_baskets(source, &mut timelines).map(|()| timelines)
+        };
+        let timelines = [timelines(0)?, timelines(1)?];
+        let items = crate::data::log::items(timelines.iter().flat_map(Ragged::values));
+        let logs = timelines.map(|mut timelines| {
+            timelines.filter_map(|event| Some(Event { item: items.binary_search(&event.item).ok()? as u32, ..event }));
+            conventions[1].log_of(timelines, edits.len(), items.len())
+        });
+        Ok((items, logs))
+    }
+
     /// Counts the `due` signals again, but the factorised ones only if `factorises`. Gives those that still wait.
     pub fn recount(
         &mut self,
@@ -70,6 +94,8 @@ impl Model {
         factorises: bool,
         job: &Job,
     ) -> Result<Vec<String>> {
+        let renumbering = self.renumbering(source, &usage.activity.counts)?;
+        let usage = &Usage { renumbering: &renumbering, ..*usage };
         let waiting = self.signals.among(due).into_iter().filter(|(_, signal)| signal.is_factorised() && !factorises);
         let waiting = waiting.map(|(name, _)| name.into()).collect();
         for signal in self.signals.among_mut(due) {
@@ -143,21 +169,4 @@ fn status(stock: Stock, has_row: bool, listing: Listing, norms: Norms) -> Status
         (_, Status::Cold) => Status::Cold,
         _ => Status::New,
     }
-}
-
-/// The edited timelines before and after, and the model's numbers of their items.
-fn changed_logs(edits: &[Edit], conventions: [&Conventions; 2], job: &Job) -> Result<(Vec<u32>, [Log; 2])> {
-    let timelines = |at: usize| {
-        let fill = |(): &mut (), edit: usize, timeline: &mut Vec<Event>| {
-            *timeline = conventions[at].counted(&edits[edit].records(at), edits[edit].actor.visit());
-        };
-        Ragged::build(edits.len(), job, || (), fill)
-    };
-    let timelines = [timelines(0)?, timelines(1)?];
-    let items = crate::data::log::items(timelines.iter().flat_map(Ragged::values));
-    let logs = timelines.map(|mut timelines| {
-        timelines.filter_map(|event| Some(Event { item: items.binary_search(&event.item).ok()? as u32, ..event }));
-        conventions[1].log_of(timelines, edits.len(), items.len())
-    });
-    Ok((items, logs))
 }

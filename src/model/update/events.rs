@@ -151,9 +151,10 @@ impl Model {
         if starts_over || needs_a_pass || factorises && !standing.behind.is_empty() {
             let (actors, items) = (self.log.actors(source, self.users.len())?, self.items.len());
             now.follow(&actors);
-            let log = if settles { now.fit(&actors, items, job)? } else { now.log(&actors, items, job)? };
+            let mut log = if settles { now.fit(&actors, items, job)? } else { now.log(&actors, items, job)? };
+            self.shuffle_baskets(source, &mut log.timelines)?;
             let activity = Activity::with_recent_from(now.recent_from, &log, job)?;
-            let usage = Usage { log: &log, activity: &activity, seed: options.seed };
+            let usage = Usage::new(&log, &activity, options.seed);
             standing.behind = self.recount(source, &usage, &standing.behind, factorises, job)?;
             standing.events_when_settled = settles.then_some(size.events).or(standing.events_when_settled);
             self.conventions.keep(source, now.clone())?;
@@ -165,7 +166,6 @@ impl Model {
         for (user, edit) in edits.iter().filter_map(|edit| Some((edit.actor.user()?, edit))) {
             job.check()?;
             self.follow_taste(source, user, edit)?;
-            self.describe_user(source, user, || now.counted(&edit.records(1), None))?;
             taken.users.push(user);
         }
         self.conventions.keep(source, now)?;

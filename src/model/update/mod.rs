@@ -9,6 +9,7 @@ mod counts;
 mod documents;
 mod events;
 mod live;
+mod new_items;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;

@@ -132,7 +132,7 @@ pub fn learn(
         signals.inventory.set(inventory(material, fold, &activity));
         for (signal, recounts) in signals.among_mut(used).into_iter().zip(&recounts) {
             if at.is_multiple_of(folds.len().div_ceil(*recounts)) {
-                signal.count(&Usage { log: &visible, activity: &activity, seed }, job)?;
+                signal.count(&Usage::new(&visible, &activity, seed), job)?;
             }
         }
         drop(activity);

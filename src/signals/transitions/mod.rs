@@ -46,10 +46,17 @@ impl Transitions {
     }
 
     /// The items that most often came right after this one.
-    pub fn sequels(&self, source: &dyn Source, item: u32) -> Result<Vec<Entry>> {
-        let followed = self.shares(source, item, NEXT)?.filter(|share| share.value > 0.0);
-        let mut sequels = followed.map(|share| Entry::new(share.index, share.value.sqrt())).collect();
-        sparse::keep_largest(&mut sequels, SEQUELS);
+    pub fn sequels(&self, item: u32, context: Context) -> Result<Vec<Entry>> {
+        let followed = self.shares(context.source, item, NEXT)?.filter(|share| share.value > 0.0);
+        let mut all = followed.map(|share| Entry::new(share.index, share.value.sqrt())).collect();
+        let (cut, mut sequels) = (sparse::cut(&mut all, SEQUELS), Vec::new());
+        // Ties go by number, and the numbers of new items are an accident of the updates that brought them.
+        for sequel in all {
+            if sequel.value > cut || context.signals.inventory.stock(context.source, sequel.index)?.origin().is_listed()
+            {
+                sequels.push(sequel);
+            }
+        }
         Ok(sequels)
     }
 
