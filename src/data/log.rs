@@ -13,6 +13,9 @@ pub const SEEN: f32 = 0.5;
 pub const RATING: u16 = 0;
 pub const CLICK: u16 = 1;
 
+/// Where more of the events than this come in baskets, there is no order to learn from or to measure.
+const MOST_IN_BASKETS: f32 = 0.9;
+
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Event {
@@ -138,6 +141,11 @@ impl Log {
     pub fn basket_share(&self) -> f32 {
         let count = |test: fn(&&Event) -> bool| self.events().iter().filter(test).count() as f32;
         count(|event| event.is(Event::IN_BASKET)) / count(|event| !event.is(Event::STARTS_VISIT)).max(1.0)
+    }
+
+    /// In a log of baskets, the few events that seem to follow another are lines of an order that was saved slowly.
+    pub fn has_order(&self) -> bool {
+        self.basket_share() <= MOST_IN_BASKETS
     }
 
     pub fn events(&self) -> &[Event] {

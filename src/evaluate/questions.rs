@@ -59,8 +59,8 @@ impl Round {
             Measure::Reorder => self.next_orders(),
             Measure::Basket => self.half_baskets(&mut random),
             Measure::Audience => self.audiences(),
-            Measure::NextHit => self.next_clicks(&mut random),
-            Measure::Rmse | Measure::Coverage | Measure::Similar | Measure::Labels => Vec::new(),
+            Measure::NextHit if self.known.has_order() => self.next_clicks(&mut random),
+            Measure::NextHit | Measure::Rmse | Measure::Coverage | Measure::Similar | Measure::Labels => Vec::new(),
         };
         self.sample(questions, &mut random)
     }

@@ -38,6 +38,18 @@ fn in_the_shop_the_model_is_ahead_of_what_one_would_otherwise_ship() {
 }
 
 #[test]
+fn an_order_line_that_was_saved_late_is_no_next_click() {
+    let db = shop();
+    db.execute_batch(
+        "UPDATE recsys_events SET at = at + 60
+         WHERE rowid IN (SELECT max(rowid) FROM recsys_events WHERE session % 20 = 0 GROUP BY session)",
+    )
+    .unwrap();
+    let found = evaluate(&db, json!({"measures": ["basket_ndcg", "next_hit"], "split": "per_user"}));
+    assert!(found.contains_key("recsys basket_ndcg") && !found.contains_key("recsys next_hit"), "{found:?}");
+}
+
+#[test]
 fn on_the_news_site_all_time_popularity_is_far_behind() {
     let found = evaluate(&news(), json!({"measures": ["ndcg"]}));
     assert!(found["recsys ndcg"][0] > found["trending ndcg"][2], "{found:?}");

@@ -17,8 +17,6 @@ use crate::sections::{Codec, Rows, Section, Source, sections};
 /// Added to an item's count, so that a lone click does not look like a certainty.
 pub const SHRINKAGE: f32 = 2.0;
 const SEQUELS: usize = 10;
-/// Where more of the events than this come in baskets, there is no order to learn from.
-const MOST_IN_BASKETS: f32 = 0.9;
 /// Clicks since the training that it takes to overrule the ranker, and a weight that does.
 const FEWEST_NEW_CLICKS: f32 = 20.0;
 const DECISIVE: f32 = 100.0;
@@ -72,7 +70,7 @@ impl Transitions {
 
 impl Signal for Transitions {
     fn applies(&self, material: &Material) -> bool {
-        material.usage.log.basket_share() <= MOST_IN_BASKETS
+        material.usage.log.has_order()
     }
 
     fn memory(&self, work: &Work) -> f64 {
