@@ -10,4 +10,7 @@ if [[ -f $command && $(head -c 2 "$command") != '#!' ]]; then
     printf '#!/usr/bin/env bash\nexec qemu-aarch64 %q "$@"\n' "$command.arm64" >"$command"
     chmod +x "$command"
 fi
-RECSYS_TEST_EMULATOR=qemu-aarch64 exec qemu-aarch64 "$@"
+
+# A test's limit on address space binds qemu too, so qemu's own allocator must not reserve any for each thread. The
+# emulated program's allocator is left as it is.
+RECSYS_TEST_EMULATOR=$(realpath "$0") MALLOC_ARENA_MAX=1 exec qemu-aarch64 -U MALLOC_ARENA_MAX "$@"
