@@ -6,6 +6,8 @@ set -euo pipefail
 command=$(dirname "$1")/../recsys
 if [[ -f $command && $(head -c 2 "$command") != '#!' ]]; then
     command=$(realpath "$command")
+    # On a second run the two are links to one file, which `mv` refuses.
+    rm -f "$command.arm64"
     mv "$command" "$command.arm64"
     printf '#!/usr/bin/env bash\nexec qemu-aarch64 %q "$@"\n' "$command.arm64" >"$command"
     chmod +x "$command"
