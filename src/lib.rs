@@ -25,7 +25,9 @@ mod data;
 mod embeddings;
 mod error;
 mod evaluate;
+mod events;
 mod functions;
+mod ids;
 mod job;
 mod kernels;
 mod labels;
@@ -35,10 +37,13 @@ mod model;
 mod options;
 mod ranking;
 mod rating;
+mod recommender;
 mod sections;
 mod signals;
 mod store;
 mod text;
+mod trainer;
+mod updater;
 
 /// The version of rusqlite whose connections [`register`] takes.
 pub use rusqlite;

@@ -64,7 +64,7 @@ struct Share {
 
 impl CorpusBuilder {
     pub fn new(options: &Options) -> Self {
-        Self { analyzer: Analyzer::new(options), ..Self::default() }
+        Self { analyzer: Analyzer::new(&options.text), ..Self::default() }
     }
 
     pub fn add(&mut self, batch: &[Document], job: &Job) -> Result<()> {
@@ -123,7 +123,7 @@ impl CorpusBuilder {
         let Self { met, mut corpus, titles, .. } = self;
         let mut counts = vec![0; met.len()];
         corpus.texts.values().iter().for_each(|&word| counts[word as usize] += 1);
-        let (vocabulary, renumbered) = Vocabulary::choose(met, &counts, options);
+        let (vocabulary, renumbered) = Vocabulary::choose(met, &counts, &options.text);
         corpus.texts.filter_map(|word| Some(renumbered[word as usize]));
         if options.uses("words") {
             let (stop_list, lead) = (&vocabulary.analyzer.stop_list, record::lead(titles.len()));

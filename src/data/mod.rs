@@ -1,29 +1,17 @@
 //! What a model learns from, held as compact integers.
 
-pub mod activity;
-pub mod actors;
 pub mod attributes;
-pub mod clock;
-pub mod conventions;
 pub mod corpus;
-pub mod events;
-pub mod ids;
-pub mod kinds;
-pub mod log;
 pub mod marks;
-mod pace;
-pub mod records;
-pub mod renumbering;
-pub mod scale;
 pub mod tfidf;
-mod timelines;
 mod work;
 
 use self::attributes::Attributes;
 use self::corpus::Corpus;
-use self::events::Events;
-use self::ids::{Id, Ids};
+
 use self::marks::Marks;
+use crate::events::rows::Events;
+use crate::ids::{Id, Ids};
 use crate::kernels::{Matrix, MatrixExt};
 
 /// Everything that one training reads. Items and users are numbered from 0.

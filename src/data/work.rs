@@ -1,7 +1,7 @@
 //! The size of a data set, in the terms that memory is estimated from.
 
 use super::Dataset;
-use super::events::Events;
+use crate::events::rows::Events;
 use crate::memory::Work;
 use crate::options::{Algorithm, Options};
 

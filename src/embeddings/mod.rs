@@ -11,8 +11,8 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 use crate::data::Dataset;
-use crate::data::activity::Activity;
 use crate::error::{Error, Result, invalid};
+use crate::events::activity::Activity;
 use crate::job::Job;
 use crate::kernels::{Matrix, MatrixExt};
 use crate::options::{Algorithm, Choice, Json, Options};

@@ -8,15 +8,18 @@ use super::estimate::{Estimate, Observations};
 use super::measures::{self, TOP};
 use super::questions::{Query, Question, Round};
 use super::{Figure, Measure};
-use crate::data::activity::Activity;
-use crate::data::ids::{Id, Ids};
 use crate::error::{Error, Result};
+use crate::events::activity::Activity;
+use crate::ids::{Id, Ids};
 use crate::job::Job;
 use crate::kernels::{self, Entry, Ragged, Sparse};
 use crate::model::Model;
 use crate::options::Options;
 use crate::options::lists::{ListOptions, Repeats};
+use crate::recommender::Recommender;
+use crate::recommender::items::Subject;
 use crate::sections::Resident;
+use crate::updater::Updater;
 
 /// Of several labels an item, the `labels` measure takes this many of the most used, as Djuric et al. did.
 const GENRES: usize = 8;
@@ -178,23 +181,25 @@ impl Exam {
 
     /// Asks the model as SQL would: by ids.
     fn ask(&self, model: &Model, query: &Query) -> Result<Vec<u32>> {
-        let (plain, source) = (ListOptions::default(), &Resident);
+        let (recommender, mut options) = (Recommender { model, source: &Resident }, ListOptions::default());
+        if let Query::Reorder { .. } = query {
+            options.repeats = Repeats::Allowed;
+        }
         let items = |items: &[u32]| items.iter().map(|&item| id(&self.items, item)).collect::<Result<Vec<_>>>();
+        let about =
+            |subject| recommender.list(recommender.request(subject, &options, |user| model.history(&Resident, user))?);
         let mut list = match query {
-            Query::Discover { user } => model.recommend(source, id(&self.users, *user)?, &plain),
-            Query::Reorder { user } => {
-                model.recommend(source, id(&self.users, *user)?, &ListOptions { repeats: Repeats::Allowed, ..plain })
-            }
-            Query::Together { given } => model.together(source, &items(given)?, &plain),
-            Query::Audience { item } => model.audience(source, id(&self.items, *item)?, &plain),
-            Query::Next { history } => model.next(source, &items(history)?, &plain),
-            Query::Similar { item } => model.similar(source, id(&self.items, *item)?, &plain),
+            Query::Discover { user } | Query::Reorder { user } => about(Subject::User(id(&self.users, *user)?)),
+            Query::Together { given } => about(Subject::Basket(items(given)?)),
+            Query::Audience { item } => recommender.audience(id(&self.items, *item)?, &options),
+            Query::Next { history } => about(Subject::Sequence(items(history)?)),
+            Query::Similar { item } => about(Subject::Item(id(&self.items, *item)?)),
         }?;
         let (ids, mut top) =
             (if matches!(query, Query::Audience { .. }) { &self.users } else { &self.items }, Vec::new());
         for position in 0..TOP {
-            let Some(row) = list.get(model, source, position, Some(TOP))? else { break };
-            top.extend(list.id(model, source, row)?.and_then(|id| ids.find(id)));
+            let Some(row) = list.get(recommender, position, Some(TOP))? else { break };
+            top.extend(list.id(recommender, row)?.and_then(|id| ids.find(id)));
         }
         Ok(top)
     }
@@ -261,10 +266,12 @@ impl Exam {
             let refits = [at > 0 || !is_fresh, alone.signals != trial.signals];
             for ((system, options), refits) in [("recsys", trial), ("vectors", alone)].into_iter().zip(refits) {
                 if refits {
-                    model.fit_users(&Resident, &users, ratings.clone(), &options, job)?;
+                    Updater::new(model, &Resident, &options, job).fit_users(&users, ratings.clone())?;
                 }
                 let predict = |exam: &Self, user, item| {
-                    Ok(model.predict(&Resident, id(&exam.users, user)?, id(&exam.items, item)?)?.0)
+                    Ok(Recommender { model, source: &Resident }
+                        .predict(id(&exam.users, user)?, id(&exam.items, item)?)?
+                        .0)
                 };
                 self.mark_misses((system, Some(at)), round, predict, job)?;
             }

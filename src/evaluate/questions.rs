@@ -6,9 +6,9 @@ use hashbrown::HashMap;
 use rand::seq::SliceRandom;
 
 use super::Measure;
-use crate::data::activity;
-use crate::data::events::{Events, Rating};
-use crate::data::log::{self, CLICK, Event, Log, RATING};
+use crate::events::activity;
+use crate::events::log::{self, CLICK, Event, Log, RATING};
+use crate::events::rows::{Events, Rating};
 use crate::kernels::{self, Random};
 
 const LONGEST_HISTORY: usize = 20;

@@ -3,18 +3,18 @@
 use super::Exam;
 use super::questions::Round;
 use super::split::MOST_QUESTIONS;
-use crate::data::clock::Clock;
-use crate::data::conventions::Conventions;
-use crate::data::events::{Events, Rating};
-use crate::data::log::Log;
-use crate::data::scale::Scale;
 use crate::data::{Dataset, Past};
 use crate::error::{Result, invalid};
+use crate::events::clock::Clock;
+use crate::events::conventions::Conventions;
+use crate::events::log::Log;
+use crate::events::rows::{Events, Rating};
+use crate::events::scale::Scale;
 use crate::job::Job;
 use crate::kernels::{Ragged, mix};
 use crate::model::Model;
 use crate::options::Options;
-use crate::ranking::training::folds;
+use crate::trainer::rankers::folds;
 
 /// Cuts fall in the latest events, one in this many of all.
 const LATEST_ONE_IN: usize = 5;

@@ -6,15 +6,15 @@ use rand::seq::SliceRandom;
 use super::Exam;
 use super::questions::Round;
 use crate::data::Dataset;
-use crate::data::actors::Actors;
-use crate::data::conventions::Conventions;
-use crate::data::events::{Action, Click, Events, NOBODY};
-use crate::data::scale::Scale;
 use crate::error::Result;
+use crate::events::actors::Actors;
+use crate::events::conventions::Conventions;
+use crate::events::rows::{Action, Click, Events, NOBODY};
+use crate::events::scale::Scale;
 use crate::job::Job;
 use crate::kernels::{self, Ragged, Random};
-use crate::model;
 use crate::options::Options;
+use crate::trainer;
 
 const HELD_ONE_IN: usize = 10;
 /// For each ranking measure. This many put its standard error below 0.01.
@@ -42,7 +42,7 @@ pub fn examine(mut data: Dataset, options: &Options, exam: &mut Exam, job: &Job)
         return Ok(());
     }
     data.events = kept;
-    exam.sit(&round, true, &mut model::train::train(data, options, job)?.0, job)
+    exam.sit(&round, true, &mut trainer::train(data, options, job)?.0, job)
 }
 
 pub(super) fn sample<T>(mut all: Vec<T>, random: &mut Random) -> Vec<T> {
@@ -124,7 +124,7 @@ fn held_sessions(sessions: &Ragged<Click>, random: &mut Random) -> Vec<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::events::Rating;
+    use crate::events::rows::Rating;
 
     /// Fifty users who rate 20 items, and 50 sessions of three clicks.
     fn events(time: impl Fn(u32) -> f64) -> Events {

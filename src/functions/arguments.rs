@@ -7,12 +7,12 @@ use std::rc::Rc;
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
-use crate::data::ids::Id;
 use crate::error::{Result, invalid};
+use crate::ids::Id;
 use crate::limits;
 use crate::options::lists::{ListOptions, Takes};
 use crate::options::{self, Json};
-use crate::store::live;
+
 use crate::store::snapshot::{Cache, Snapshot};
 use crate::store::values::{self, Reading};
 
@@ -67,25 +67,10 @@ impl<'a> Call<'a> {
 
     /// For the arguments `[model] [, options]` from `at` on, where the options may stand in the model's place.
     pub fn snapshot_and_options(&self, at: usize, takes: Takes) -> Result<(Rc<Snapshot>, ListOptions)> {
-        // Release 1 took a model's name that starts with a brace, if it is not JSON.
-        let in_place = starts_as_json(self.value(at)).then(|| self.options(at).ok()).flatten().flatten();
-        let (snapshot, given) = match (in_place, self.options(at + 1)?) {
-            (Some(_), Some(_)) => {
-                return Err(invalid!("{} takes the model's name first and the options second", self.function));
-            }
-            (Some(given), None) => (self.open(None)?, Some(given)),
-            (None, given) => match self.snapshot(at) {
-                Err(_) if starts_as_json(self.value(at)) && given.is_none() => (self.open(None)?, self.options(at)?),
-                snapshot => (snapshot?, given),
-            },
-        };
+        let (name, given) = self.model_and_options(at)?;
+        let snapshot = self.open(name)?;
         let defaults = snapshot.model().list_defaults(&snapshot.pages)?;
-        let mut options = ListOptions::new(self.function, takes, given.unwrap_or_default(), defaults)?;
-        let user = if takes.user { options.user.as_ref().and_then(Id::from_json) } else { self.id(0) };
-        if let Some(user) = user.filter(|_| options.live) {
-            options.live_history = Some(bytemuck::cast_slice(&live::history(self.db, &snapshot, user)?).to_vec());
-        }
-        Ok((snapshot, options))
+        Ok((snapshot, ListOptions::new(self.function, takes, given.unwrap_or_default(), defaults)?))
     }
 
     fn open(&self, name: Option<Cow<str>>) -> Result<Rc<Snapshot>> {
@@ -109,12 +94,12 @@ impl<'a> Call<'a> {
         self.get(at, "options", within_limit)?.map(|text| options::parse(&text)).transpose()
     }
 
-    /// The arguments `[model] [, options]`, where a lone one that starts with `{` is the options.
-    pub fn model_and_options(&self) -> Result<(Option<Cow<'a, str>>, Option<Json>)> {
-        match (starts_as_json(self.value(0)), self.values.len()) {
-            (true, 1) => Ok((None, self.options(0)?)),
+    /// The arguments `[model] [, options]` from `at` on, where a lone one that starts with `{` is the options.
+    pub fn model_and_options(&self, at: usize) -> Result<(Option<Cow<'a, str>>, Option<Json>)> {
+        match (starts_as_json(self.value(at)), self.value(at + 1)) {
+            (true, ValueRef::Null) => Ok((None, self.options(at)?)),
             (true, _) => Err(invalid!("{} takes the model's name first and the options second", self.function)),
-            (false, _) => Ok((self.model(0)?, self.options(1)?)),
+            (false, _) => Ok((self.model(at)?, self.options(at + 1)?)),
         }
     }
 

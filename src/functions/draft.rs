@@ -5,16 +5,16 @@ use hashbrown::HashMap;
 use rusqlite::Connection;
 
 use super::runner::Runner;
-use crate::data::ids::Ids;
 use crate::error::{Error, Result};
+use crate::ids::Ids;
 use crate::job::Job;
 use crate::model::Model;
-use crate::model::update::Scope;
 use crate::options::Options;
 use crate::sections::{IdMap, Resident, Source};
 use crate::store::dataset::Reader;
 use crate::store::journal::Journal;
 use crate::store::{catalog, forget, host, snapshot};
+use crate::updater::{Scope, Updater};
 
 /// How far the database had come when a draft last read it.
 pub struct Moment {
@@ -99,7 +99,7 @@ impl Draft<'_> {
         let (mut model, options) = (std::mem::take(&mut self.model), self.options.clone());
         self.model = self.runner.run(&Resident, move |source, job| {
             forget_all(&mut model, source, &new, &options, job)?;
-            changes.map(|changes| model.update(source, changes, &options, job)).transpose()?;
+            changes.map(|changes| Updater::new(&mut model, source, &options, job).update(changes)).transpose()?;
             forget_all(&mut model, source, &again, &options, job).map(|()| model)
         })?;
         Ok(true)
@@ -127,7 +127,7 @@ impl Draft<'_> {
 fn forget_all(model: &mut Model, source: &dyn Source, hashes: &[u64], options: &Options, job: &Job) -> Result<()> {
     for &hash in hashes {
         if let Some(user) = model.users.find_hashed(source, hash)? {
-            model.forget(source, Some(user), &[], options, job)?;
+            Updater::new(model, source, options, job).forget(&[user], &[])?;
         }
     }
     Ok(())

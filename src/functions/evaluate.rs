@@ -7,18 +7,18 @@ use super::arguments::Call;
 use super::runner::Runner;
 use super::table::Rows;
 use crate::data::Dataset;
-use crate::data::conventions::Conventions;
 use crate::error::{Result, invalid};
 use crate::evaluate::replay::Replay;
 use crate::evaluate::sweep::{Request, SplitBy, sharing_a_training};
 use crate::evaluate::{Estimate, Exam, Figure, Measure, leaks, split};
-use crate::model;
-use crate::model::update::Scope;
+use crate::events::conventions::Conventions;
 use crate::options::{Choice, Inputs, Json, Options};
 use crate::sections::Resident;
 use crate::store::dataset::Reader;
 use crate::store::workers::Workers;
 use crate::store::{catalog, input};
+use crate::trainer;
+use crate::updater::{Scope, Updater};
 
 const SEES_THE_FUTURE: &str = "the events have times, and the split \"per_user\" lets training see what other people \
     did later, which flatters personal lists where tastes change; \"split\": \"time\" is truer";
@@ -128,13 +128,15 @@ fn replay(
     }
     let (data, theirs) =
         (Reader::new(db, inputs)?.limited_to(replay.past(0)).dataset(options, runner)?, options.clone());
-    let (mut model, _) = runner.compute(move |job| model::train::train(data, &theirs, job))?;
+    let (mut model, _) = runner.compute(move |job| trainer::train(data, &theirs, job))?;
     for cut in 0..replay.cuts.len() {
         let mut read =
             || Reader::new(db, inputs)?.limited_to(replay.past(cut)).changes(&model, &Resident, &Scope::ALL, runner);
         let (changes, theirs) = ((cut > 0).then(&mut read).transpose()?, options.clone());
         (model, replay, exam) = runner.compute(move |job| {
-            changes.map(|changes| model.update(&Resident, changes, &theirs, job)).transpose()?;
+            changes
+                .map(|changes| Updater::new(&mut model, &Resident, &theirs, job).update(changes.refitting()))
+                .transpose()?;
             replay.examine(cut, &mut exam, &mut model, job).map(|()| (model, replay, exam))
         })?;
     }

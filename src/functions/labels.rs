@@ -12,6 +12,7 @@ use super::writers::refitting;
 use crate::error::Result;
 use crate::store::dataset::Reader;
 use crate::store::{save, snapshot, values};
+use crate::updater::Updater;
 
 pub fn fit(call: &Call, summary: &mut Summary) -> Result<()> {
     let (version, options, remembered) = refitting(call, &["labels"])?;
@@ -28,9 +29,11 @@ pub fn fit(call: &Call, summary: &mut Summary) -> Result<()> {
             labels.left_out
         ));
     }
-    let seed = options.seed;
+
     let (model, (examples, accuracy)) = runner.run(&pages, move |source, job| {
-        model.fit_labels(source, &labels.names, &labels.by_item, seed, job).map(|report| (model, report))
+        Updater::new(&mut model, source, &options, job)
+            .fit_labels(&labels.names, &labels.by_item)
+            .map(|report| (model, report))
     })?;
     summary.set("items", examples.len());
     summary.set("labels", examples.names.len());
@@ -46,11 +49,11 @@ pub fn fit(call: &Call, summary: &mut Summary) -> Result<()> {
 pub fn classify(call: &Call) -> Result<Box<dyn Rows>> {
     let (value, as_vector) = (call.value(0), || call.get(0, "vector", values::vector));
     if let ValueRef::Blob(_) = value {
-        return list(call, as_vector()?.as_deref(), |model, source, vector| model.classify(source, Some(vector)));
+        return list(call, as_vector()?.as_deref(), |recommender, vector| recommender.classify(Some(vector)));
     }
     // An id may look like a JSON array, so the items are asked first.
-    list(call, call.id(0), |model, source, item| match model.classify_item(source, item)? {
-        None => model.classify(source, as_vector().ok().flatten().as_deref()),
+    list(call, call.id(0), |recommender, item| match recommender.classify_item(item)? {
+        None => recommender.classify(as_vector().ok().flatten().as_deref()),
         Some(list) => Ok(list),
     })
 }

@@ -24,17 +24,13 @@ pub const ALL: &[Scalar] = &[
 fn predict(call: &Call) -> Result<Value> {
     let (Some(user), Some(item)) = (call.id(0), call.id(1)) else { return Ok(Value::Null) };
     let snapshot = call.snapshot(2)?;
-    Ok(snapshot.model().predict(&snapshot.pages, user, item)?.0.into())
+    Ok(snapshot.recommender().predict(user, item)?.0.into())
 }
 
 fn infer(call: &Call) -> Result<Value> {
     let Some(text) = call.text(0, "text")? else { return Ok(Value::Null) };
     let snapshot = call.snapshot(1)?;
-    Ok(snapshot
-        .model()
-        .infer(&snapshot.pages, &text)?
-        .map(|vector| bytemuck::cast_slice::<f32, u8>(&vector).to_vec())
-        .into())
+    Ok(snapshot.recommender().infer(&text)?.map(|vector| bytemuck::cast_slice::<f32, u8>(&vector).to_vec()).into())
 }
 
 fn cosine(call: &Call) -> Result<Value> {

@@ -7,17 +7,19 @@ use serde::de::IgnoredAny;
 
 use super::arguments::Call;
 use super::table::{Definition, Order, Rows, no_rows};
-use crate::data::ids::Id;
 use crate::error::Result;
+use crate::ids::Id;
 use crate::limits;
-use crate::model::Model;
-use crate::model::list::List;
-use crate::model::predict::Prediction;
 use crate::options::lists::{ListOptions, Takes};
+use crate::ranking::request::Request;
 use crate::ranking::top_k::Scored;
-use crate::sections::Source;
+use crate::recommender::Recommender;
+use crate::recommender::items::Subject;
+use crate::recommender::list::List;
+use crate::recommender::predict::Prediction;
+
 use crate::store::snapshot::Snapshot;
-use crate::store::values;
+use crate::store::{live, values};
 
 const ITEMS: &[&str] = &["rank INTEGER", "item", "score REAL"];
 const OFFERS: &[&str] = &["rank INTEGER", "item", "score REAL", "basis TEXT"];
@@ -51,18 +53,20 @@ const fn ranked(
 }
 
 pub const ALL: &[Definition] = &[
-    ranked("recsys_similar", ITEMS, ITEM_LIST, |call| list_with(call, TAKES_USER, call.id(0), Model::similar)),
+    ranked("recsys_similar", ITEMS, ITEM_LIST, |call| items(call, TAKES_USER, call.id(0).map(Subject::Item))),
     ranked("recsys_search", ITEMS, QUERY_LIST, search),
-    ranked("recsys_keywords", WORDS, FOR_ITEM, |call| list(call, call.id(0), Model::keywords)),
+    ranked("recsys_keywords", WORDS, FOR_ITEM, |call| {
+        list(call, call.id(0), |recommender, item| recommender.keywords(item))
+    }),
     ranked("recsys_related_words", WORDS, FOR_QUERY, related_words),
-    ranked("recsys_recommend", OFFERS, USER_LIST, |call| list_with(call, TAKES_REPEATS, call.id(0), Model::recommend)),
+    ranked("recsys_recommend", OFFERS, USER_LIST, |call| items(call, TAKES_REPEATS, call.id(0).map(Subject::User))),
     ranked("recsys_next", OFFERS, QUERY_LIST, next),
     ranked("recsys_together", OFFERS, QUERY_LIST, together),
     Definition { required: 0, ..ranked("recsys_trending", ITEMS, &["k", "model", "list_options"], trending) },
-    ranked("recsys_audience", USERS, ITEM_LIST, |call| {
-        list_with(call, Takes { lists_items: false, ..TAKES_REPEATS }, call.id(0), Model::audience)
+    ranked("recsys_audience", USERS, ITEM_LIST, audience),
+    ranked("recsys_similar_users", USERS, FOR_USER, |call| {
+        list(call, call.id(0), |recommender, user| recommender.similar_users(user))
     }),
-    ranked("recsys_similar_users", USERS, FOR_USER, |call| list(call, call.id(0), Model::similar_users)),
     ranked("recsys_classify", LABELS, FOR_ITEM, super::labels::classify),
     Definition {
         order: Order::None,
@@ -91,43 +95,51 @@ pub const ALL: &[Definition] = &[
 pub fn list<T>(
     call: &Call,
     subject: Option<T>,
-    ask: impl FnOnce(&Model, &dyn Source, T) -> Result<List>,
+    ask: impl FnOnce(Recommender, T) -> Result<List>,
 ) -> Result<Box<dyn Rows>> {
     let Some(subject) = subject else { return Ok(no_rows()) };
     let snapshot = call.snapshot(2)?;
-    Ok(Box::new(Ranked { list: ask(snapshot.model(), &snapshot.pages, subject)?, snapshot, row: None }))
+    Ok(Box::new(Ranked { list: ask(snapshot.recommender(), subject)?, snapshot, row: None }))
 }
 
-/// The same for a list that takes options.
-fn list_with<T>(
-    call: &Call,
-    takes: Takes,
-    subject: Option<T>,
-    ask: impl FnOnce(&Model, &dyn Source, T, &ListOptions) -> Result<List>,
-) -> Result<Box<dyn Rows>> {
+/// A list of items, whose model and options are the last two arguments. NULL for the subject gives no rows.
+fn items(call: &Call, takes: Takes, subject: Option<Subject>) -> Result<Box<dyn Rows>> {
     let Some(subject) = subject else { return Ok(no_rows()) };
-    let (snapshot, options) = call.snapshot_and_options(2, takes)?;
-    Ok(Box::new(Ranked { list: ask(snapshot.model(), &snapshot.pages, subject, &options)?, snapshot, row: None }))
+    let (snapshot, options) = call.snapshot_and_options(call.values.len() - 2, takes)?;
+    let list = snapshot.recommender().list(request(call, &snapshot, subject, &options)?)?;
+    Ok(Box::new(Ranked { list, snapshot, row: None }))
+}
+
+fn request(call: &Call, snapshot: &Snapshot, subject: Subject, options: &ListOptions) -> Result<Option<Request>> {
+    snapshot.recommender().request(subject, options, |user| match options.live {
+        true => live::history(call.db, snapshot, user),
+        false => snapshot.model().history(&snapshot.pages, user),
+    })
+}
+
+fn audience(call: &Call) -> Result<Box<dyn Rows>> {
+    let Some(item) = call.id(0) else { return Ok(no_rows()) };
+    let (snapshot, options) = call.snapshot_and_options(2, Takes { lists_items: false, ..TAKES_REPEATS })?;
+    Ok(Box::new(Ranked { list: snapshot.recommender().audience(item, &options)?, snapshot, row: None }))
 }
 
 fn trending(call: &Call) -> Result<Box<dyn Rows>> {
-    let (snapshot, options) = call.snapshot_and_options(1, TAKES_ALL)?;
-    Ok(Box::new(Ranked { list: snapshot.model().trending(&snapshot.pages, &options)?, snapshot, row: None }))
+    items(call, TAKES_ALL, Some(Subject::Anyone))
 }
 
 fn search(call: &Call) -> Result<Box<dyn Rows>> {
-    if let ValueRef::Blob(_) = call.value(0) {
-        return list_with(call, TAKES_QUERY, call.get(0, "vector", values::vector)?.as_deref(), Model::nearest);
+    if let ValueRef::Blob(_) | ValueRef::Null = call.value(0) {
+        return items(call, TAKES_QUERY, call.get(0, "vector", values::vector)?.map(Subject::Vector));
+    }
+    // Text such as `[1]` is a footnote far more often than a vector, unless it has just the right width.
+    if let Ok(Some(vector)) = values::vector(call.value(0)) {
+        let (snapshot, _) = call.snapshot_and_options(2, TAKES_QUERY)?;
+        if vector.len() == snapshot.model().dimensions() || !snapshot.recommender().reads_text() {
+            return items(call, TAKES_QUERY, Some(Subject::Vector(vector)));
+        }
     }
     // An empty text may come with the option `vector`.
-    let text = call.text(0, "query")?.or((call.value(0) != ValueRef::Null).then_some("".into()));
-    list_with(call, TAKES_QUERY, text.as_deref(), |model, source, text, options| match values::vector(call.value(0)) {
-        // Text such as `[1]` is a footnote far more often than a vector, unless it has just the right width.
-        Ok(Some(vector)) if vector.len() == model.dimensions() || !model.reads_text() => {
-            model.nearest(source, &vector, options)
-        }
-        _ => model.search(source, text, options),
-    })
+    items(call, TAKES_QUERY, Some(Subject::Text(&call.text(0, "query")?.unwrap_or_default())))
 }
 
 fn related_words(call: &Call) -> Result<Box<dyn Rows>> {
@@ -138,24 +150,23 @@ fn related_words(call: &Call) -> Result<Box<dyn Rows>> {
         )),
         _ => values::text(value),
     };
-    list(call, call.get(0, "query", within_limit)?.as_deref(), Model::related_words)
+    list(call, call.get(0, "query", within_limit)?.as_deref(), |recommender, sum| recommender.related_words(sum))
 }
 
 fn next(call: &Call) -> Result<Box<dyn Rows>> {
-    list_with(call, TAKES_ALL, id_array(call, "history")?.as_ref().and_then(Id::list).as_deref(), Model::next)
+    items(call, TAKES_ALL, id_array(call, "history")?.as_ref().and_then(Id::list).map(Subject::Sequence))
 }
 
 fn together(call: &Call) -> Result<Box<dyn Rows>> {
-    let is_array = matches!(call.value(0), ValueRef::Text(text) if text.trim_ascii_start().starts_with(b"["));
-    let array = is_array.then(|| id_array(call, "basket"));
-    let one = call.id(0).map(|item| vec![item]);
-    list_with(call, TAKES_USER, one.as_deref(), |model, source, one, options| match array {
-        // An id may look like a JSON array, so the items are asked first.
-        Some(array) if model.items.find(source, one[0])?.is_none() => {
-            model.together(source, &array?.as_ref().and_then(Id::list).unwrap_or_default(), options)
+    let Some(item) = call.id(0) else { return Ok(no_rows()) };
+    // An id may look like a JSON array, so the items are asked first.
+    if matches!(item, Id::Text(text) if text.trim_ascii_start().starts_with(b"[")) {
+        let (snapshot, _) = call.snapshot_and_options(2, TAKES_USER)?;
+        if snapshot.model().items.find(&snapshot.pages, item)?.is_none() {
+            return items(call, TAKES_USER, id_array(call, "basket")?.as_ref().and_then(Id::list).map(Subject::Basket));
         }
-        _ => model.together(source, one, options),
-    })
+    }
+    items(call, TAKES_USER, Some(Subject::Basket(vec![item])))
 }
 
 /// The first argument as a JSON array of ids.
@@ -194,18 +205,18 @@ struct Ranked {
 
 impl Rows for Ranked {
     fn seek(&mut self, position: usize, end: Option<usize>) -> Result<bool> {
-        self.row = self.list.get(self.snapshot.model(), &self.snapshot.pages, position, end)?;
+        self.row = self.list.get(self.snapshot.recommender(), position, end)?;
         Ok(self.row.is_some())
     }
 
     fn value(&self, position: usize, column: usize) -> Result<ToSqlOutput<'_>> {
-        let (model, source) = (self.snapshot.model(), &self.snapshot.pages);
+        let recommender = self.snapshot.recommender();
         Ok(match (self.row, column) {
             (None, _) => ToSqlOutput::Owned(Value::Null),
             (_, 0) => (position as i64 + 1).into(),
-            (Some(row), 1) => ToSqlOutput::Borrowed(values::from_id(self.list.id(model, source, row)?)),
+            (Some(row), 1) => ToSqlOutput::Borrowed(values::from_id(self.list.id(recommender, row)?)),
             (Some(row), 2) => row.score.into(),
-            (Some(row), _) => self.list.basis(model, source, row)?.name().into(),
+            (Some(row), _) => self.list.basis(recommender, row)?.name().into(),
         })
     }
 }
@@ -215,9 +226,9 @@ fn predict(call: &Call) -> Result<Box<dyn Rows>> {
     let snapshot = call.snapshot(2)?;
     let (model, source) = (snapshot.model(), &snapshot.pages);
     let Some(item) = call.id(1) else {
-        return Ok(Box::new(Predictions { all: model.predict_all(source, user)?, snapshot }));
+        return Ok(Box::new(Predictions { all: snapshot.recommender().predict_all(user)?, snapshot }));
     };
-    let (rating, basis) = model.predict(source, user, item)?;
+    let (rating, basis) = snapshot.recommender().predict(user, item)?;
     let known = model.items.find(source, item)?.map(|number| model.items.id(source, number)).transpose()?.flatten();
     Ok(Box::new(vec![vec![values::owned(known.or(Some(item))), rating.into(), basis.name().to_owned().into()]]))
 }
@@ -246,8 +257,9 @@ fn explain(call: &Call) -> Result<Box<dyn Rows>> {
     let (Some(user), Some(item)) = (call.id(0), call.id(1)) else { return Ok(no_rows()) };
     let (snapshot, options) = call.snapshot_and_options(2, TAKES_REPEATS)?;
     let (model, source) = (snapshot.model(), &snapshot.pages);
+    let Some(request) = request(call, &snapshot, Subject::User(user), &options)? else { return Ok(no_rows()) };
     let mut rows: Vec<Vec<Value>> = Vec::new();
-    for part in model.explain(source, user, item, &options)? {
+    for part in snapshot.recommender().explain(&request, item)? {
         let because = part.because.map(|item| model.items.id(source, item)).transpose()?.flatten();
         rows.push(vec![part.signal.to_owned().into(), values::owned(because), part.contribution.into()]);
     }

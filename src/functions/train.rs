@@ -10,12 +10,12 @@ use super::draft::{Draft, Moment, Reach};
 use super::runner::Runner;
 use super::summary::Summary;
 use crate::error::{Error, Result};
-use crate::model;
 use crate::options::{Choice, Json, Options};
 use crate::sections::{Change, Resident, Sections};
 use crate::store::dataset::Reader;
 use crate::store::staging::{self, Stage};
 use crate::store::{catalog, forget, host, save, schema};
+use crate::trainer;
 
 /// A model of no more pages is stored in one commit.
 const FEW_PAGES: usize = 1000;
@@ -27,7 +27,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
     // Autocommit does not tell: under a statement that reads a table, commits would keep its snapshot open.
     let is_free = host::transaction_state(call.db) == ffi::SQLITE_TXN_NONE && call.db.is_autocommit();
-    let (name, given) = call.model_and_options()?;
+    let (name, given) = call.model_and_options(0)?;
     let existing = catalog::named(call.db, name.as_deref())?;
     let name = existing.clone().or(name.map(String::from)).unwrap_or("default".into());
     let reused = || existing.map_or(Ok(Json::new()), |name| catalog::json(call.db, &name, "options"));
@@ -42,7 +42,7 @@ pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
         runner.use_one_thread()?;
     }
     let theirs = options.clone();
-    let (model, report) = runner.run(&Resident, move |_, job| model::train::train(data, &theirs, job))?;
+    let (model, report) = runner.run(&Resident, move |_, job| trainer::train(data, &theirs, job))?;
     summary.set("settings", report.settings);
     summary.fields.extend(report.figures);
     summary.warnings.extend(report.warnings);

@@ -2,24 +2,26 @@
 
 use std::time::{Duration, Instant};
 
+use rusqlite::types::ValueRef;
+
 use super::arguments::Call;
 use super::atomic;
 use super::draft::{Draft, Moment, Reach};
 use super::runner::Runner;
 use super::summary::Summary;
-use crate::data::ids::{Id, Ids};
 use crate::error::{Error, Result, excerpt, invalid};
-use crate::model::update::{Scope, Taken};
+use crate::ids::{Id, Ids};
 use crate::options::{self, Json, RUN_OPTIONS};
 use crate::sections::{Change, Sections};
 use crate::store::dataset::Reader;
 use crate::store::journal::Journal;
 use crate::store::snapshot::Reading;
 use crate::store::{catalog, host, pages, save, snapshot};
+use crate::updater::{Scope, Taken, Updater};
 
 /// An update that was overtaken sooner than this starts again under the write lock, where it cannot be.
 const SHORT: Duration = Duration::from_millis(500);
-/// Tries of a long one before it does the same.
+/// After this many tries, a long one catches up under the lock.
 const ROUNDS: usize = 3;
 
 struct Update<'a> {
@@ -29,23 +31,28 @@ struct Update<'a> {
     scope: Scope,
     /// How long the last try took before it came to write.
     took: Duration,
+    /// Set if no update can change the model: its name, and whether it has labels.
+    to_retrain: Option<(String, bool)>,
 }
 
 pub fn update(call: &Call, summary: &mut Summary) -> Result<()> {
-    let (name, given) = call.model_and_options()?;
+    let (name, given) = call.model_and_options(0)?;
     let mut given = given.unwrap_or_default();
     options::allow_only(&given, call.function, &[&["items", "users", "appended"], RUN_OPTIONS])?;
     let appended = options::take_flag(&mut given, "appended")?;
     let scope = Scope { items: take_ids(&mut given, "items")?, users: take_ids(&mut given, "users")?, appended };
-    let mut update = Update { call, name: name.as_deref(), given: &given, scope, took: Duration::ZERO };
-    for round in 0..ROUNDS {
-        match update.run(round > 0, summary) {
-            Err(Error::Overtaken(_)) if update.took >= SHORT => {}
-            Err(Error::Overtaken(_)) => break,
-            done => return done,
-        }
+    let mut update =
+        Update { call, name: name.as_deref(), given: &given, scope, took: Duration::ZERO, to_retrain: None };
+    update.retried(summary)?;
+    let Some((name, has_labels)) = update.to_retrain.take() else { return Ok(()) };
+    let by_name = Call { values: &[Some(ValueRef::Text(name.as_bytes()))], ..*call };
+    super::train::train(&by_name, &mut Summary::default())?;
+    if has_labels {
+        super::labels::fit(&by_name, &mut Summary::default())?;
     }
-    atomic::write(call, || update.run(false, summary))
+    update.retried(summary)?;
+    summary.warnings.push("the model held no log of events, so it has been trained again".into());
+    Ok(())
 }
 
 fn take_ids(given: &mut Json, option: &str) -> Result<Option<Ids>> {
@@ -57,6 +64,13 @@ fn take_ids(given: &mut Json, option: &str) -> Result<Option<Ids>> {
 }
 
 impl Update<'_> {
+    fn retried(&mut self, summary: &mut Summary) -> Result<()> {
+        atomic::retried(self.call, || match self.run(false, summary) {
+            Err(Error::Overtaken(_)) if self.took >= SHORT => self.run(true, summary),
+            done => done,
+        })
+    }
+
     /// If it `holds_all` of the model in memory, it can catch up with other updates, and need not start again.
     fn run(&mut self, holds_all: bool, summary: &mut Summary) -> Result<()> {
         let (db, started) = (self.call.db, Instant::now());
@@ -68,6 +82,10 @@ impl Update<'_> {
         drop(reading);
         let moment = holds_all.then(|| Moment::now(db, &name)).transpose()?;
         let (mut model, pages) = snapshot::open(db, "main", version)?;
+        if model.ledger.standing.get(&pages)?.needs_training {
+            self.to_retrain = Some((name, model.labels.names.len() > 0));
+            return Ok(());
+        }
         if holds_all {
             model.load_all(&pages)?;
         } else if self.scope.items.is_some() || self.scope.appended {
@@ -78,8 +96,9 @@ impl Update<'_> {
         summary.warnings.clear();
         summary.fields.extend(reader.finish(&mut summary.warnings));
         let theirs = options.clone();
-        let updated = runner
-            .run(&pages, move |source, job| model.update(source, changes, &theirs, job).map(|done| (model, done)));
+        let updated = runner.run(&pages, move |source, job| {
+            Updater::new(&mut model, source, &theirs, job).update(changes.refitting()).map(|done| (model, done))
+        });
         self.took = started.elapsed();
         let (model, (taken, report)) = updated?;
         if report.get("retraining_due") == Some(&true.into()) {

@@ -9,11 +9,11 @@ use super::boundary::{Scalar, WRITER};
 use super::runner::Runner;
 use super::summary::{Summary, shorten};
 use crate::error::{Error, Result, excerpt, invalid};
-use crate::model::update::Taken;
 use crate::options::{self, Json, Options, RATING_OPTIONS, RUN_OPTIONS};
 use crate::store::dataset::Reader;
 use crate::store::forget::Forgetting;
 use crate::store::{catalog, check, forget, input, input_tables, save, schema, snapshot, values};
+use crate::updater::{Taken, Updater};
 
 macro_rules! writer {
     ($name:literal, $arguments:expr, $run:expr) => {
@@ -80,7 +80,7 @@ fn init(call: &Call, summary: &mut Summary) -> Result<()> {
 /// For a function that fits one part of a stored model again, and takes the `allowed` options: the model, the
 /// options to run with, and those to store.
 pub fn refitting(call: &Call, allowed: &[&str]) -> Result<(catalog::Version, Options, Json)> {
-    let (name, given) = call.model_and_options()?;
+    let (name, given) = call.model_and_options(0)?;
     let mut given = given.unwrap_or_default();
     options::allow_only(&given, call.function, &[allowed, RUN_OPTIONS])?;
     let version = catalog::require(call.db, "main", name.as_deref())?;
@@ -101,7 +101,7 @@ fn fit_users(call: &Call, summary: &mut Summary) -> Result<()> {
     let ratings = reader.rating_rows(&mut items, &mut users, &mut runner)?;
     summary.fields.extend(reader.finish(&mut summary.warnings));
     let (model, (settings, left_out)) = runner.run(&pages, move |source, job| {
-        model.fit_users(source, &users, ratings, &options, job).map(|report| (model, report))
+        Updater::new(&mut model, source, &options, job).fit_users(&users, ratings).map(|report| (model, report))
     })?;
     if left_out > 0 {
         summary
@@ -168,10 +168,14 @@ fn forget_user(call: &Call, summary: &mut Summary) -> Result<()> {
         .get(0, "user", values::id)?
         .ok_or_else(|| invalid!("recsys_forget needs a user, and got NULL or empty text"))?;
     let forgetting: Forgetting = &|mut model, pages, (user, sessions), options| {
-        Runner::new(call.db, &options.with(&Json::from_iter([("progress".into(), false.into())]))?)?
-            .run(pages, move |source, job| {
-                model.forget(source, user, &sessions, &options, job).map(|taken| (model, taken))
-            })
+        Runner::new(call.db, &options.with(&Json::from_iter([("progress".into(), false.into())]))?)?.run(
+            pages,
+            move |source, job| {
+                Updater::new(&mut model, source, &options, job)
+                    .forget(user.as_slice(), &sessions)
+                    .map(|taken| (model, taken))
+            },
+        )
     };
     let removed;
     (removed, summary.warnings) = atomic::write(call, || forget::forget(call.db, user, forgetting))?;

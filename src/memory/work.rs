@@ -51,7 +51,7 @@ impl Work {
     }
 
     /// Bytes, each with what to do if they are too many. A factor counts the copies that can be alive at once.
-    fn parts(self, options: &Options, threads: f64) -> [(f64, String); 6] {
+    pub fn parts(self, options: &Options, threads: f64) -> [(f64, String); 6] {
         let Self { dimensions, items, users, words, tokens, events, timelines, ratings, raters, .. } = self;
         let vector = 4.0 * dimensions;
         let features = if ratings > 0.0 { dimensions + 2.0 * TOPICS } else { 0.0 };
@@ -83,23 +83,5 @@ impl Work {
                 "point \"events\", \"sessions\" and \"ratings\" at views of the latest events".into(),
             ),
         ]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::options::Json;
-
-    #[test]
-    fn large_sites_fit_an_ordinary_server() {
-        let options = Options::new(Json::new()).unwrap();
-        let gigabytes = |work: Work| {
-            crate::signals::with_memory(work, &options).parts(&options, 16.0).iter().map(|part| part.0).sum::<f64>()
-                / 1e9
-        };
-        let site = Work { dimensions: 100.0, items: 2e5, words: 2e5, tokens: 6e7, ..Work::default() };
-        assert!(gigabytes(Work { events: 1e7, timelines: 2e6, users: 1e6, ..site }) < 8.0);
-        assert!(gigabytes(Work { events: 1e8, timelines: 2e7, users: 2e6, ..site }) < 14.0);
     }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::data::actors::Actors;
-use crate::data::log::RATING;
-use crate::data::records::{Records, SessionKey};
 use crate::error::Result;
+use crate::events::actors::Actors;
+use crate::events::log::RATING;
+use crate::events::records::{Records, SessionKey};
 use crate::kernels::Ragged;
 use crate::sections::{Blob, Buckets, Rows, Source, sections};
 

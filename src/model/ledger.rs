@@ -33,8 +33,8 @@ impl Default for Ledger {
             attributes: Column::new("attribute_fingerprints"),
             displaced: Rows::of_bytes("displaced_vectors"),
             marks: Blob::new("ledger_marks"),
-            standing: Blob::new("ledger_standing"),
-            drift: Blob::new("ledger_drift"),
+            standing: Blob::versioned("ledger_standing", 2),
+            drift: Blob::versioned("ledger_drift", 2),
         }
     }
 }
@@ -99,13 +99,14 @@ impl Listing {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Standing {
     pub listing: Listing,
-    /// The signals that have yet to count some change.
-    pub behind: Vec<String>,
-    /// If the training saw no events, or no ratings: how many there were when updates last chose their settings.
-    pub events_when_settled: Option<usize>,
-    pub ratings_when_settled: Option<usize>,
-    /// How many items the training numbered; unknown in a model of format 1.
-    pub trained_items: Option<u32>,
+    /// The events that have come or gone since all signals were last counted from the log.
+    pub unfitted_events: usize,
+    /// Whether the training saw no events, so that updates choose the conventions.
+    pub learns_conventions: bool,
+    /// If the training saw no ratings: how many there were when an update last fitted them all.
+    pub fitted_ratings: Option<usize>,
+    /// Whether the model lacks the rows that updates go on from, so that only a training can change it.
+    pub needs_training: bool,
 }
 
 /// How far the data has moved since the training.
@@ -115,8 +116,6 @@ pub struct Drift {
     pub trained_events: f64,
     pub changed_documents: f64,
     pub changed_events: f64,
-    /// The `liked_above` of a model of format 1; `None` until it has ratings.
-    pub liked_above: Option<f32>,
 }
 
 impl Drift {

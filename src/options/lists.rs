@@ -8,13 +8,13 @@ use crate::error::Result;
 
 /// What becomes of the items that the user has had.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Repeats {
+pub enum Repeats<Kind = String> {
     #[default]
     Hidden,
     Allowed,
     Only,
     /// Events of these kinds hide nothing.
-    OfKinds(Vec<String>),
+    OfKinds(Vec<Kind>),
 }
 
 /// Ids are still JSON: a string or a number, or an array of those.
@@ -29,8 +29,6 @@ pub struct ListOptions {
     pub vector: Option<Vec<f32>>,
     pub approximate: bool,
     pub live: bool,
-    /// With `live`, the bytes of the user's events as of now. Whoever can read the tables fills it in.
-    pub live_history: Option<Vec<u8>>,
 }
 
 /// Which options a list takes.
@@ -94,7 +92,6 @@ impl ListOptions {
             vector: read.typed("vector", "an array of finite numbers, or the hex() of a BLOB of float32", vector)?,
             approximate: read.flag("approximate")?.unwrap_or(false),
             live: read.flag("live")?.unwrap_or(false),
-            live_history: None,
         };
         read.refuse_the_rest().map(|()| options)
     }

@@ -11,7 +11,7 @@ pub use self::inputs::{Field, Input, Inputs};
 use self::reader::Reader;
 use crate::error::{Result, excerpt, invalid};
 use crate::limits;
-use crate::text::stop_words::StopWords;
+use crate::text::analyzer::TextOptions;
 
 pub type Json = Map<String, Value>;
 
@@ -22,10 +22,10 @@ pub trait Choice: Copy + PartialEq + 'static {
 }
 
 macro_rules! choice {
-    ($type:ident { $($variant:ident = $name:literal),+ $(,)? }) => {
+    ($type:ident { $($(#[$default:meta])? $variant:ident = $name:literal),+ $(,)? }) => {
         // Stored models hold the variant's position, so new ones go last.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        pub enum $type { $($variant),+ }
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum $type { $($(#[$default])? $variant),+ }
 
         impl Choice for $type {
             const ALL: &'static [Self] = &[$(Self::$variant),+];
@@ -37,6 +37,7 @@ macro_rules! choice {
 }
 
 choice!(Algorithm {
+    #[default]
     Hdv = "hdv",
     Paragraph2Vec = "paragraph2vec",
     Word2Vec = "word2vec",
@@ -48,9 +49,9 @@ choice!(Algorithm {
     Pca = "pca",
     Imported = "imported",
 });
-choice!(Architecture { Cbow = "cbow", Skipgram = "skipgram" });
-choice!(Loss { NegativeSampling = "negative_sampling", HierarchicalSoftmax = "hierarchical_softmax" });
-choice!(Solver { Normal = "normal", Gradient = "gradient" });
+choice!(Architecture { Cbow = "cbow", #[default] Skipgram = "skipgram" });
+choice!(Loss { #[default] NegativeSampling =  "negative_sampling", HierarchicalSoftmax = "hierarchical_softmax" });
+choice!(Solver { #[default] Normal = "normal", Gradient = "gradient" });
 
 /// The options of `recsys_fit_users`.
 pub const RATING_OPTIONS: &[&str] = &["biases", "lambda", "solver", "iterations", "refine"];
@@ -74,11 +75,7 @@ pub struct Options {
     pub epochs: Option<usize>,
     pub learning_rate: Option<f32>,
     pub sample: Option<f32>,
-    pub min_count: Option<usize>,
-    pub max_vocabulary: Option<usize>,
-    pub stop_words: StopWords,
-    pub stemming: bool,
-    pub markup: bool,
+    pub text: TextOptions,
     /// In lower case, as are the names of kinds. `signals` knows which there are.
     pub signals: Option<Vec<String>>,
     pub kinds: Vec<(String, f32)>,
@@ -102,9 +99,9 @@ impl Options {
         let options = Self {
             given: given.clone(),
             inputs: Inputs::read(&mut read)?,
-            algorithm: read.choice("algorithm")?.unwrap_or(Algorithm::Hdv),
-            architecture: read.choice("architecture")?.unwrap_or(Architecture::Skipgram),
-            loss: read.choice("loss")?.unwrap_or(Loss::NegativeSampling),
+            algorithm: read.choice("algorithm")?.unwrap_or_default(),
+            architecture: read.choice("architecture")?.unwrap_or_default(),
+            loss: read.choice("loss")?.unwrap_or_default(),
             dimensions: read.whole("dimensions", 1..=limits::DIMENSIONS)?.unwrap_or(100),
             window: read.whole("window", 1..=100)?.unwrap_or(5),
             stream_window: read.whole("stream_window", 1..=100)?.unwrap_or(5),
@@ -114,11 +111,13 @@ impl Options {
             epochs: read.whole("epochs", 1..=1_000_000)?,
             learning_rate: read.number("learning_rate", 1e-9..=1e9)?,
             sample: read.number("sample", 0.0..=1.0)?,
-            min_count: read.whole("min_count", 1..=1_000_000_000)?,
-            max_vocabulary: read.whole("max_vocabulary", 1..=100_000_000)?,
-            stop_words: read.stop_words("stop_words")?,
-            stemming: read.flag("stemming")?.unwrap_or(true),
-            markup: read.flag("markup")?.unwrap_or(true),
+            text: TextOptions {
+                min_count: read.whole("min_count", 1..=1_000_000_000)?,
+                max_vocabulary: read.whole("max_vocabulary", 1..=100_000_000)?,
+                stop_words: read.stop_words("stop_words")?,
+                stemming: read.flag("stemming")?.unwrap_or(true),
+                markup: read.flag("markup")?.unwrap_or(true),
+            },
             signals: read.names("signals")?,
             kinds: read.weights("kinds")?,
             goal: read.names("goal")?,
@@ -126,7 +125,7 @@ impl Options {
             biases: read.flag("biases")?.unwrap_or(true),
             liked_above: read.number("liked_above", -limits::RATING..=limits::RATING)?,
             lambda: read.number("lambda", 0.0..=1e12)?,
-            solver: read.choice("solver")?.unwrap_or(Solver::Normal),
+            solver: read.choice("solver")?.unwrap_or_default(),
             iterations: read.whole("iterations", 1..=1_000_000)?.unwrap_or(100),
             refine: read.whole("refine", 0..=1000)?.unwrap_or(0),
             seed: read.whole("seed", 0..=usize::MAX)?.unwrap_or(1) as u64,

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ranker::Ranker;
 use super::scorer::{FeatureMatrix, Scorer};
-use crate::data::log::{self, Event};
 use crate::error::Result;
+use crate::events::log::{self, Event};
 use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, sparse};
 use crate::signals::Context;
 use crate::signals::feature::{TRANSFORMS, Task, Weights};
@@ -14,10 +14,10 @@ use crate::signals::query::{Query, Window};
 /// A user's first features say how active they are.
 const ACTIVITY: usize = 9;
 /// The next say whether they have had the item, how strongly, and whether they turned it down.
-pub(super) const HAD: usize = ACTIVITY;
-pub(super) const HEADER: usize = HAD + 3;
+pub const HAD: usize = ACTIVITY;
+pub const HEADER: usize = HAD + 3;
 /// Then each term has a sum and a mean over the history, of its values and of their cubes.
-pub(super) const PER_TERM: usize = 4;
+pub const PER_TERM: usize = 4;
 /// The half-lives with which activity is counted, as multiples of the log's own.
 const SPEEDS: [f32; 3] = [2.0, 16.0, 6.0];
 
@@ -37,9 +37,9 @@ pub enum Case {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Audience {
     /// Its terms say how the item bears on others. Its own weights play no part.
-    pub(super) affinity: Ranker,
+    pub affinity: Ranker,
     /// For each `Case`, by feature.
-    pub(super) weights: [Vec<Weights>; 3],
+    pub weights: [Vec<Weights>; 3],
 }
 
 /// What is needed of some users, whatever the item.
@@ -105,13 +105,7 @@ impl Audience {
     }
 
     /// The features of the `users`, who are places among the profiles.
-    pub(super) fn features(
-        &self,
-        item: u32,
-        users: &[u32],
-        profiles: &Profiles,
-        context: Context,
-    ) -> Result<FeatureMatrix> {
+    pub fn features(&self, item: u32, users: &[u32], profiles: &Profiles, context: Context) -> Result<FeatureMatrix> {
         let (mut places, mut items) = (vec![u32::MAX; context.inventory.len()], Vec::new());
         for other in users.iter().flat_map(|&user| profiles.tastes.row(user as usize)) {
             if places[other.at()] == u32::MAX {
@@ -165,7 +159,7 @@ impl Audience {
         Ok(scores)
     }
 
-    pub(super) fn is_sound(&self) -> bool {
+    pub fn is_sound(&self) -> bool {
         self.affinity.is_sound() && self.weights.iter().flatten().flatten().all(|weight| weight.is_finite())
     }
 }

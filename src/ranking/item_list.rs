@@ -1,7 +1,8 @@
 //! A list of items: the reranked pool, then all the rest by their linear score, and the list's rules over both.
 
-use super::diversity::{self, Diversifier};
 use super::reranker::{POOL, Reranker};
+use super::rules::diversity::{self, Diversifier};
+use super::rules::filter::Filter;
 use super::scorer::{FeatureMatrix, Scorer};
 use super::top_k::{Domain, Ranking, Scored};
 use crate::error::{Error, Result};
@@ -10,25 +11,6 @@ use crate::signals::Context;
 
 /// Keeps the rest strictly below what comes before it.
 const GAP: f64 = 1e-6;
-
-/// Which rows of a list are kept. It changes no score. Both lists are in order.
-#[derive(Default)]
-pub struct Filter {
-    pub among: Option<Vec<u32>>,
-    pub except: Vec<u32>,
-}
-
-impl Filter {
-    pub fn keeps(&self, row: u32) -> bool {
-        self.among.as_ref().is_none_or(|among| among.binary_search(&row).is_ok())
-            && self.except.binary_search(&row).is_err()
-    }
-
-    pub fn apply(&self, ranking: &mut Ranking) {
-        self.among.iter().for_each(|among| ranking.keep_only(among));
-        ranking.exclude(self.except.iter().copied());
-    }
-}
 
 /// The warm items among the best by their linear score. Others are ranked by their content, which the reranker has
 /// not learned from.
@@ -127,7 +109,7 @@ impl ItemList {
     }
 
     /// Where an item stands; `None` if the list does not hold it.
-    pub(super) fn standing(&mut self, item: u32, context: Context, domain: Domain) -> Result<Option<Standing<'_>>> {
+    pub fn standing(&mut self, item: u32, context: Context, domain: Domain) -> Result<Option<Standing<'_>>> {
         let (score, drop) = match self.head.iter().find(|row| row.number == item) {
             Some(row) => (row.score, 0.0),
             None if self.rest.includes(item) => (f64::from(self.rest.score(domain, item)?) - self.drop, self.drop),
@@ -144,7 +126,7 @@ impl ItemList {
     }
 }
 
-pub(super) struct Standing<'a> {
+pub struct Standing<'a> {
     pub score: f64,
     /// What the item lost by being outside the pool, and by being like others.
     pub drop: f64,

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::audience::Audience;
 use super::priors::{Earlier, Priors};
 use super::reranker::Reranker;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::sections::damaged;
 use crate::signals::Context;
 use crate::signals::feature::{Feature, TRANSFORMS, Task, Weights};
 use crate::signals::inventory::Status;
@@ -21,13 +22,11 @@ pub struct Term {
     pub feature: Feature,
     /// For warm items, and for those that are ranked from their content.
     pub weights: [Weights; 2],
-    /// A sparse value is raised to this power first. It is 1 in all but models of format 1.
-    pub exponent: u8,
 }
 
 impl Term {
     pub fn new(feature: Feature) -> Self {
-        Self { weights: [feature.start; 2], feature, exponent: 1 }
+        Self { weights: [feature.start; 2], feature }
     }
 
     pub fn is_weighed(&self) -> bool {
@@ -41,7 +40,7 @@ pub struct Ranker {
     /// Put the scores of cold and of new items on the scale of the warm ones.
     pub cold_offset: f32,
     pub new_offset: f32,
-    pub(super) reranker: Option<Reranker>,
+    pub reranker: Option<Reranker>,
     #[serde(skip)]
     priors: Priors,
 }
@@ -55,8 +54,8 @@ impl Ranker {
     pub fn start(task: Task, used: &[String], context: Context) -> Result<Self> {
         let mut terms = Vec::new();
         for (name, signal) in context.signals.among(used) {
-            let features = signal.features(task, context)?.into_iter();
-            terms.extend(features.map(|feature| Term::new(Feature { signal: name.into(), ..feature })));
+            let features = signal.features(context)?.into_iter().filter(|(tasks, _)| task.is_in(*tasks));
+            terms.extend(features.map(|(_, feature)| Term::new(Feature { signal: name.into(), ..feature })));
         }
         Ok(Self::new(terms))
     }
@@ -88,7 +87,7 @@ impl Ranker {
     }
 
     /// Without the terms that nothing reads.
-    pub(super) fn pruned(mut self) -> Self {
+    pub fn pruned(mut self) -> Self {
         if self.reranker.is_none() {
             self.terms.retain(Term::is_weighed);
         }
@@ -96,13 +95,13 @@ impl Ranker {
     }
 
     /// With those terms of `more` added whose signals offered nothing to the ranker that this one started as.
-    pub(super) fn extended(&self, more: &Self, start: &Self) -> Self {
+    pub fn extended(&self, more: &Self, start: &Self) -> Self {
         let is_new = |term: &&Term| start.terms.iter().all(|own| own.feature.signal != term.feature.signal);
         Self { terms: self.terms.iter().chain(more.terms.iter().filter(is_new)).cloned().collect(), ..self.fresh() }
     }
 
     /// A copy that has kept nothing of any signal.
-    pub(super) fn fresh(&self) -> Self {
+    pub fn fresh(&self) -> Self {
         Self { terms: self.terms.clone(), reranker: self.reranker.clone(), priors: Priors::default(), ..*self }
     }
 
@@ -131,11 +130,11 @@ impl Ranker {
     }
 
     /// Works out all priors ahead, for a ranker that is about to be asked very often.
-    pub(super) fn remember_priors(&self, context: Context) -> Result<()> {
+    pub fn remember_priors(&self, context: Context) -> Result<()> {
         self.priors.remember(self, context)
     }
 
-    pub(super) fn is_sound(&self) -> bool {
+    pub fn is_sound(&self) -> bool {
         let weights = self.terms.iter().flat_map(|term| term.weights.as_flattened());
         self.terms.len() <= MOST_TERMS
             && weights.chain([&self.cold_offset, &self.new_offset]).all(|weight| weight.is_finite())
@@ -153,8 +152,27 @@ pub struct Rankers {
 }
 
 impl Rankers {
+    /// Gives each list that has no ranker the fixed weights of the `used` signals.
+    pub fn complete(mut self, used: &[String], context: Context) -> Result<Self> {
+        for task in Task::RANKED {
+            if self.get(task).is_none() {
+                self.by_task.push((task, Ranker::fixed(task, used, context)?));
+            }
+        }
+        self.audience = Some(self.audience.map_or_else(|| Audience::fixed(used, context), Ok)?);
+        Ok(self)
+    }
+
     pub fn get(&self, task: Task) -> Option<&Ranker> {
         self.by_task.iter().find(|(own, _)| *own == task).map(|(_, ranker)| ranker)
+    }
+
+    pub fn require(&self, task: Task) -> Result<&Ranker> {
+        self.get(task).ok_or_else(|| lacks(task))
+    }
+
+    pub fn require_audience(&self) -> Result<&Audience> {
+        self.audience.as_ref().ok_or_else(|| lacks(Task::Audience))
     }
 
     /// Which of a signal's values any ranker reads.
@@ -190,4 +208,8 @@ impl Rankers {
         self.by_task.iter().all(|(_, ranker)| ranker.is_sound())
             && self.audience.as_ref().is_none_or(Audience::is_sound)
     }
+}
+
+fn lacks(task: Task) -> Error {
+    damaged("rankers", &format!("lacks the one for {}", task.name()))
 }

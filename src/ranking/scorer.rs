@@ -76,11 +76,11 @@ impl<'a> Scorer<'a> {
             let asked: Vec<&Feature> =
                 terms.iter().map(|term| &term.feature).filter(|feature| feature.form != Form::Prior).collect();
             let mut evidence = signal.evidence(&asked, query, context, &mut tally)?.into_iter();
-            for term @ Term { feature, .. } in terms {
+            for Term { feature, .. } in terms {
                 let answer = if feature.form == Form::Prior { None } else { evidence.next() };
                 values.push(match (feature.form, answer, signal.space()) {
                     (Form::Prior, ..) => Values::Prior,
-                    (Form::Sparse, Some(Evidence::Sparse(entries)), _) => sparse(term, entries, hidden),
+                    (Form::Sparse, Some(Evidence::Sparse(entries)), _) => sparse(entries, hidden),
                     (Form::Dense, Some(Evidence::Dense(direction)), Some(_)) => Values::Dense { slot, direction },
                     (Form::Pool, Some(Evidence::Sparse(entries)), _) => Values::Sparse { entries, over_largest: 0.0 },
                     (Form::Pool, Some(Evidence::Each(value)), _) => Values::Each(value),
@@ -188,10 +188,7 @@ impl<'a> Scorer<'a> {
 }
 
 /// What is `hidden` must not set the scale.
-fn sparse<'a>(term: &Term, mut entries: Vec<Entry>, hidden: &[u32]) -> Values<'a> {
-    if term.exponent != 1 {
-        entries.iter_mut().for_each(|entry| entry.value = entry.value.powi(term.exponent.into()));
-    }
+fn sparse<'a>(entries: Vec<Entry>, hidden: &[u32]) -> Values<'a> {
     let mut largest = 1e-20_f32;
     for entry in &entries {
         if entry.value.abs() > largest && hidden.binary_search(&entry.index).is_err() {

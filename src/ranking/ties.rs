@@ -1,8 +1,8 @@
 //! The order of a list: by score, and then by id. Only the ids of rows that tie are read.
 
 use super::top_k::Scored;
-use crate::data::ids::Id;
 use crate::error::Result;
+use crate::ids::Id;
 use crate::sections::{IdMap, Source};
 
 /// Keeps the first `count` rows, in order.

@@ -56,7 +56,7 @@ impl<'a> Domain<'a> {
     }
 
     /// The spaces in which a group has a query, each with that query.
-    pub(super) fn paired<'b>(&self, queries: &'b [Vec<f32>]) -> impl Iterator<Item = (&'a Space, &'b [f32])> {
+    pub fn paired<'b>(&self, queries: &'b [Vec<f32>]) -> impl Iterator<Item = (&'a Space, &'b [f32])> {
         let pairs = self.spaces.into_iter().zip(queries).filter(|(_, query)| !query.is_empty());
         pairs.filter_map(|(space, query)| Some((space?, query.as_slice())))
     }
@@ -67,8 +67,8 @@ pub type Queries = [Vec<Vec<f32>>; 2];
 
 pub struct Ranking {
     /// Minus infinity keeps a row out of the list.
-    pub(super) base: Arc<Vec<f32>>,
-    pub(super) queries: Queries,
+    pub base: Arc<Vec<f32>>,
+    pub queries: Queries,
     /// If given, the list starts with the best of these rows, which are in order. All others come after those.
     shortlist: Option<Vec<u32>>,
     found: Vec<Entry>,
@@ -99,9 +99,10 @@ impl Ranking {
         }
     }
 
-    /// Makes the list approximate: it looks at `rows` first and, if the bases `differ`, at those with the highest.
-    pub fn shortlist(&mut self, mut rows: Vec<u32>, differ: bool) {
-        if differ {
+    /// Makes the list approximate: it looks at `rows` first. Where the score `has_more_than_cosine`, it also looks at the
+    /// rows for which that other part is highest.
+    pub fn shortlist(&mut self, mut rows: Vec<u32>, has_more_than_cosine: bool) {
+        if has_more_than_cosine {
             rows.extend(highest(&self.base, SHORTLISTED));
             rows.sort_unstable();
         }

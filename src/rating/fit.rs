@@ -6,9 +6,9 @@ use serde_json::json;
 use super::biases::{Biases, RatingMatrix, Shrinkage};
 use super::features::{self, Blocks};
 use super::weights::Problem;
-use super::{ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Rater, Ratings, Settings, TEXT_BIAS, USER_WIDTH};
-use crate::data::scale;
+use super::{ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Ratings, Settings, TEXT_BIAS, USER_WIDTH};
 use crate::error::Result;
+use crate::events::scale;
 use crate::job::Job;
 use crate::kernels::regression::{self, Target};
 use crate::kernels::{Entry, Matrix, MatrixExt, Ragged, Sparse, mix, simd};
@@ -143,8 +143,7 @@ impl Ratings {
         self.clear();
         self.keep_items(items, settings.blocks, options.refine > 0);
         self.keep_users(fitted);
-        let rater = |&trained_bias| Rater { trained_bias, is_refitted: 0, slot: 0 };
-        self.raters.set_all(&Vec::from_iter(biases.users.iter().map(rater)));
+        self.trained_biases.set_all(&biases.users);
         let sums =
             |(bias, expected): (&f32, &f32)| ItemSums { residual: 0.0, ratings: 0.0, trained_offset: bias - expected };
         self.item_sums.set_all(&Vec::from_iter(biases.items.iter().zip(&expected).map(sums)));

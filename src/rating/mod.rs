@@ -3,7 +3,7 @@
 pub mod biases;
 mod features;
 mod fit;
-mod trained_fits;
+
 mod update;
 mod weights;
 
@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use self::features::Blocks;
-use self::trained_fits::TrainedFits;
+
 use crate::error::Result;
 use crate::kernels::simd;
 use crate::options::Solver;
@@ -93,22 +93,6 @@ impl Element for ItemSums {
     }
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Rater {
-    trained_bias: f32,
-    /// 1 while the user's fit is an update's.
-    is_refitted: u32,
-    /// Their slot in `trained_fits`, if they have one.
-    slot: u32,
-}
-
-impl Element for Rater {
-    fn is_sound(&self) -> bool {
-        self.trained_bias.is_finite()
-    }
-}
-
 pub struct Ratings {
     /// `None` if the model has seen no rating.
     settings: Blob<Option<Settings>>,
@@ -117,19 +101,18 @@ pub struct Ratings {
     rater_factors: Rows<f32>,
     item_sums: Column<ItemSums>,
     users: Rows<f32>,
-    raters: Column<Rater>,
-    trained_fits: TrainedFits,
+    /// Each user's bias at the training. Items are fitted against these.
+    pub trained_biases: Column<f32>,
     /// One to a page, so that a view can show the page as it is. For an empty row it shows `zero_weights`.
     pub weights: Rows<f32>,
     zero_weights: Rows<f32>,
-    /// Each user's weights on the features that a new item has. Format 1 has them exact, and in rows of one width.
-    cold_weights: Rows<f32>,
-    exact_cold_weights: Rows<f32>,
+    /// Each user's weights on the features that a new item has.
+    pub cold_weights: Rows<f32>,
     /// Each word's part in `TEXT_BIAS`.
     word_biases: Blob<Vec<f32>>,
 }
 
-sections!(Ratings: settings, items, rater_factors, item_sums, users, raters, trained_fits, weights, zero_weights, cold_weights, exact_cold_weights, word_biases);
+sections!(Ratings: settings, items, rater_factors, item_sums, users, trained_biases, weights, zero_weights, cold_weights, word_biases);
 
 /// A page is the values of its one row, however many those are.
 const BARE: Codec<f32> = Codec {
@@ -142,19 +125,18 @@ const BARE: Codec<f32> = Codec {
 
 impl Default for Ratings {
     fn default() -> Self {
-        let rounded = |name| Rows::versioned(name, 1, Codec::packed::<RoundedVector>(), &[]);
+        let rounded = |name| Rows::versioned(name, 1, Codec::packed::<RoundedVector>());
         Self {
             settings: Blob::new("rating_settings"),
             items: Rows::new("rating_items"),
             rater_factors: rounded("rater_factors"),
             item_sums: Column::new("rating_sums"),
             users: Rows::new("rating_users"),
-            raters: Column::new("raters"),
-            trained_fits: TrainedFits::default(),
-            weights: Rows::versioned("user_weights", 1, BARE, &[]),
+            trained_biases: Column::new("trained_user_biases"),
+            weights: Rows::versioned("user_weights", 1, BARE),
             zero_weights: Rows::new("zero_weights"),
             cold_weights: rounded("rounded_cold_weights"),
-            exact_cold_weights: Rows::new("cold_weights"),
+
             word_biases: Blob::new("word_biases"),
         }
     }
@@ -166,13 +148,11 @@ impl Ratings {
         self.items.bound_dense(items)?;
         self.rater_factors.bound_sparse(items, usize::MAX)?;
         self.item_sums.bound(items)?;
-        self.raters.bound(users)?;
-        self.trained_fits.bound(users)?;
+        self.trained_biases.bound(users)?;
         self.cold_weights.bound_sparse(users, usize::MAX)?;
         self.zero_weights.bound_dense(1)?;
-        [&mut self.users, &mut self.weights, &mut self.exact_cold_weights]
-            .into_iter()
-            .try_for_each(|rows| rows.bound_dense(users))?;
+        self.users.bound_dense(users)?;
+        self.weights.bound_dense(users)?;
         let width = self.items.width();
         self.settings.expect(move |settings| {
             settings.as_ref().is_none_or(|settings| {
@@ -191,8 +171,8 @@ impl Ratings {
 
     /// The sections that tell of single people.
     pub fn personal(&self) -> Vec<&dyn Section> {
-        let fits: Vec<&dyn Section> = vec![&self.users, &self.weights, &self.cold_weights, &self.exact_cold_weights];
-        [self.raters.sections(), self.trained_fits.sections(), fits].concat()
+        let fits: Vec<&dyn Section> = vec![&self.users, &self.weights, &self.cold_weights];
+        [self.trained_biases.sections(), fits].concat()
     }
 
     /// An item's row with its features, which for an item past the last is all zeros.
@@ -205,14 +185,6 @@ impl Ratings {
             simd::add_scaled(&mut row[ITEM_HEADER + blocks.text_width()..], 1.0, self.rater_factors.row(source, item)?);
         }
         Ok(row)
-    }
-
-    fn cold_weights(&self) -> &Rows<f32> {
-        if self.exact_cold_weights.is_empty() { &self.cold_weights } else { &self.exact_cold_weights }
-    }
-
-    pub fn is_fitted(&self, source: &dyn Source) -> Result<bool> {
-        Ok(self.settings.get(source)?.is_some())
     }
 
     /// Loads at once what predicting for every item reads.
@@ -256,7 +228,7 @@ impl Ratings {
                 (biases + taste, if item[ITEM_RATINGS] > 0.0 { Basis::Personal } else { Basis::Content })
             }
             (Some((number, user)), Some((item, features))) => {
-                let taste = simd::dot(self.cold_weights().row(source, number)?, features);
+                let taste = simd::dot(self.cold_weights.row(source, number)?, features);
                 (user[USER_COLD_LEVEL] + item[TEXT_BIAS] - settings.rated_text_bias + taste, Basis::Content)
             }
         };

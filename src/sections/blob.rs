@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::version::Versions;
 use super::{Change, PageSink, Section, Shape, Source, damaged, make_room};
 use crate::error::Result;
 
@@ -17,9 +16,6 @@ const COPIES: usize = 4;
 
 type Test<T> = Box<dyn Fn(&T) -> bool + Send + Sync>;
 
-/// Reads the bytes of an older version as today's value; `None` if they are malformed.
-type BlobDecoder<T> = fn(&[u8]) -> Option<T>;
-
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Stored,
@@ -29,9 +25,7 @@ enum State {
 
 pub struct Blob<T: 'static> {
     name: &'static str,
-    versions: Versions<BlobDecoder<T>>,
-    /// Set if the stored value is of an older version.
-    older_decoder: Option<BlobDecoder<T>>,
+    version: u32,
     stored_pages: u32,
     value: Arc<OnceLock<T>>,
     is_sound: Option<Test<T>>,
@@ -40,20 +34,11 @@ pub struct Blob<T: 'static> {
 
 impl<T: Default + Serialize + DeserializeOwned> Blob<T> {
     pub fn new(name: &'static str) -> Self {
-        Self::versioned(name, 1, &[])
+        Self::versioned(name, 1)
     }
 
-    /// A section that is stored at `version`, and that also reads the `older` versions.
-    pub fn versioned(name: &'static str, version: u32, older: &'static [(u32, BlobDecoder<T>)]) -> Self {
-        Self {
-            name,
-            versions: Versions { current: version, older },
-            older_decoder: None,
-            stored_pages: 0,
-            value: Arc::default(),
-            is_sound: None,
-            state: State::Stored,
-        }
+    pub fn versioned(name: &'static str, version: u32) -> Self {
+        Self { name, version, stored_pages: 0, value: Arc::default(), is_sound: None, state: State::Stored }
     }
 
     /// Makes a stored value that fails the test count as damaged.
@@ -124,8 +109,7 @@ impl<T: Default + Serialize + DeserializeOwned> Blob<T> {
             all.extend_from_slice(bytes);
             Ok(())
         })?;
-        let decode = self.older_decoder.unwrap_or(|bytes| postcard::from_bytes(bytes).ok());
-        decode(&all).ok_or_else(|| damaged(self.name, "is malformed"))
+        postcard::from_bytes(&all).map_err(|_| damaged(self.name, "is malformed"))
     }
 
     fn replacement(&self) -> Option<&T> {
@@ -139,7 +123,7 @@ impl<T: Default + Serialize + DeserializeOwned + Send + Sync> Section for Blob<T
     }
 
     fn version(&self) -> u32 {
-        self.versions.current
+        self.version
     }
 
     fn shape(&self) -> Shape {
@@ -147,13 +131,8 @@ impl<T: Default + Serialize + DeserializeOwned + Send + Sync> Section for Blob<T
         Shape { rows: size.map_or(self.stored_pages, |size| size.div_ceil(PAGE_BYTES) as u32), page_rows: 1, width: 0 }
     }
 
-    fn open(&mut self, shape: Shape, version: u32) -> Result<()> {
-        *self = Self {
-            older_decoder: self.versions.older_decoder(self.name, version)?,
-            stored_pages: shape.rows,
-            ..Self::versioned(self.name, self.versions.current, self.versions.older)
-        };
-        Ok(())
+    fn open(&mut self, shape: Shape) {
+        *self = Self { stored_pages: shape.rows, ..Self::versioned(self.name, self.version) };
     }
 
     fn clear(&mut self) {

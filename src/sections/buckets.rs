@@ -53,7 +53,7 @@ impl Buckets {
 
     /// It takes less room, and longer to load.
     pub fn packed(name: &'static str) -> Self {
-        Self { rows: Rows::versioned(name, 1, Codec::packed::<Slot>(), &[]) }
+        Self { rows: Rows::versioned(name, 1, Codec::packed::<Slot>()) }
     }
 
     /// Checks a table that has just been opened, and whose numbers are less than `numbers`.

@@ -64,7 +64,7 @@ impl<T: Pod> Packing<T> for Varints {
 impl Rows<u8> {
     /// Rows of bytes that are stored as they are. An empty one takes one byte.
     pub fn of_bytes(name: &'static str) -> Self {
-        Self::versioned(name, 1, Codec::packed::<Verbatim>(), &[])
+        Self::versioned(name, 1, Codec::packed::<Verbatim>())
     }
 }
 

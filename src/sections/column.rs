@@ -16,7 +16,7 @@ impl<T: Element> Column<T> {
     }
 
     pub fn packed<P: Packing<T>>(name: &'static str) -> Self {
-        Self { rows: Rows::versioned(name, 1, Codec::packed_column::<P>(), &[]) }
+        Self { rows: Rows::versioned(name, 1, Codec::packed_column::<P>()) }
     }
 
     /// Checks a column that has just been opened.

@@ -2,7 +2,6 @@
 
 use bytemuck::Pod;
 
-use crate::data::log::Event;
 use crate::kernels::Entry;
 
 pub trait Element: Pod + Send + Sync {
@@ -36,15 +35,5 @@ impl Element for Entry {
 
     fn index(&self) -> Option<u32> {
         Some(self.index)
-    }
-}
-
-impl Element for Event {
-    fn is_sound(&self) -> bool {
-        self.time.is_finite() && self.weight.is_finite()
-    }
-
-    fn index(&self) -> Option<u32> {
-        Some(self.item)
     }
 }

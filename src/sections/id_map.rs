@@ -2,8 +2,8 @@
 
 use super::buckets::PAGE_BYTES;
 use super::{Buckets, Rows, Section, Sections, Source, damaged, sections};
-use crate::data::ids::{Id, Ids};
 use crate::error::Result;
+use crate::ids::{Id, Ids};
 
 pub struct IdMap {
     spellings: Rows<u8>,

@@ -7,8 +7,7 @@
 //!
 //! **Versions.** A section's stored name carries its version: `histories` is version 1, and `histories@2` the next.
 //! Checksums cover the stored name. A model holds one version of a section. Any change to what a section's bytes
-//! mean takes a new version, and a decoder for the old one. An old version is decoded as it loads, in the same
-//! shape, and stays as it is until something in it changes; then all of it is written at the current version.
+//! mean takes a new version. `compat` reads the old one as the model opens, and the next write deletes it.
 //! The vector views show stored pages by name, so their three sections must stay plain and at version 1.
 //!
 //! **Absence.** A section that a model lacks reads as empty, so a later release can add one freely. In turn, a
@@ -40,7 +39,7 @@ pub use self::element::Element;
 pub use self::id_map::IdMap;
 pub use self::rounding::{RoundedEntries, RoundedVector};
 pub use self::rows::Rows;
-pub use self::version::{split_stored_name, stored_name};
+pub use self::version::{is_current, split_stored_name, stored_name};
 use crate::error::{Error, Result};
 
 #[cfg(target_endian = "big")]
@@ -122,8 +121,8 @@ pub trait Section: Any {
     /// The version that changes are written in.
     fn version(&self) -> u32;
     fn shape(&self) -> Shape;
-    /// Makes this the stored section of that shape and version, with nothing loaded. Fails if it cannot read that.
-    fn open(&mut self, shape: Shape, version: u32) -> Result<()>;
+    /// Makes this the stored section of that shape, with nothing loaded.
+    fn open(&mut self, shape: Shape);
     /// Empties the section, so that the next write deletes it.
     fn clear(&mut self);
     /// Loads and checks every page.

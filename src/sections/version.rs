@@ -12,27 +12,14 @@ pub fn split_stored_name(stored: &str) -> (&str, u32) {
     split.filter(|&(name, version)| stored_name(name, version) == stored).unwrap_or((stored, 1))
 }
 
-/// The version that a section is written in, and a decoder for each older one that can still be read.
-pub(super) struct Versions<D: 'static> {
-    pub current: u32,
-    pub older: &'static [(u32, D)],
-}
-
-impl<D: Copy> Versions<D> {
-    /// The decoder for a stored version; `None` for the current one.
-    pub fn older_decoder(&self, section: &str, stored: u32) -> Result<Option<D>> {
-        let (current, release) = (self.current, env!("CARGO_PKG_VERSION"));
-        match self.older.iter().find(|(version, _)| *version == stored) {
-            _ if stored == current => Ok(None),
-            Some(&(_, decode)) => Ok(Some(decode)),
-            None if stored > current => Err(invalid!(
-                "this model's section {section} is in version {stored}, and release {release} reads it up to version \
-                 {current}; load a newer sqlite-recsys, or train the model again"
-            )),
-            None => Err(invalid!(
-                "this model's section {section} is in version {stored}, which release {release} does not read; train \
-                 the model again"
-            )),
-        }
+/// Whether a stored section is in today's version. An older one is for `compat` to read, and a newer one is an error.
+pub fn is_current(section: &str, stored: u32, current: u32) -> Result<bool> {
+    if stored > current {
+        return Err(invalid!(
+            "this model's section {section} is in version {stored}, and release {} reads it up to version {current}; \
+             load a newer sqlite-recsys, or train the model again",
+            env!("CARGO_PKG_VERSION")
+        ));
     }
+    Ok(stored == current)
 }

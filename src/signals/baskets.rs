@@ -1,11 +1,11 @@
 //! The `baskets` signal: which items come in one order or visit, by EASE and item-kNN over those.
 
 use super::cooccurrence::Neighbours;
-use super::feature::{Feature, Task};
+use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::query::{Query, Window};
-use super::{Context, Evidence, Material, Signal, Sizes, Usage};
-use crate::data::log::{self, Event, Log, RATING};
+use super::{Context, Describe, Evidence, Features, Learn, Material, Sizes, Update, Usage};
 use crate::error::Result;
+use crate::events::log::{self, Event, Log, RATING};
 use crate::job::Job;
 use crate::kernels::{Entry, Sparse, Tally};
 use crate::memory::Work;
@@ -37,7 +37,7 @@ fn baskets(log: &Log) -> Sparse {
     visits.map(items).filter(|basket| basket.len() > 1).collect()
 }
 
-impl Signal for Baskets {
+impl Learn for Baskets {
     fn applies(&self, material: &Material) -> bool {
         let log = material.usage.log;
         let visits = |timeline| log::visits(timeline).filter(|visit| visit[0].kind != RATING).count();
@@ -50,7 +50,7 @@ impl Signal for Baskets {
     }
 
     fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
-        self.neighbours.fit(&baskets(usage.log), usage, job)
+        self.neighbours.fit(&baskets(usage.log), usage.log.items, job)
     }
 
     fn cost(&self, usage: &Usage) -> f64 {
@@ -60,24 +60,24 @@ impl Signal for Baskets {
     fn keep_for(&mut self, sources: &[&str]) {
         self.neighbours.keep_for(sources);
     }
+}
 
-    fn is_factorised(&self) -> bool {
-        true
-    }
+impl Update for Baskets {}
 
+impl Features for Baskets {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         self.neighbours.bound(sizes.items)
     }
 
-    fn features(&self, task: Task, _: Context) -> Result<Vec<Feature>> {
+    fn features(&self, _: Context) -> Result<FeatureTable> {
         let (ease, knn) = (|window| Feature::sparse("ease", window), |window| Feature::sparse("knn", window));
-        Ok(match task {
-            Task::Together => vec![ease(Window::All).concave(4.0), knn(Window::All).concave(1.0)],
-            Task::Next { .. } => vec![ease(Window::Recent).concave(1.0)],
-            Task::Recommend { .. } => vec![ease(Window::Fading)],
-            Task::Audience => vec![ease(Window::Last)],
-            Task::Trending | Task::Similar | Task::Search | Task::Taste => Vec::new(),
-        })
+        Ok(vec![
+            (TOGETHER, ease(Window::All).concave(4.0)),
+            (TOGETHER, knn(Window::All).concave(1.0)),
+            (NEXT, ease(Window::Recent).concave(1.0)),
+            (RECOMMEND, ease(Window::Fading)),
+            (AUDIENCE, ease(Window::Last)),
+        ])
     }
 
     fn evidence<'a>(
@@ -90,3 +90,5 @@ impl Signal for Baskets {
         self.neighbours.evidence(features, query, context, tally)
     }
 }
+
+impl Describe for Baskets {}

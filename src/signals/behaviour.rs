@@ -1,9 +1,9 @@
 //! The `behaviour` signal: which items the same people have, by EASE and item-kNN over their histories.
 
 use super::cooccurrence::Neighbours;
-use super::feature::{Feature, Task};
+use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, SIMILAR, TASTE, TOGETHER};
 use super::query::{Query, Window};
-use super::{Context, Evidence, Signal, Sizes, Usage};
+use super::{Context, Describe, Evidence, Features, Learn, Sizes, Update, Usage};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::Tally;
@@ -11,7 +11,7 @@ use crate::memory::Work;
 use crate::sections::sections;
 
 pub struct Behaviour {
-    neighbours: Neighbours,
+    pub neighbours: Neighbours,
 }
 
 sections!(Behaviour: neighbours);
@@ -22,46 +22,44 @@ impl Default for Behaviour {
     }
 }
 
-impl Signal for Behaviour {
+impl Learn for Behaviour {
     fn memory(&self, work: &Work) -> f64 {
         Neighbours::memory(work)
     }
 
     fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
-        self.neighbours.fit(&usage.activity.histories, usage, job)
+        self.neighbours.fit(&usage.activity.histories, usage.log.items, job)
     }
 
     fn cost(&self, usage: &Usage) -> f64 {
         Neighbours::cost(&usage.activity.histories, usage.activity.items_with_events())
     }
+}
 
-    fn is_factorised(&self) -> bool {
-        true
-    }
+impl Update for Behaviour {}
 
+impl Features for Behaviour {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         self.neighbours.bound(sizes.items)
     }
 
-    fn features(&self, task: Task, context: Context) -> Result<Vec<Feature>> {
+    fn features(&self, context: Context) -> Result<FeatureTable> {
         let (ease, knn) = (|window| Feature::sparse("ease", window), |window| Feature::sparse("knn", window));
-        let has_events = || context.inventory.counts.iter().any(|counts| counts.all > 0.0);
-        Ok(match task {
-            Task::Recommend { .. } => {
-                vec![
-                    ease(Window::All).concave(3.0),
-                    ease(Window::Fading),
-                    knn(Window::All).concave(0.5),
-                    knn(Window::Disliked),
-                ]
-            }
-            Task::Next { .. } => vec![ease(Window::Recent).concave(1.0), ease(Window::All)],
-            Task::Together => vec![ease(Window::All).concave(2.0)],
-            Task::Similar if has_events() => vec![knn(Window::Last).raw(0.4)],
-            Task::Taste => vec![ease(Window::All).share(1.0)],
-            Task::Audience => vec![ease(Window::Last).share(1.0), knn(Window::Last)],
-            Task::Similar | Task::Search | Task::Trending => Vec::new(),
-        })
+        let has_events = context.inventory.counts.iter().any(|counts| counts.all > 0.0);
+        let mut table = vec![
+            (RECOMMEND, ease(Window::All).concave(3.0)),
+            (RECOMMEND, ease(Window::Fading)),
+            (RECOMMEND, knn(Window::All).concave(0.5)),
+            (RECOMMEND, knn(Window::Disliked)),
+            (NEXT, ease(Window::Recent).concave(1.0)),
+            (NEXT, ease(Window::All)),
+            (TOGETHER, ease(Window::All).concave(2.0)),
+            (TASTE, ease(Window::All).share(1.0)),
+            (AUDIENCE, ease(Window::Last).share(1.0)),
+            (AUDIENCE, knn(Window::Last)),
+        ];
+        table.extend(has_events.then(|| (SIMILAR, knn(Window::Last).raw(0.4))));
+        Ok(table)
     }
 
     fn evidence<'a>(
@@ -74,3 +72,5 @@ impl Signal for Behaviour {
         self.neighbours.evidence(features, query, context, tally)
     }
 }
+
+impl Describe for Behaviour {}

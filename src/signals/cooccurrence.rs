@@ -5,12 +5,12 @@
 
 use super::feature::Feature;
 use super::query::Query;
-use super::{Context, Evidence, Usage};
+use super::{Context, Evidence};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{self, Entry, Matrix, MatrixExt, Sparse, Tally, linear, simd, sparse};
 use crate::memory::Work;
-use crate::sections::{Codec, Page, RoundedEntries, Rows, Section, Source, sections};
+use crate::sections::{Codec, RoundedEntries, Rows, Section, Source, sections};
 
 const NEIGHBOURS: usize = 100;
 /// The ridge is the first, and the second for each item of a usual set: in large sets, more pairs meet by chance.
@@ -66,17 +66,16 @@ impl<'a> Sets<'a> {
 
 pub struct Neighbours {
     /// Row `i` holds the weight of having `i` in the regression of each other item.
-    ease: Rows<Entry>,
+    pub ease: Rows<Entry>,
     /// Each item's largest cosines between columns of `X`.
-    knn: Rows<Entry>,
+    pub knn: Rows<Entry>,
 }
 
 sections!(Neighbours: ease, knn);
 
 impl Neighbours {
     pub fn new([ease, knn]: [&'static str; 2]) -> Self {
-        let rows =
-            |name| Rows::versioned(name, 2, Codec::packed::<RoundedEntries<false>>(), &[(1, Page::decode_plain)]);
+        let rows = |name| Rows::versioned(name, 2, Codec::packed::<RoundedEntries<false>>());
         Self { ease: rows(ease), knn: rows(knn) }
     }
 
@@ -97,13 +96,12 @@ impl Neighbours {
         self.knn.bound_sparse(items, items)
     }
 
-    pub fn fit(&mut self, sets: &Sparse, usage: &Usage, job: &Job) -> Result<()> {
-        let (sets, items) = (&*usage.renumbering.apply(sets), usage.log.items);
+    pub fn fit(&mut self, sets: &Sparse, items: usize, job: &Job) -> Result<()> {
         self.ease.clear();
         job.begin("counting co-occurrences")?;
         let gram = Gram::new(&Sets::new(sets, items), job)?;
         let cosines = Sparse::build(items, job, || (), |(), item, row| gram.cosines(item, row))?;
-        store(&mut self.knn, cosines, budget(sets) / 2, usage);
+        store(&mut self.knn, cosines, budget(sets) / 2);
         job.begin("fitting behaviour")?;
         let columns =
             Sparse::build(items, job, || vec![u8::MAX; items], |places, item, row| gram.regress(item, places, row))?;
@@ -116,7 +114,7 @@ impl Neighbours {
                 row.truncate(MOST_WEIGHTS);
             }
         };
-        store(&mut self.ease, Sparse::build(items, job, || (), strongest)?, budget(sets), usage);
+        store(&mut self.ease, Sparse::build(items, job, || (), strongest)?, budget(sets));
         Ok(())
     }
 
@@ -152,10 +150,10 @@ pub fn budget(sets: &Sparse) -> usize {
     (2 * sets.values().len()).max(pairs / 20).clamp(400_000, 4_000_000)
 }
 
-/// Stores rows of renumbered items, with no more than `budget` entries in all.
-pub fn store(section: &mut Rows<Entry>, rows: Sparse, budget: usize, usage: &Usage) {
+/// Stores rows, with no more than `budget` entries in all.
+pub fn store(section: &mut Rows<Entry>, rows: Sparse, budget: usize) {
     // Packed pages of this size fill those of SQLite well.
-    section.set_ragged_in_pages_of(&usage.renumbering.undo(sparse::pruned(rows, budget)), 2048);
+    section.set_ragged_in_pages_of(&sparse::pruned(rows, budget), 2048);
 }
 
 /// The sum of some items' rows, each times the item's weight.

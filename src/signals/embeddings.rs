@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::feature::{Feature, Task};
-use super::query::{Query, Window};
+use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, SEARCH, SIMILAR, TASTE, TOGETHER};
+use super::query::{Query, Text, Window};
 use super::space::Space;
-use super::{Context, Evidence, ItemChanges, Material, Signal, Sizes};
+use super::{Context, Describe, Evidence, Features, ItemChanges, Learn, Material, Search, Sizes, Update};
 use crate::error::{Result, invalid};
 use crate::job::Job;
 use crate::kernels::svd::weighted_sum;
@@ -47,7 +47,7 @@ impl Embeddings {
     }
 
     /// Where a vector of the other model points in this space.
-    pub fn direction(&self, source: &dyn Source, vector: &[f32]) -> Result<Vec<f32>> {
+    fn direction(&self, source: &dyn Source, vector: &[f32]) -> Result<Vec<f32>> {
         match (vector.len(), self.width()) {
             (_, 0) => Err(invalid!("the option \"vector\" needs a model that was trained with \"embeddings\"")),
             (given, own) if given != own => Err(invalid!(
@@ -62,7 +62,7 @@ impl Embeddings {
     }
 }
 
-impl Signal for Embeddings {
+impl Learn for Embeddings {
     fn applies(&self, material: &Material) -> bool {
         !material.data.embeddings.vectors.is_empty()
     }
@@ -86,7 +86,9 @@ impl Signal for Embeddings {
         self.centre.set(centre);
         Ok(())
     }
+}
 
+impl Update for Embeddings {
     fn take_items(&mut self, source: &dyn Source, changes: &ItemChanges) -> Result<()> {
         if self.space.codes.len() < changes.items {
             self.space.set_row(source, changes.items as u32 - 1, &[])?;
@@ -96,25 +98,26 @@ impl Signal for Embeddings {
             self.space.set_row(source, item, &direction)
         })
     }
+}
 
+impl Features for Embeddings {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         let width = self.width();
         self.centre.expect(move |centre| centre.len() == width && centre.iter().all(|value| value.abs() <= 1.0));
         self.space.bound(sizes.items)
     }
 
-    fn features(&self, task: Task, _: Context) -> Result<Vec<Feature>> {
-        let windows: &[(Window, f32)] = match task {
-            Task::Recommend { .. } => &[(Window::All, 2.0), (Window::Disliked, 0.0)],
-            Task::Next { .. } => &[(Window::Last, 1.0), (Window::Recent, 1.0)],
-            Task::Together => &[(Window::All, 2.0)],
-            Task::Similar => &[(Window::Last, 3.0)],
-            Task::Search => &[(Window::Text, 2.0)],
-            Task::Taste => &[(Window::All, 1.0)],
-            Task::Audience => &[(Window::Last, 1.0)],
-            Task::Trending => &[],
-        };
-        Ok(windows.iter().map(|&(window, weight)| Feature::dense("cosine", window).raw(weight).content()).collect())
+    fn features(&self, _: Context) -> Result<FeatureTable> {
+        let cosine = |window, weight| Feature::dense("cosine", window).raw(weight).content();
+        Ok(vec![
+            (RECOMMEND | TOGETHER, cosine(Window::All, 2.0)),
+            (RECOMMEND, cosine(Window::Disliked, 0.0)),
+            (NEXT | AUDIENCE, cosine(Window::Last, 1.0)),
+            (NEXT, cosine(Window::Recent, 1.0)),
+            (SIMILAR, cosine(Window::Last, 3.0)),
+            (SEARCH, cosine(Window::Text, 2.0)),
+            (TASTE, cosine(Window::All, 1.0)),
+        ])
     }
 
     fn evidence<'a>(
@@ -132,7 +135,15 @@ impl Signal for Embeddings {
         features.iter().map(evidence).collect()
     }
 
+    fn read_query(&self, source: &dyn Source, search: Search, text: &mut Text) -> Result<()> {
+        let direction = search.vector.map(|vector| self.direction(source, vector)).transpose()?;
+        text.embedding = direction.filter(|direction| !simd::is_zero(direction)).unwrap_or_default();
+        Ok(())
+    }
+
     fn space(&self) -> Option<&Space> {
         Some(&self.space)
     }
 }
+
+impl Describe for Embeddings {}

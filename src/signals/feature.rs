@@ -24,31 +24,68 @@ pub enum Task {
     Taste,
     /// How an item bears on those in a user's history, from which its audience is found.
     Audience,
+    /// Items by their cosine with a vector, with no ranker.
+    Nearest,
 }
 
-impl Task {
-    /// Whether what the history holds may be listed.
-    pub fn repeats(self) -> bool {
-        matches!(self, Self::Recommend { repeats: true } | Self::Next { repeats: true })
-    }
+/// A set of tasks, as bits.
+pub type Tasks = u16;
 
-    /// Whether it foretells what someone with a history does.
-    pub fn is_personal(self) -> bool {
-        matches!(self, Self::Recommend { .. } | Self::Next { .. } | Self::Together)
+pub const RECOMMEND_NEW: Tasks = 1;
+pub const RECOMMEND_AGAIN: Tasks = 1 << 1;
+pub const NEXT_NEW: Tasks = 1 << 2;
+pub const NEXT_AGAIN: Tasks = 1 << 3;
+pub const TOGETHER: Tasks = 1 << 4;
+pub const TRENDING: Tasks = 1 << 5;
+pub const SIMILAR: Tasks = 1 << 6;
+pub const SEARCH: Tasks = 1 << 7;
+pub const TASTE: Tasks = 1 << 8;
+pub const AUDIENCE: Tasks = 1 << 9;
+pub const RECOMMEND: Tasks = RECOMMEND_NEW | RECOMMEND_AGAIN;
+pub const NEXT: Tasks = NEXT_NEW | NEXT_AGAIN;
+/// Those that may list what the history holds.
+pub const REPEATS: Tasks = RECOMMEND_AGAIN | NEXT_AGAIN;
+/// Those that predict what someone with a history does.
+pub const PERSONAL: Tasks = RECOMMEND | NEXT | TOGETHER;
+
+/// A signal's features, each with the tasks that it is offered to.
+pub type FeatureTable = Vec<(Tasks, Feature)>;
+
+impl Task {
+    /// Every kind of list that has a ranker of its own.
+    pub const RANKED: [Self; 9] = [
+        Self::Recommend { repeats: false },
+        Self::Next { repeats: false },
+        Self::Recommend { repeats: true },
+        Self::Next { repeats: true },
+        Self::Together,
+        Self::Trending,
+        Self::Similar,
+        Self::Search,
+        Self::Taste,
+    ];
+
+    pub fn is_in(self, tasks: Tasks) -> bool {
+        tasks & self.bit_and_name().0 != 0
     }
 
     pub fn name(self) -> &'static str {
+        self.bit_and_name().1
+    }
+
+    fn bit_and_name(self) -> (Tasks, &'static str) {
         match self {
-            Self::Recommend { repeats: false } => "recommend",
-            Self::Recommend { repeats: true } => "recommend_repeats",
-            Self::Next { repeats: false } => "next",
-            Self::Next { repeats: true } => "next_repeats",
-            Self::Together => "together",
-            Self::Trending => "trending",
-            Self::Similar => "similar",
-            Self::Search => "search",
-            Self::Taste => "taste",
-            Self::Audience => "audience",
+            Self::Recommend { repeats: false } => (RECOMMEND_NEW, "recommend"),
+            Self::Recommend { repeats: true } => (RECOMMEND_AGAIN, "recommend_repeats"),
+            Self::Next { repeats: false } => (NEXT_NEW, "next"),
+            Self::Next { repeats: true } => (NEXT_AGAIN, "next_repeats"),
+            Self::Together => (TOGETHER, "together"),
+            Self::Trending => (TRENDING, "trending"),
+            Self::Similar => (SIMILAR, "similar"),
+            Self::Search => (SEARCH, "search"),
+            Self::Taste => (TASTE, "taste"),
+            Self::Audience => (AUDIENCE, "audience"),
+            Self::Nearest => (SEARCH, "nearest"),
         }
     }
 }
@@ -150,8 +187,9 @@ impl Feature {
         Self { is_fixed: true, ..self }
     }
 
-    pub fn monotonic_if(self, is_monotonic: bool) -> Self {
-        Self { is_monotonic: is_monotonic && self.start[0] >= 0.0, ..self }
+    /// It has no effect on a feature that starts with a negative weight.
+    pub fn monotonic(self) -> Self {
+        Self { is_monotonic: self.start[0] >= 0.0, ..self }
     }
 
     /// How many of its weights a fit may move.

@@ -4,9 +4,9 @@
 //! of items never meet, longer walks find those that have neighbours in common.
 
 use super::cooccurrence::{Sets, budget, store, sum_rows};
-use super::feature::{Feature, Task};
+use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::query::{Query, Window};
-use super::{Context, Evidence, Signal, Sizes, Usage};
+use super::{Context, Describe, Evidence, Features, Learn, Sizes, Update, Usage};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Sparse, Tally, sparse};
@@ -28,7 +28,7 @@ sections!(Graph: edges);
 
 impl Default for Graph {
     fn default() -> Self {
-        Self { edges: Rows::versioned("graph_edges", 1, Codec::packed::<RoundedEntries<true>>(), &[]) }
+        Self { edges: Rows::versioned("graph_edges", 1, Codec::packed::<RoundedEntries<true>>()) }
     }
 }
 
@@ -36,14 +36,14 @@ fn heaviest(edges: &[Entry]) -> &[Entry] {
     edges.get(FRONTIER).map_or(edges, |cut| &edges[..edges[..FRONTIER].partition_point(|edge| edge.value > cut.value)])
 }
 
-impl Signal for Graph {
+impl Learn for Graph {
     fn memory(&self, work: &Work) -> f64 {
         work.pairs().min(work.items * LONGEST_ROW as f64) * 16.0
     }
 
     fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
         job.begin("linking items")?;
-        let (histories, items) = (&*usage.renumbering.apply(&usage.activity.histories), usage.log.items);
+        let (histories, items) = (&usage.activity.histories, usage.log.items);
         let sets = Sets::new(histories, items);
         let degree = |row: &[Entry]| row.iter().map(|entry| entry.value).sum::<f32>();
         let shares: Vec<f32> = (0..histories.len() as u32).map(|set| degree(sets.row(set)).recip()).collect();
@@ -55,32 +55,34 @@ impl Signal for Graph {
             sparse::keep_largest(row, LONGEST_ROW);
             row.sort_unstable_by(Entry::largest_first);
         };
-        store(&mut self.edges, Sparse::build(items, job, || Tally::new(items), fill)?, budget(histories), usage);
+        store(&mut self.edges, Sparse::build(items, job, || Tally::new(items), fill)?, budget(histories));
         Ok(())
     }
 
     fn cost(&self, usage: &Usage) -> f64 {
         Sets::cost(&usage.activity.histories) + 2e-5 * usage.activity.items_with_events() as f64
     }
+}
 
-    fn is_factorised(&self) -> bool {
-        true
-    }
+impl Update for Graph {}
 
+impl Features for Graph {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         self.edges.bound_sparse(sizes.items, sizes.items)
     }
 
-    fn features(&self, task: Task, _: Context) -> Result<Vec<Feature>> {
-        let walk = |window, weights: &[f32]| {
-            STEPS.iter().zip(weights).map(|(steps, &weight)| Feature::sparse(steps, window).concave(weight)).collect()
-        };
-        Ok(match task {
-            Task::Recommend { .. } | Task::Together => walk(Window::All, &[1.0, 0.5, 0.0]),
-            Task::Next { .. } => [walk(Window::Recent, &[1.0, 0.5, 0.0]), walk(Window::Last, &[0.0, 0.0])].concat(),
-            Task::Audience => walk(Window::Last, &[0.0]),
-            Task::Trending | Task::Similar | Task::Search | Task::Taste => Vec::new(),
-        })
+    fn features(&self, _: Context) -> Result<FeatureTable> {
+        let walk = |steps: usize, window, weight| Feature::sparse(STEPS[steps - 1], window).concave(weight);
+        Ok(vec![
+            (RECOMMEND | TOGETHER, walk(1, Window::All, 1.0)),
+            (RECOMMEND | TOGETHER, walk(2, Window::All, 0.5)),
+            (RECOMMEND | TOGETHER, walk(3, Window::All, 0.0)),
+            (NEXT, walk(1, Window::Recent, 1.0)),
+            (NEXT, walk(2, Window::Recent, 0.5)),
+            (NEXT, walk(3, Window::Recent, 0.0)),
+            (NEXT | AUDIENCE, walk(1, Window::Last, 0.0)),
+            (NEXT, walk(2, Window::Last, 0.0)),
+        ])
     }
 
     fn evidence<'a>(
@@ -113,3 +115,5 @@ impl Signal for Graph {
         Ok(evidence)
     }
 }
+
+impl Describe for Graph {}

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use crate::data::activity::Counts;
 use crate::error::Result;
+use crate::events::activity::Counts;
 use crate::sections::{Blob, Column, Element, Packing, Put, Source, Take, damaged, sections};
 
 /// Stored, so variants keep their order.

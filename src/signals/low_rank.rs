@@ -2,12 +2,12 @@
 //!
 //! With `V` the leading right singular vectors of `D_u^-½ R D_i^-½`, a history `r` scores `r D_i^-½ V Vᵀ D_i^½`.
 
-use super::feature::{Feature, Task};
+use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::packed::Packed;
 use super::query::{Query, Window};
-use super::{Context, Evidence, Material, Signal, Sizes, Usage};
-use crate::data::activity::Activity;
+use super::{Context, Describe, Evidence, Features, Learn, Material, Sizes, Update, Usage};
 use crate::error::Result;
+use crate::events::activity::Activity;
 use crate::job::Job;
 use crate::kernels::svd::Problem;
 use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, Tally, simd};
@@ -43,7 +43,7 @@ fn rank(activity: &Activity) -> usize {
     (activity.histories.values().len() / EVENTS_PER_DIRECTION).max(8).min(most).max(2)
 }
 
-impl Signal for LowRank {
+impl Learn for LowRank {
     fn applies(&self, material: &Material) -> bool {
         let histories = &material.usage.activity.histories;
         material.usage.log.events().len() <= MOST_EVENTS
@@ -73,11 +73,11 @@ impl Signal for LowRank {
                 .collect::<Vec<_>>()
         };
         let rows: Sparse = activity.histories.rows().filter(|history| history.len() > 1).map(normalised).collect();
-        let rows = &*usage.renumbering.apply(&rows);
-        let problem = Problem { rows, columns: &rows.transpose(scales.len()), centre: None };
+
+        let problem = Problem { rows: &rows, columns: &rows.transpose(scales.len()), centre: None };
         let basis = problem.solve(rank(activity), usage.seed, job)?.basis;
         self.factors.set(&Matrix::build(scales.len(), basis.ncols(), job, |item, factors| {
-            simd::add_scaled(factors, scales[item], basis.row_slice(usage.renumbering.place(item as u32) as usize))
+            simd::add_scaled(factors, scales[item], basis.row_slice(item))
         })?);
         Ok(())
     }
@@ -86,24 +86,23 @@ impl Signal for LowRank {
         let (rank, events) = (rank(activity) as f64 + 12.0, activity.histories.values().len() as f64);
         rank * (4e-9 * events + 1.5e-9 * rank * activity.counts.len() as f64)
     }
+}
 
-    fn is_factorised(&self) -> bool {
-        true
-    }
+impl Update for LowRank {}
 
+impl Features for LowRank {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         self.factors.bound(sizes.items)
     }
 
-    fn features(&self, task: Task, _: Context) -> Result<Vec<Feature>> {
-        Ok(match task {
-            Task::Recommend { .. } | Task::Together => {
-                vec![Feature::bulky("filter", Window::All), Feature::bulky("lift", Window::All)]
-            }
-            Task::Next { .. } => vec![Feature::bulky("filter", Window::Recent), Feature::bulky("lift", Window::Recent)],
-            Task::Audience => vec![Feature::bulky("weight", Window::Last)],
-            Task::Trending | Task::Similar | Task::Search | Task::Taste => Vec::new(),
-        })
+    fn features(&self, _: Context) -> Result<FeatureTable> {
+        Ok(vec![
+            (RECOMMEND | TOGETHER, Feature::bulky("filter", Window::All)),
+            (RECOMMEND | TOGETHER, Feature::bulky("lift", Window::All)),
+            (NEXT, Feature::bulky("filter", Window::Recent)),
+            (NEXT, Feature::bulky("lift", Window::Recent)),
+            (AUDIENCE, Feature::bulky("weight", Window::Last)),
+        ])
     }
 
     fn evidence<'a>(
@@ -136,3 +135,5 @@ impl Signal for LowRank {
         features.iter().map(evidence).collect()
     }
 }
+
+impl Describe for LowRank {}

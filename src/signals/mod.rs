@@ -1,6 +1,6 @@
 //! The signals: each is one way in which a history, a text or the moment bears on an item.
 //!
-//! A signal is one file that implements [`Signal`], and one line in the list below.
+//! A signal is one file that implements the traits of [`Signal`], and one line in the list below.
 
 mod attributes;
 mod baskets;
@@ -26,7 +26,10 @@ pub mod vectors;
 pub mod words;
 
 use self::inventory::StoredInventory;
-pub use self::signal::{Context, Evidence, Filler, ItemChanges, Material, Revision, Signal, Sizes, Usage};
+pub use self::signal::{
+    Context, Describe, Evidence, Features, Filler, ItemChanges, Learn, Material, Revision, Search, Signal, Sizes,
+    Update, Usage,
+};
 use self::space::Space;
 use crate::error::{Result, excerpt, invalid, suggest};
 use crate::memory::Work;
@@ -90,8 +93,13 @@ impl Signals {
         place.map(|place| (place, self.all()[place])).ok_or_else(|| damaged("rankers", "names an unknown signal"))
     }
 
+    /// Whether the items' words are indexed.
+    pub fn can_match_words(&self) -> bool {
+        !self.words.is_empty()
+    }
+
     pub fn spaces(&self) -> Spaces<'_> {
-        self.all().map(Signal::space)
+        self.all().map(|signal| signal.space())
     }
 
     /// Those with these names.
@@ -128,4 +136,20 @@ pub fn with_memory(work: Work, options: &Options) -> Work {
     let (most, largest) = needs.iter().copied().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
     // They are learned one after another, and each keeps a small part of what it has needed.
     Work { signals: (most + (needs.iter().map(|need| need.0).sum::<f64>() - most) / 4.0, largest), ..work }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::options::Json;
+
+    #[test]
+    fn large_sites_fit_an_ordinary_server() {
+        let options = Options::new(Json::new()).unwrap();
+        let gigabytes =
+            |work: Work| with_memory(work, &options).parts(&options, 16.0).iter().map(|part| part.0).sum::<f64>() / 1e9;
+        let site = Work { dimensions: 100.0, items: 2e5, words: 2e5, tokens: 6e7, ..Work::default() };
+        assert!(gigabytes(Work { events: 1e7, timelines: 2e6, users: 1e6, ..site }) < 8.0);
+        assert!(gigabytes(Work { events: 1e8, timelines: 2e7, users: 2e6, ..site }) < 14.0);
+    }
 }

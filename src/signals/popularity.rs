@@ -1,12 +1,14 @@
 //! The `popularity` signal: how many have had an item.
 
-use super::feature::{Feature, Task};
+use super::feature::{Feature, FeatureTable, PERSONAL, RECOMMEND, SEARCH, TRENDING};
 use super::query::{Query, Window};
-use super::{Context, Evidence, Signal, Sizes};
-use crate::data::activity::Counts;
-use crate::data::log;
+use super::{Context, Describe, Evidence, Features, Learn, Sizes, Update};
 use crate::error::Result;
-use crate::kernels::Tally;
+use crate::events::activity::{Activity, Counts};
+use crate::events::log;
+use crate::job::Job;
+use crate::kernels::regression::{self, Target};
+use crate::kernels::{Sparse, Tally};
 use crate::memory::Work;
 use crate::sections::{Section, Sections};
 
@@ -38,40 +40,42 @@ impl Popularity {
     }
 }
 
-impl Signal for Popularity {
+impl Learn for Popularity {
     fn memory(&self, _: &Work) -> f64 {
         0.0
     }
+}
 
+impl Update for Popularity {}
+
+impl Features for Popularity {
     fn bound(&mut self, _: Sizes) -> Result<()> {
         Ok(())
     }
 
-    fn features(&self, task: Task, context: Context) -> Result<Vec<Feature>> {
-        let mut features = Vec::new();
-        if task.is_personal() || task == Task::Trending {
-            let goals_are_rare =
-                context.inventory.counts.iter().map(|counts| 2.0 * counts.liked - counts.all).sum::<f32>() < 0.0;
-            let (all, goals) = if goals_are_rare { (-0.2, 0.8) } else { (0.2, 0.2) };
-            let counts = [Feature::prior("all").raw(all), Feature::prior("goals").raw(goals)];
-            let counts = counts.into_iter().chain(context.pace.map(|_| Feature::prior("recent")));
-            features.extend(counts.map(|feature| feature.monotonic_if(task == Task::Trending)));
-            let is_all_goals = context.inventory.counts.iter().all(|counts| counts.liked == counts.all);
+    fn features(&self, context: Context) -> Result<FeatureTable> {
+        let counts = &context.inventory.counts;
+        let goals_are_rare = counts.iter().map(|counts| 2.0 * counts.liked - counts.all).sum::<f32>() < 0.0;
+        let (all, goals) = if goals_are_rare { (-0.2, 0.8) } else { (0.2, 0.2) };
+        let mut totals = vec![Feature::prior("all").raw(all), Feature::prior("goals").raw(goals)];
+        totals.extend(context.pace.map(|_| Feature::prior("recent")));
+        let mut table = Vec::from_iter(
+            totals.into_iter().flat_map(|total| [(PERSONAL, total.clone()), (TRENDING, total.monotonic())]),
+        );
+        if counts.iter().any(|counts| counts.liked != counts.all) {
             // The chance of a goal is that of an event, times the chance that the event leads on to one.
-            features.extend((!is_all_goals).then(|| Feature::prior("conversion").raw(1.0).fixed()));
+            table.push((PERSONAL | TRENDING, Feature::prior("conversion").raw(1.0).fixed()));
         }
-        if task == Task::Search && context.signals.words.index().is_some() {
-            features.push(Feature::prior("share").raw(NEAR_TIE));
-        }
+        table.extend(context.signals.can_match_words().then(|| (SEARCH, Feature::prior("share").raw(NEAR_TIE))));
         // The trees learn from these how much history it takes to outweigh popularity.
-        if task.is_personal() {
-            features.extend(["history_items", "history_popularity"].map(|source| Feature::pool(source, Window::None)));
-        }
-        if let Task::Recommend { .. } = task {
-            features.push(Feature::pool("history_visits", Window::None));
-            features.extend(context.pace.map(|_| Feature::pool("absence", Window::None)));
-        }
-        Ok(features)
+        let of_history = |source| Feature::pool(source, Window::None);
+        table.extend([
+            (PERSONAL, of_history("history_items")),
+            (PERSONAL, of_history("history_popularity")),
+            (RECOMMEND, of_history("history_visits")),
+        ]);
+        table.extend(context.pace.map(|_| (RECOMMEND, of_history("absence"))));
+        Ok(table)
     }
 
     fn prior(&self, feature: &Feature, items: &[u32], context: Context) -> Result<Vec<f32>> {
@@ -122,4 +126,15 @@ impl Signal for Popularity {
         };
         features.iter().map(|feature| value(feature).map(Evidence::constant)).collect()
     }
+}
+
+impl Describe for Popularity {}
+
+/// Regresses the log of the items' counts of goals on their TF-IDF rows, so that an item with no events has a prior.
+pub fn predict_popularity(rows: &Sparse, terms: usize, activity: &Activity, job: &Job) -> Result<regression::Fit> {
+    if activity.is_empty() {
+        return Ok(regression::Fit::default());
+    }
+    let targets = activity.counts.iter().map(|counts| Target { value: counts.liked.ln_1p(), weight: 1.0 });
+    regression::fit(&Vec::from_iter(rows.rows()), terms, &Vec::from_iter(targets), job)
 }

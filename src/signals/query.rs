@@ -5,11 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::words::Matches;
-use crate::data::activity::{self, Interest};
-use crate::data::log::{self, Event, SEEN};
 use crate::error::Result;
+use crate::events::activity::{self, Interest};
+use crate::events::log::{self, Event, SEEN};
 use crate::kernels::Entry;
 
+/// Features look no further back than this many events.
+const LATEST_EVENTS: usize = 5000;
 /// Of a longer history, only this many of the latest items are asked about.
 const LONGEST_HISTORY: usize = 1000;
 /// The same for texts and vectors, whose rows are long and whose sum soon settles.
@@ -49,8 +51,9 @@ pub struct Query {
 #[derive(Default)]
 pub struct Text {
     pub vector: Vec<f32>,
-    /// Its TF-IDF row.
+    /// The TF-IDF row of what it was taken to mean, and the same by the words' own numbers.
     pub terms: Vec<Entry>,
+    pub words: Vec<Entry>,
     pub matches: Matches,
     /// Its direction among the embeddings, if one was given.
     pub embedding: Vec<f32>,
@@ -59,7 +62,8 @@ pub struct Text {
 impl Query {
     pub fn new(events: &[Event], context: Context) -> Self {
         let known = |event: &&Event| (event.item as usize) < context.inventory.len();
-        let events: Vec<Event> = events.iter().filter(known).copied().collect();
+        let events: Vec<Event> =
+            events[events.len().saturating_sub(LATEST_EVENTS)..].iter().filter(known).copied().collect();
         Self { interests: activity::interests(&events, &mut HashMap::new()), events, text: Text::default() }
     }
 

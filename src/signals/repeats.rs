@@ -4,11 +4,11 @@ use bytemuck::{Pod, Zeroable};
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::feature::{Feature, Form, Task};
+use super::feature::{Feature, FeatureTable, Form, RECOMMEND_AGAIN, REPEATS};
 use super::query::{Query, Window};
-use super::{Context, Evidence, Revision, Signal, Sizes, Usage};
-use crate::data::log::{self, Event, Log};
+use super::{Context, Describe, Evidence, Features, Learn, Revision, Sizes, Update, Usage};
 use crate::error::Result;
+use crate::events::log::{self, Event, Log};
 use crate::job::Job;
 use crate::kernels::{Entry, Tally};
 use crate::memory::Work;
@@ -128,7 +128,7 @@ fn habits(events: &[Event]) -> Vec<Habit> {
     habits
 }
 
-impl Signal for Repeats {
+impl Learn for Repeats {
     fn memory(&self, work: &Work) -> f64 {
         work.items * 24.0
     }
@@ -139,8 +139,10 @@ impl Signal for Repeats {
         self.by_kind.set(by_kind);
         Ok(())
     }
+}
 
-    fn revise(&mut self, source: &dyn Source, revision: &Revision, job: &Job) -> Result<bool> {
+impl Update for Repeats {
+    fn revise(&mut self, source: &dyn Source, revision: &Revision, job: &Job) -> Result<()> {
         let (before, after) = (Returns::of(revision.before.log, job)?, Returns::of(revision.after.log, job)?);
         self.by_item.prepare_for(source, revision.items.len())?;
         for (&item, (&before, &after)) in revision.items.iter().zip(before[0].iter().zip(&after[0])) {
@@ -155,35 +157,28 @@ impl Signal for Repeats {
             own.revised(before, after)
         };
         let by_kind = (0..own.len().max(after[1].len())).map(revised).collect();
-        self.by_kind.keep(source, by_kind).map(|()| true)
+        self.by_kind.keep(source, by_kind)
     }
+}
 
+impl Features for Repeats {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         self.by_item.bound(sizes.items)
     }
 
-    fn features(&self, task: Task, context: Context) -> Result<Vec<Feature>> {
-        if !task.repeats() {
-            return Ok(Vec::new());
-        }
+    fn features(&self, context: Context) -> Result<FeatureTable> {
         let (sparse, pool) =
             (|source| Feature::sparse(source, Window::All), |source| Feature::pool(source, Window::All));
         // Where nobody repeats anything, what the user has had starts far down.
         let odds = 2.0 * (self.overall_rate(context.source)? + 1e-3).ln() + 2.0;
-        let mut features = vec![
-            sparse("had").raw(odds),
-            sparse("lately").raw(3.0),
-            sparse("often").raw(3.0),
-            sparse("rejected").raw(-10.0),
-            sparse("item_rate"),
-            sparse("kind_rate"),
-            sparse("nearness"),
-        ];
-        features.extend(["occasions", "share", "weight"].map(pool));
-        if context.pace.is_some() && task == (Task::Recommend { repeats: true }) {
-            features.extend([sparse("freshness"), pool("overdue")]);
+        let weights = [("had", odds), ("lately", 3.0), ("often", 3.0), ("rejected", -10.0)];
+        let mut table = Vec::from(weights.map(|(source, weight)| (REPEATS, sparse(source).raw(weight))));
+        table.extend(["item_rate", "kind_rate", "nearness"].map(|source| (REPEATS, sparse(source))));
+        table.extend(["occasions", "share", "weight"].map(|source| (REPEATS, pool(source))));
+        if context.pace.is_some() {
+            table.extend([(RECOMMEND_AGAIN, sparse("freshness")), (RECOMMEND_AGAIN, pool("overdue"))]);
         }
-        Ok(features)
+        Ok(table)
     }
 
     fn evidence<'a>(
@@ -234,3 +229,5 @@ impl Signal for Repeats {
         Ok(query.interests.iter().filter(|interest| interest.item == item).map(|_| Entry::new(item, 1.0)).collect())
     }
 }
+
+impl Describe for Repeats {}

@@ -1,24 +1,29 @@
 //! What a signal must do, and what it is given to do it with.
 
 use super::Signals;
-use super::feature::{Feature, Task};
+use super::feature::{Feature, FeatureTable};
 use super::inventory::Inventory;
-use super::query::Query;
+use super::query::{Query, Text};
 use super::space::Space;
 use crate::data::Dataset;
-use crate::data::activity::Activity;
 use crate::data::attributes::Attributes;
-use crate::data::clock::Clock;
 use crate::data::corpus::Document;
-use crate::data::log::{Event, Log, Pace};
-use crate::data::renumbering::Renumbering;
+use crate::events::activity::Activity;
+use crate::events::clock::Clock;
+use crate::events::log::{Event, Log, Pace};
+
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Tally, simd};
 use crate::memory::Work;
 use crate::sections::{Sections, Source};
 
-pub trait Signal: Sections + Send + Sync {
+pub trait Signal: Sections + Learn + Update + Features + Describe + Send + Sync {}
+
+impl<T: Sections + Learn + Update + Features + Describe + Send + Sync> Signal for T {}
+
+/// How a signal learns at a training.
+pub trait Learn {
     /// Whether the data has what the signal needs. One that does not is left out of the model.
     fn applies(&self, _material: &Material) -> bool {
         true
@@ -45,34 +50,33 @@ pub trait Signal: Sections + Send + Sync {
 
     /// Lets go of what only other features than these need. A training calls this last, once the rankers are settled.
     fn keep_for(&mut self, _sources: &[&str]) {}
+}
 
+/// How it takes in changes afterwards.
+pub trait Update: Learn {
     /// Takes in items that are new, changed or deleted.
     fn take_items(&mut self, _source: &dyn Source, _changes: &ItemChanges) -> Result<()> {
         Ok(())
     }
 
-    /// Whether `count` fits the log as a whole, so that a change cannot be added on. Such a signal waits for an update
-    /// that has the time to count it again.
-    fn is_factorised(&self) -> bool {
-        false
-    }
-
-    /// For any other signal that counts: takes in some actors' changed timelines. False if it takes a `recount` to
-    /// get that exactly right.
-    fn revise(&mut self, _source: &dyn Source, _revision: &Revision, _job: &Job) -> Result<bool> {
-        Ok(true)
+    /// Takes in some actors' changed timelines. A signal that is fitted to the log as a whole cannot, and waits for
+    /// the next `recount`.
+    fn revise(&mut self, _source: &dyn Source, _revision: &Revision, _job: &Job) -> Result<()> {
+        Ok(())
     }
 
     /// Takes in the whole log as it is now, for an update.
     fn recount(&mut self, _source: &dyn Source, usage: &Usage, job: &Job) -> Result<()> {
         self.count(usage, job)
     }
+}
 
+/// What it says of the items.
+pub trait Features {
     /// Checks the shapes of its sections, which have just been opened, and tells each what to check as it loads.
     fn bound(&mut self, sizes: Sizes) -> Result<()>;
 
-    /// The features that it offers to a kind of list.
-    fn features(&self, task: Task, context: Context) -> Result<Vec<Feature>>;
+    fn features(&self, context: Context) -> Result<FeatureTable>;
 
     /// Some items' values of a feature that no query changes. An update may change an item's value only if it takes
     /// in that item or its events, or moves [`Pace::tick`].
@@ -85,10 +89,12 @@ pub trait Signal: Sections + Send + Sync {
     fn evidence<'a>(
         &'a self,
         features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        tally: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>>;
+        _query: &'a Query,
+        _context: Context<'a>,
+        _tally: &mut Tally,
+    ) -> Result<Vec<Evidence<'a>>> {
+        features.iter().map(|feature| Err(feature.unknown())).collect()
+    }
 
     /// What its dense evidence is multiplied with.
     fn space(&self) -> Option<&Space> {
@@ -119,6 +125,14 @@ pub trait Signal: Sections + Send + Sync {
         window(query, feature.window, context)?.into_iter().map(&mut cause).collect()
     }
 
+    /// Adds what it makes of a search to `text`.
+    fn read_query(&self, _source: &dyn Source, _search: Search, _text: &mut Text) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What it can do for diversity and for predicted ratings.
+pub trait Describe {
     /// How alike two items look, from 0 to 1; `None` if it cannot tell.
     fn likeness(&self, _items: [u32; 2], _context: Context) -> Result<Option<f32>> {
         Ok(None)
@@ -133,6 +147,16 @@ pub trait Signal: Sections + Send + Sync {
     fn describe(&self, _source: &dyn Source, _item: u32, _block: &mut [f32]) -> Result<()> {
         Ok(())
     }
+}
+
+/// What a search was called with.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    pub typed: &'a str,
+    /// Neither completes the last word nor corrects spelling.
+    pub exact: bool,
+    /// From the model that made the embeddings.
+    pub vector: Option<&'a [f32]>,
 }
 
 /// What one feature says of the items.
@@ -192,14 +216,6 @@ pub struct Usage<'a> {
     pub log: &'a Log,
     pub activity: &'a Activity,
     pub seed: u64,
-    /// What a factorised signal is counted under.
-    pub renumbering: &'a Renumbering,
-}
-
-impl<'a> Usage<'a> {
-    pub fn new(log: &'a Log, activity: &'a Activity, seed: u64) -> Self {
-        Self { log, activity, seed, renumbering: Renumbering::NONE }
-    }
 }
 
 /// The timelines that an update changes, as they were and as they are. Their items are numbered afresh, in the same
@@ -223,8 +239,7 @@ pub struct ItemChanges<'a> {
     pub items: usize,
     /// In order of item. A deleted document is `None`.
     pub documents: &'a [(u32, Option<&'a Document>)],
-    /// The same as words of the vocabulary: those of the title, and all.
-    pub texts: &'a [(u32, &'a [u32], &'a [u32])],
+
     /// Those that have changed. A deleted one is empty.
     pub embeddings: &'a [(u32, &'a [f32])],
     /// The items whose attributes have changed, in order.

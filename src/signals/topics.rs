@@ -71,7 +71,7 @@ sections!(Topics: space, basis, emphasis);
 
 impl Topics {
     pub fn new([vectors, codes, basis, emphasis]: [&'static str; 4]) -> Self {
-        let basis = Rows::versioned(basis, 2, Codec { encode, decode }, &[(1, Page::decode_plain)]);
+        let basis = Rows::versioned(basis, 2, Codec { encode, decode });
         Self { space: Space::new([vectors, codes]), basis, emphasis: Blob::new(emphasis) }
     }
 

@@ -5,15 +5,15 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::feature::{Feature, Task};
+use super::feature::{Feature, FeatureTable, PERSONAL, TRENDING};
 use super::inventory::Status;
-use super::query::Query;
-use super::{Context, Evidence, ItemChanges, Material, Revision, Signal, Sizes, Usage};
-use crate::data::clock::Clock;
-use crate::data::log::{Event, Log};
+
+use super::{Context, Describe, Features, ItemChanges, Learn, Material, Revision, Sizes, Update, Usage};
 use crate::error::Result;
+use crate::events::clock::Clock;
+use crate::events::log::{Event, Log};
 use crate::job::Job;
-use crate::kernels::Tally;
+
 use crate::memory::Work;
 use crate::sections::{Column, Element, Packing, Put, Source, Take, sections};
 
@@ -47,7 +47,7 @@ impl Trend {
         self.counts[count] * share(self.span[1], time, SPEEDS[SPEED_OF[count]] * half_life)
     }
 
-    /// With some events, `before`, replaced by others.
+    /// With some events, `before`, replaced by others. The span shrinks only at a recount.
     fn revised(&self, before: &Self, after: &Self, half_life: f32) -> Self {
         let events = (self.events.saturating_add(after.events)).saturating_sub(before.events);
         let kept = self.span().filter(|_| self.events > before.events);
@@ -58,15 +58,6 @@ impl Trend {
             kept.map_or(0.0, |_| own - before).max(0.0) + after
         };
         Self { counts: std::array::from_fn(count), span, events }
-    }
-
-    /// Whether the first or the latest event may be among those that go, with no way to tell which takes its place.
-    fn loses_an_end(&self, before: &Self, after: &Self) -> bool {
-        let [first, last] = after.span().unwrap_or([f32::INFINITY, f32::NEG_INFINITY]);
-        before.span().is_some_and(|span| {
-            self.events > before.events
-                && (span[0] <= self.span[0] && first > span[0] || span[1] >= self.span[1] && last < span[1])
-        })
     }
 }
 
@@ -166,7 +157,7 @@ impl Default for Trends {
     }
 }
 
-impl Signal for Trends {
+impl Learn for Trends {
     fn applies(&self, material: &Material) -> bool {
         material.usage.log.pace.is_some()
     }
@@ -185,22 +176,9 @@ impl Signal for Trends {
     fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
         tally(usage.log, job).map(|trends| self.counts.set_all(&trends))
     }
+}
 
-    fn revise(&mut self, source: &dyn Source, revision: &Revision, job: &Job) -> Result<bool> {
-        let half_life = revision.after.log.pace.map_or(1.0, |pace| pace.half_life);
-        let changes = tally(revision.before.log, job)?.into_iter().zip(tally(revision.after.log, job)?);
-        let changes: Vec<_> =
-            revision.items.iter().zip(changes).filter(|(_, (before, after))| before != after).collect();
-        let mut is_exact = true;
-        self.counts.prepare_for(source, changes.len())?;
-        for (&item, (before, after)) in changes {
-            let own = self.counts.get(source, item)?;
-            is_exact &= !own.loses_an_end(&before, &after);
-            self.counts.set(source, item, own.revised(&before, &after, half_life))?;
-        }
-        Ok(is_exact)
-    }
-
+impl Update for Trends {
     fn take_items(&mut self, source: &dyn Source, changes: &ItemChanges) -> Result<()> {
         for &item in changes.described {
             let time = Published::new(changes.attributes.published(item), changes.clock);
@@ -211,24 +189,44 @@ impl Signal for Trends {
         Ok(())
     }
 
+    fn revise(&mut self, source: &dyn Source, revision: &Revision, job: &Job) -> Result<()> {
+        let half_life = revision.after.log.pace.map_or(1.0, |pace| pace.half_life);
+        let changes = tally(revision.before.log, job)?.into_iter().zip(tally(revision.after.log, job)?);
+        let changes: Vec<_> =
+            revision.items.iter().zip(changes).filter(|(_, (before, after))| before != after).collect();
+
+        self.counts.prepare_for(source, changes.len())?;
+        for (&item, (before, after)) in changes {
+            let own = self.counts.get(source, item)?;
+
+            self.counts.set(source, item, own.revised(&before, &after, half_life))?;
+        }
+        Ok(())
+    }
+}
+
+impl Features for Trends {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         self.counts.bound(sizes.items)?;
         self.published.bound(sizes.items)
     }
 
-    fn features(&self, task: Task, _: Context) -> Result<Vec<Feature>> {
-        if !task.is_personal() && task != Task::Trending {
-            return Ok(Vec::new());
-        }
-        let mut features = vec![Feature::prior("goals").raw(if task == Task::Trending { 1.0 } else { 0.3 })];
-        features.extend(["slow_goals", "fast_takers", "takers", "slow_takers", "slowest_takers"].map(Feature::prior));
-        features.extend(["youth", "slow_youth"].map(|source| Feature::prior(source).content()));
-        if task == Task::Trending {
-            return Ok(features.into_iter().map(|feature| feature.monotonic_if(true)).collect());
-        }
-        features.extend(["surge", "rise", "lull"].map(Feature::prior));
-        features.push(Feature::prior("age").content());
-        Ok(features)
+    fn features(&self, _: Context) -> Result<FeatureTable> {
+        let counts = ["slow_goals", "fast_takers", "takers", "slow_takers", "slowest_takers"].map(Feature::prior);
+        let youths = ["youth", "slow_youth"].map(|source| Feature::prior(source).content());
+        let mut table = vec![
+            (PERSONAL, Feature::prior("goals").raw(0.3)),
+            (TRENDING, Feature::prior("goals").raw(1.0).monotonic()),
+        ];
+        table.extend(
+            counts
+                .into_iter()
+                .chain(youths)
+                .flat_map(|prior| [(PERSONAL, prior.clone()), (TRENDING, prior.monotonic())]),
+        );
+        table.extend(["surge", "rise", "lull"].map(|source| (PERSONAL, Feature::prior(source))));
+        table.push((PERSONAL, Feature::prior("age").content()));
+        Ok(table)
     }
 
     fn prior(&self, feature: &Feature, items: &[u32], context: Context) -> Result<Vec<f32>> {
@@ -264,14 +262,6 @@ impl Signal for Trends {
         let mut places = 0..;
         self.counts.map(context.source, items, |_, trend| value(places.next().unwrap_or(0), &trend))
     }
-
-    fn evidence<'a>(
-        &'a self,
-        features: &[&Feature],
-        _: &'a Query,
-        _: Context<'a>,
-        _: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
-        features.iter().map(|feature| Err(feature.unknown())).collect()
-    }
 }
+
+impl Describe for Trends {}

@@ -4,11 +4,11 @@
 //! the stream's loss itself trains: the log-odds that one is opened near the other (Djuric et al. 2015).
 
 use super::clusters::Clusters;
-use super::feature::{Feature, Task};
+use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, PERSONAL, RECOMMEND, SEARCH, SIMILAR, TASTE, TOGETHER};
 use super::packed::Packed;
 use super::query::{Query, Window};
 use super::space::Space;
-use super::{Context, Evidence, Signal, Sizes};
+use super::{Context, Describe, Evidence, Features, Learn, Sizes, Update};
 use crate::error::Result;
 use crate::kernels::{Matrix, Tally, simd};
 use crate::memory::Work;
@@ -62,7 +62,7 @@ impl Vectors {
     }
 }
 
-impl Signal for Vectors {
+impl Learn for Vectors {
     fn memory(&self, work: &Work) -> f64 {
         work.items * work.dimensions * 6.0
     }
@@ -72,7 +72,11 @@ impl Signal for Vectors {
             self.outputs.clear();
         }
     }
+}
 
+impl Update for Vectors {}
+
+impl Features for Vectors {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         if self.inputs.vectors.len() != sizes.items || self.inputs.width() == 0 {
             return Err(damaged("item_vectors", "does not match the items"));
@@ -82,28 +86,26 @@ impl Signal for Vectors {
         self.outputs.bound(sizes.items)
     }
 
-    fn features(&self, task: Task, context: Context) -> Result<Vec<Feature>> {
+    fn features(&self, context: Context) -> Result<FeatureTable> {
         // Leave the vectors out of the cold-start fit if there are words: trained ones have seen events, and
         // inferred ones have not.
-        let is_content = self.come_from_content && context.signals.words.is_empty();
+        let has_words = context.signals.can_match_words();
+        let is_content = self.come_from_content && !has_words;
         let cosine = |window, weight| Feature { is_content, ..Feature::dense("cosine", window).raw(weight) };
-        let (mut features, odds): (_, &[Window]) = match task {
-            Task::Recommend { .. } => {
-                (vec![cosine(Window::All, 2.0), cosine(Window::Recent, 0.0)], &[Window::All, Window::Recent])
-            }
-            Task::Next { .. } => (
-                vec![cosine(Window::Last, 1.0), cosine(Window::Recent, 1.0), cosine(Window::Sequels, 0.0)],
-                &[Window::Last, Window::Recent, Window::All],
-            ),
-            Task::Together => (vec![cosine(Window::All, 2.0)], &[Window::All]),
-            Task::Similar | Task::Audience => (vec![cosine(Window::Last, 1.0)], &[]),
-            Task::Taste => (vec![cosine(Window::All, 1.0)], &[]),
-            Task::Search if context.signals.words.index().is_some() => (vec![cosine(Window::Text, 0.1)], &[]),
-            Task::Search => (vec![cosine(Window::Text, 0.5)], &[]),
-            Task::Trending => (Vec::new(), &[]),
-        };
-        features.extend(odds.iter().filter(|_| !self.outputs.is_empty()).map(|&window| Feature::bulky("odds", window)));
-        Ok(features)
+        let mut table = vec![
+            (RECOMMEND | TOGETHER, cosine(Window::All, 2.0)),
+            (RECOMMEND, cosine(Window::Recent, 0.0)),
+            (NEXT | SIMILAR | AUDIENCE, cosine(Window::Last, 1.0)),
+            (NEXT, cosine(Window::Recent, 1.0)),
+            (NEXT, cosine(Window::Sequels, 0.0)),
+            (TASTE, cosine(Window::All, 1.0)),
+            (SEARCH, cosine(Window::Text, if has_words { 0.1 } else { 0.5 })),
+        ];
+        if !self.outputs.is_empty() {
+            let windows = [(PERSONAL, Window::All), (RECOMMEND | NEXT, Window::Recent), (NEXT, Window::Last)];
+            table.extend(windows.map(|(tasks, window)| (tasks, Feature::bulky("odds", window))));
+        }
+        Ok(table)
     }
 
     fn evidence<'a>(
@@ -139,10 +141,12 @@ impl Signal for Vectors {
     fn space(&self) -> Option<&Space> {
         Some(&self.inputs)
     }
+}
 
+impl Describe for Vectors {
     fn likeness(&self, items: [u32; 2], context: Context) -> Result<Option<f32>> {
         // Words say better how items look: trained vectors are also close for items that merely go together.
-        let tells = context.signals.words.is_empty();
+        let tells = !context.signals.can_match_words();
         tells.then(|| Ok(self.inputs.cosine(context.source, items)?.max(0.0).powi(2))).transpose()
     }
 }

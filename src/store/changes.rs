@@ -6,12 +6,13 @@ use super::input::{Only, Selection};
 use super::marks::OF_ITEMS;
 use super::values;
 use super::workers::Workers;
-use crate::data::ids::{Id, Ids};
 use crate::data::marks::Marks;
 use crate::error::Result;
+use crate::ids::{Id, Ids};
 use crate::model::Model;
-use crate::model::update::{Batch, Changes, Names, Scope};
+use crate::model::batch::{Batch, Names};
 use crate::sections::Source;
+use crate::updater::{Changes, Scope};
 
 pub(super) fn listed(ids: &Ids) -> Vec<Id<'_>> {
     ids.iter().map(|(_, id)| id).collect()
@@ -29,8 +30,7 @@ impl Reader<'_> {
         (changes.is_full, changes.named_items) = (scope.is_all(), scope.items.clone().unwrap_or_default());
         changes.named.users = scope.users.clone().unwrap_or_default();
         if scope.appended {
-            model.require_format_2(source, "the option \"appended\"")?;
-            let marks = model.marks(source)?;
+            let marks = model.ledger.marks.get(source)?;
             if let Some(fault) = self.fault_of(marks)? {
                 self.warnings.push(format!("{fault}; so all rows were read, and not just the appended ones"));
                 changes.is_full = true;
@@ -61,7 +61,7 @@ impl Reader<'_> {
         } else if scope.users.is_some() || changes.named.len() > 0 {
             changes.events = Some(self.whole_actors(model, source, &mut changes.named, workers)?);
         }
-        if (changes.is_full || scope.appended) && !model.is_of_format_1(source)? {
+        if changes.is_full || scope.appended {
             changes.marks = Some(self.marks()?);
         }
         Ok(changes)

@@ -8,12 +8,13 @@ use super::dataset::Reader;
 use super::events::{WITH_SESSIONS, is_nobody};
 use super::pages::Pages;
 use super::{catalog, input_tables, save, schema, snapshot, staging, values};
-use crate::data::ids::{Id, Ids};
-use crate::data::records::SessionKey;
 use crate::error::Result;
+use crate::events::records::SessionKey;
+use crate::ids::{Id, Ids};
 use crate::model::Model;
-use crate::model::update::{Names, Taken, keyed};
+use crate::model::batch::{Names, keyed};
 use crate::options::{Json, Options};
+use crate::updater::Taken;
 
 /// How long the hash of a forgotten id is kept, in seconds. No training runs for longer.
 const NOTICE: i64 = 24 * 60 * 60;
@@ -31,16 +32,16 @@ pub fn forget(db: &Connection, user: Id, forgetting: Forgetting) -> Result<(Json
         if [&options.inputs.sessions, &options.inputs.events].into_iter().flatten().all(|input| input.is_ours()) {
             model.name_held_sessions(&pages, &mut names)?;
         }
-        let holding = Reader::new(db, &options.inputs)?.holding(model.marks(&pages)?)?;
+        let holding = Reader::new(db, &options.inputs)?.holding(model.ledger.marks.get(&pages)?)?;
         opened.push((name, options, model, pages, holding));
     }
     let (mut removed, mut models, mut warnings) = (delete_rows(db, user, &mut names.sessions)?, Vec::new(), Vec::new());
     for (name, options, mut model, pages, holding) in opened {
-        let (mut marks, inputs) = (model.marks(&pages)?.clone(), options.inputs.clone());
+        let (mut marks, inputs) = (model.ledger.marks.get(&pages)?.clone(), options.inputs.clone());
         Reader::new(db, &inputs)?.move_back(&mut marks, &holding)?;
-        model.set_marks(&pages, marks)?;
+        model.ledger.marks.keep(&pages, marks)?;
         let is_ours = |key: &SessionKey| {
-            inputs.get(WITH_SESSIONS[crate::data::records::input_of(*key)].kind).is_some_and(|input| input.is_ours())
+            inputs.get(WITH_SESSIONS[crate::events::records::input_of(*key)].kind).is_some_and(|input| input.is_ours())
         };
         let (known, sessions) =
             (model.users.find(&pages, user)?, keyed(&names.sessions).map(|(key, _)| key).filter(is_ours).collect());

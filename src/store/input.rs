@@ -7,8 +7,8 @@ use rusqlite::{Connection, params_from_iter};
 use super::prepared::Prepared;
 use super::quoted;
 use super::values::{self, Reading};
-use crate::data::ids::Id;
 use crate::error::{Error, Result, excerpt, invalid, suggest};
+use crate::ids::Id;
 use crate::options::{Field, Input};
 
 /// Past this many ids, one pass over the table beats looking each up.

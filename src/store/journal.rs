@@ -8,8 +8,8 @@ use super::pages::Pages;
 use super::snapshot::open_sections;
 use crate::error::Result;
 use crate::kernels::Ragged;
-use crate::model::update::Taken;
 use crate::sections::{Blob, Change, Rows, Section, damaged, sections};
+use crate::updater::Taken;
 
 /// Writes that are remembered. Whoever is further behind starts afresh.
 const LENGTH: u64 = 4096;

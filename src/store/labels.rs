@@ -2,8 +2,8 @@
 
 use super::dataset::Reader;
 use super::values;
-use crate::data::ids::Ids;
 use crate::error::Result;
+use crate::ids::Ids;
 use crate::kernels::Ragged;
 use crate::limits;
 use crate::memory::Meter;

@@ -8,10 +8,10 @@ use super::marks::OF_EVENTS;
 use super::quoted;
 use super::snapshot::Snapshot;
 use super::workers::Inline;
-use crate::data::ids::Id;
-use crate::data::log::Event;
 use crate::error::{Result, invalid};
-use crate::model::update::Names;
+use crate::events::log::Event;
+use crate::ids::Id;
+use crate::model::batch::Names;
 
 /// A table with more rows than this is not scanned for a list.
 const SMALL_TABLE: usize = 10_000;
@@ -43,9 +43,9 @@ impl Table<'_> {
 /// A user's history as of now.
 pub fn history(db: &rusqlite::Connection, snapshot: &Snapshot, user: Id) -> Result<Vec<Event>> {
     let (model, source) = (snapshot.model(), &snapshot.pages);
-    model.require_format_2(source, "the option \"live\"")?;
+
     let options = catalog::options(db, &source.version.name)?;
-    let (mut reader, marks) = (Reader::new(db, &options.inputs)?, model.marks(source)?);
+    let (mut reader, marks) = (Reader::new(db, &options.inputs)?, model.ledger.marks.get(source)?);
     let mut is_tail = !model.records_of(source, user)?.are_ahead;
     for kind in OF_EVENTS {
         let Some(table) = reader.table(kind)? else { continue };
@@ -64,5 +64,5 @@ pub fn history(db: &rusqlite::Connection, snapshot: &Snapshot, user: Id) -> Resu
     if names.len() > 1 {
         batch = reader.named_batch(&names, past, &mut Inline)?;
     }
-    model.live_history(source, user, (batch, is_tail), &options)
+    snapshot.recommender().live_history(user, (batch, is_tail), &options)
 }

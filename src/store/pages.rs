@@ -13,7 +13,7 @@ use super::catalog::{Place, Version};
 use super::prepared::Prepared;
 use super::{quoted, values};
 use crate::error::{Error, Result};
-use crate::model::Caption;
+use crate::model::captions::Caption;
 use crate::sections::{PageSink, Source, damaged};
 
 pub fn page_id(section: i64, page: u32) -> i64 {

@@ -12,10 +12,11 @@ use super::pages::{self, Pages, page_id};
 use super::staging::{self, Stage};
 use super::{quoted, values};
 use crate::error::Result;
-use crate::model::update::Taken;
-use crate::model::{Caption, Model};
+use crate::model::Model;
+use crate::model::captions::Caption;
 use crate::options::{Choice, Json, Options};
 use crate::sections::{Change, Resident, Section, Sections, Shape, Source, stored_name};
+use crate::updater::Taken;
 
 /// Stores a model that is all in memory, in place of any of that name. A `stage` holds what has been stored already.
 pub fn create(db: &Connection, name: &str, options: &Options, model: &Model, stage: Option<&Stage>) -> Result<()> {
@@ -47,6 +48,14 @@ pub fn renew(db: &Connection, model: &Model, pages: &Pages, taken: Taken) -> Res
     let token = xxh3_64_with_seed(&write_model(db, id, model, pages)?.to_le_bytes(), pages.version.token as u64) as i64;
     journal.add(pages, token, &model.sections(), taken)?;
     write_sections(db, id, &journal.sections(), |_, _| Ok(Caption::default()))?;
+    let sections = [model.sections(), journal.sections()].concat();
+    let is_retired = |place: &catalog::Place| {
+        sections.iter().all(|own| (own.name(), own.version()) != (place.section(), place.version()))
+    };
+    catalog::places(db, "main", id)?
+        .into_iter()
+        .filter(is_retired)
+        .try_for_each(|place| delete_section(db, place.id))?;
     seal_with(db, id, token)
 }
 

@@ -11,9 +11,11 @@ use super::catalog::{self, Place, Version};
 use super::journal::Journal;
 use super::pages::Pages;
 use super::prepared::Prepared;
+use crate::compat::{self, Stored};
 use crate::error::Result;
 use crate::model::Model;
-use crate::sections::{Sections, damaged};
+use crate::recommender::Recommender;
+use crate::sections::{Sections, damaged, is_current};
 
 /// Models that one connection keeps loaded, and that the process keeps for connections to come.
 const MOST_KEPT: usize = 8;
@@ -77,7 +79,11 @@ pub fn open<'db>(db: &'db Connection, schema: &str, version: Version) -> Result<
     open_sections(&mut model, &places)?;
     model.bound()?;
     let pages = Pages::new(db, schema, version, places)?;
-    model.upgrade(&pages)?;
+    let shape = |name: &str, version| {
+        pages.places.iter().find(|place| (place.section(), place.version()) == (name, version)).map(|place| place.shape)
+    };
+    compat::upgrade(&mut model, &Stored { source: &pages, shape: &shape })?;
+    model.signals.inventory.require(model.items.len())?;
     Ok((model, pages))
 }
 
@@ -87,8 +93,10 @@ pub(super) fn open_sections(sections: &mut impl Sections, places: &[Place]) -> R
         let name = section.name();
         let mut found = stored.iter().filter(|(stored, _)| *stored == name);
         match (found.next(), found.next()) {
-            (None, _) => {}
-            (Some((_, place)), None) => section.open(place.shape, place.version())?,
+            (Some((_, place)), None) if is_current(name, place.version(), section.version())? => {
+                section.open(place.shape)
+            }
+            (_, None) => {}
             _ => return Err(damaged(name, "is stored in two versions")),
         }
     }
@@ -118,6 +126,10 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn model(&self) -> &Model {
         &self.lease.0.model
+    }
+
+    pub fn recommender(&self) -> Recommender<'_> {
+        Recommender { model: self.model(), source: &self.pages }
     }
 }
 

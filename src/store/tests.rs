@@ -6,7 +6,7 @@ use super::pages::Pages;
 use super::{catalog, save, schema, snapshot};
 use crate::error::Result;
 use crate::kernels::Ragged;
-use crate::model::Caption;
+use crate::model::captions::Caption;
 use crate::sections::{Blob, Codec, Page, Rows, Section, Sections, sections};
 
 const ROWS: u32 = 40;
@@ -43,29 +43,16 @@ const HALVED: Codec<f32> = Codec {
     },
 };
 
-fn counts_1(bytes: &[u8], rows: usize, width: usize) -> Option<Page<f32>> {
-    let Page { ends, values } = Page::<u8>::decode_plain(bytes, rows, width)?;
-    Some(Page { ends, values: values.into_iter().map(f32::from).collect() })
-}
-
-fn total_1(bytes: &[u8]) -> Option<Vec<f64>> {
-    postcard::from_bytes::<u32>(bytes).ok().map(|total| vec![total.into()])
-}
-
 fn later() -> Later {
     Later {
-        counts: Rows::versioned("counts", 2, HALVED, &[(1, counts_1)]),
-        total: Blob::versioned("total", 3, &[(1, total_1)]),
+        counts: Rows::versioned("counts", 2, HALVED),
+        total: Blob::versioned("total", 3),
         retired: Blob::new("retired"),
     }
 }
 
 fn row(index: u32) -> Vec<u8> {
     vec![index as u8; 1 + index as usize % 3]
-}
-
-fn floats(index: u32) -> Vec<f32> {
-    row(index).into_iter().map(f32::from).collect()
 }
 
 /// A database with the earlier model, whose counts take several pages.
@@ -103,43 +90,6 @@ fn names(db: &Connection) -> Vec<String> {
 }
 
 #[test]
-fn an_older_version_is_decoded_and_stays_while_nothing_in_it_changes() {
-    let db = stored();
-    let (mut model, pages) = open(&db, later()).unwrap();
-    assert_eq!(model.counts.all(&pages).unwrap(), (0..ROWS).map(floats).collect::<Vec<_>>());
-    assert_eq!(model.total.get(&pages).unwrap(), &[7.0]);
-    model.counts.set_row(&pages, 5, &floats(5)).unwrap();
-    model.retired.set("new".into());
-    write(&db, &model);
-    assert_eq!(names(&db), ["counts", "retired", "total"]);
-    let (model, pages) = open(&db, earlier()).unwrap();
-    assert_eq!(model.counts.row(&pages, 5).unwrap(), row(5));
-}
-
-#[test]
-fn any_change_rewrites_an_older_version_whole() {
-    for changed in [Some(5), Some(ROWS), None] {
-        let db = stored();
-        let (mut model, pages) = open(&db, later()).unwrap();
-        let mut expected: Vec<_> = (0..ROWS).map(floats).collect();
-        match changed {
-            Some(index) => {
-                model.counts.set_row(&pages, index, &[0.5]).unwrap();
-                expected.resize(expected.len().max(index as usize + 1), Vec::new());
-                expected[index as usize] = vec![0.5];
-            }
-            None => model.counts.touch(&pages, 5).unwrap(),
-        }
-        model.total.get_mut(&pages).unwrap().push(8.0);
-        write(&db, &model);
-        assert_eq!(names(&db), ["counts@2", "retired", "total@3"]);
-        let (model, pages) = open(&db, later()).unwrap();
-        assert_eq!(model.counts.all(&pages).unwrap(), expected);
-        assert_eq!(model.total.get(&pages).unwrap(), &[7.0, 8.0]);
-    }
-}
-
-#[test]
 fn a_codec_stores_the_pages_and_the_current_version_changes_a_page_at_a_time() {
     let db = stored();
     let (mut model, _) = open(&db, later()).unwrap();
@@ -173,13 +123,13 @@ fn a_cleared_section_is_deleted_and_reads_as_empty() {
 }
 
 #[test]
-fn a_version_with_no_decoder_is_refused() {
+fn an_older_version_reads_as_empty_and_a_newer_one_is_refused() {
     let db = stored();
-    let unable = Rows::<f32>::versioned("counts", 2, HALVED, &[]);
-    assert!(open(&db, unable).err().unwrap().to_string().contains("counts is in version 1, which"));
     let (mut model, _) = open(&db, later()).unwrap();
+    assert!(model.counts.is_empty());
     model.total.set(Vec::new());
     write(&db, &model);
+    assert_eq!(names(&db), ["counts", "retired", "total@3"]);
     let message = open(&db, earlier()).err().unwrap().to_string();
     assert!(message.contains("total is in version 3") && message.contains("load a newer"), "{message}");
 }
@@ -187,18 +137,14 @@ fn a_version_with_no_decoder_is_refused() {
 #[test]
 fn what_a_decoder_gives_is_checked() {
     let db = stored();
-    for faulty in [
-        Rows::<f32>::versioned("counts", 2, HALVED, &[(1, |_, _, _| None)]),
-        Rows::versioned("counts", 2, HALVED, &[(1, |_, _, _| Some(Page { ends: vec![], values: vec![] }))]),
-        Rows::versioned("counts", 2, HALVED, &[(1, |_, rows, _| Some(Page { ends: vec![1; rows], values: vec![] }))]),
-        Rows::versioned(
-            "counts",
-            2,
-            HALVED,
-            &[(1, |_, rows, _| Some(Page { ends: vec![1; rows], values: vec![f32::NAN] }))],
-        ),
-    ] {
-        let (counts, pages) = open(&db, faulty).unwrap();
+    let decoders: [fn(&[u8], usize, usize) -> _; 4] = [
+        |_, _, _| None,
+        |_, _, _| Some(Page { ends: vec![], values: vec![] }),
+        |_, rows, _| Some(Page { ends: vec![1; rows], values: vec![] }),
+        |_, rows, _| Some(Page { ends: vec![1; rows], values: vec![f32::NAN] }),
+    ];
+    for decode in decoders {
+        let (counts, pages) = open(&db, Rows::versioned("counts", 1, Codec { decode, ..HALVED })).unwrap();
         assert!(counts.row(&pages, 0).unwrap_err().to_string().contains("counts is malformed on page 0"));
     }
 }

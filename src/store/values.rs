@@ -7,8 +7,8 @@ use rusqlite::ffi;
 use rusqlite::types::{ToSqlOutput, Value, ValueRef};
 
 use super::times::{self, Order};
-use crate::data::ids::{Id, Key};
 use crate::error::{Result, excerpt};
+use crate::ids::{Id, Key};
 use crate::limits;
 
 /// `None` for NULL or empty. The error completes the sentence "the value …".

@@ -4,8 +4,8 @@ use super::dataset::{REPEATED, Reader};
 use super::input::Only;
 use super::values;
 use crate::data::Imported;
-use crate::data::ids::Id;
 use crate::error::{Result, invalid};
+use crate::ids::Id;
 use crate::kernels::Matrix;
 use crate::memory::Meter;
 

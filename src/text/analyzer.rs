@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use snowball_stemmers_rs::{Algorithm, Stemmer};
 use unicode_normalization::char::is_combining_mark;
 
 use super::stop_words::{self, StopList, StopWords, USUAL_LANGUAGE};
 use super::{markup, tokens};
 use crate::error::Result;
-use crate::options::{Json, Options};
 
 #[rustfmt::skip]
 const STEMMERS: &[(&str, Algorithm)] = &[
@@ -27,7 +26,17 @@ const STEMMERS: &[(&str, Algorithm)] = &[
 /// In letters. Shorter words and stems are mostly abbreviations.
 const SHORTEST_STEM: usize = 2;
 
-/// The default is that of a model of format 1, which stores none.
+/// What the training options say about text. `None` stands for "auto".
+#[derive(Clone, Debug)]
+pub struct TextOptions {
+    pub stop_words: StopWords,
+    pub stemming: bool,
+    pub markup: bool,
+    pub min_count: Option<usize>,
+    pub max_vocabulary: Option<usize>,
+}
+
+/// The default one reads plain words, in no language.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Analyzer {
     /// If not, it knows neither signs nor compounds.
@@ -40,12 +49,12 @@ pub struct Analyzer {
 
 impl Analyzer {
     /// One that can cut text into tokens, but knows no language yet.
-    pub fn new(options: &Options) -> Self {
+    pub fn new(options: &TextOptions) -> Self {
         Self { reads_tokens: true, strips_markup: options.markup, ..Self::default() }
     }
 
     /// The one for a corpus whose words have these shares.
-    pub fn fitted<'a>(options: &Options, shares: impl Iterator<Item = (&'a str, f64)>) -> Self {
+    pub fn fitted<'a>(options: &TextOptions, shares: impl Iterator<Item = (&'a str, f64)>) -> Self {
         let mut languages = match &options.stop_words {
             StopWords::Languages(names) => names.clone(),
             StopWords::Auto | StopWords::List(_) => stop_words::recognise(shares),
@@ -64,10 +73,10 @@ impl Analyzer {
     }
 
     /// For the summary.
-    pub fn settings(&self) -> Json {
+    pub fn settings(&self) -> Map<String, Value> {
         let stemming =
             if self.stemmed_languages.is_empty() { json!(false) } else { json!(self.stemmed_languages.join(", ")) };
-        Json::from_iter([
+        Map::from_iter([
             ("stop_words".into(), json!(self.stop_list_name)),
             ("stemming".into(), stemming),
             ("markup".into(), json!(self.strips_markup)),

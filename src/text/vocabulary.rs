@@ -2,9 +2,8 @@
 
 use hashbrown::HashMap;
 
-use super::analyzer::Analyzer;
+use super::analyzer::{Analyzer, TextOptions};
 use super::tokens::is_compound;
-use crate::options::Options;
 
 const USUAL_LARGEST: usize = 200_000;
 
@@ -24,7 +23,7 @@ pub struct Vocabulary {
 impl Vocabulary {
     /// Chooses among all the tokens met, whose `counts` go by the numbers in `met`. Also gives the new number of
     /// each old one.
-    pub fn choose(met: HashMap<Box<str>, u32>, counts: &[u64], options: &Options) -> (Self, Vec<u32>) {
+    pub fn choose(met: HashMap<Box<str>, u32>, counts: &[u64], options: &TextOptions) -> (Self, Vec<u32>) {
         let mut all: Vec<(u64, Box<str>, u32)> =
             met.into_iter().map(|(word, number)| (counts[number as usize], word, number)).collect();
         all.sort_unstable_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::schedule::PIECE;
 use crate::data::Dataset;
-use crate::data::activity::Activity;
 use crate::error::{Result, invalid};
+use crate::events::activity::Activity;
 use crate::kernels::Ragged;
 use crate::options::{Algorithm, Architecture, Choice, Json, Options};
 

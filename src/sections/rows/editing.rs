@@ -3,7 +3,7 @@
 use super::{PAGE_BYTES, Rows};
 use crate::error::Result;
 use crate::kernels::{Matrix, MatrixExt, Ragged};
-use crate::sections::{Element, Page, Section, Shape, Source, damaged};
+use crate::sections::{Element, Page, Shape, Source, damaged};
 
 impl<T: Element> Rows<T> {
     /// Replaces the section with rows of one width. `page_rows` defaults to what suits reading single rows.
@@ -48,7 +48,6 @@ impl<T: Element> Rows<T> {
         let page = self.page(source, number)?;
         let span = self.span(page, index);
         if bytemuck::cast_slice::<T, u8>(&page.values[span.clone()]) != bytemuck::cast_slice::<T, u8>(row) {
-            self.upgrade(source)?;
             let page = self.loaded_page_mut(number)?;
             page.ends.iter_mut().skip(within).for_each(|end| *end = *end - span.len() as u32 + row.len() as u32);
             page.values.splice(span, row.iter().copied());
@@ -60,23 +59,12 @@ impl<T: Element> Rows<T> {
     pub fn touch(&mut self, source: &dyn Source, index: u32) -> Result<()> {
         if index < self.shape.rows {
             self.row(source, index)?;
-            self.upgrade(source)?;
             self.changed.insert(index / self.shape.page_rows);
         }
         Ok(())
     }
 
-    /// Comes before any change. Pages of two versions cannot share a section, so an old one is rewritten whole.
-    fn upgrade(&mut self, source: &dyn Source) -> Result<()> {
-        if self.older_decoder.is_some() {
-            self.load(source)?;
-            (self.older_decoder, self.replaced) = (None, true);
-        }
-        Ok(())
-    }
-
     fn push_blank(&mut self, source: &dyn Source, blank: &[T]) -> Result<()> {
-        self.upgrade(source)?;
         let number = self.shape.rows / self.shape.page_rows;
         if number == self.shape.pages() {
             self.shelves.reach(number);

@@ -6,9 +6,8 @@ use std::any::Any;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::codec::PageDecoder;
 use super::shelves::Shelves;
-use super::version::Versions;
+
 use super::{Change, Codec, Element, Page, PageSink, Section, Shape, Source, damaged, make_room};
 use crate::error::Result;
 use crate::kernels::simd;
@@ -26,10 +25,9 @@ type Test<T> = Box<dyn Fn(&[T]) -> bool + Send + Sync>;
 
 pub struct Rows<T: 'static> {
     name: &'static str,
-    versions: Versions<PageDecoder<T>>,
+    version: u32,
     codec: Codec<T>,
-    /// Set while the stored pages are of an older version.
-    older_decoder: Option<PageDecoder<T>>,
+
     shape: Shape,
     shelves: Shelves<T>,
     index_bound: usize,
@@ -40,21 +38,16 @@ pub struct Rows<T: 'static> {
 
 impl<T: Element> Rows<T> {
     pub fn new(name: &'static str) -> Self {
-        Self::versioned(name, 1, Codec::PLAIN, &[])
+        Self::versioned(name, 1, Codec::PLAIN)
     }
 
-    /// A section that `codec` stores at `version`, and that also reads the `older` versions.
-    pub fn versioned(
-        name: &'static str,
-        version: u32,
-        codec: Codec<T>,
-        older: &'static [(u32, PageDecoder<T>)],
-    ) -> Self {
+    /// A section that `codec` stores at `version`.
+    pub fn versioned(name: &'static str, version: u32, codec: Codec<T>) -> Self {
         Self {
             name,
-            versions: Versions { current: version, older },
+            version,
             codec,
-            older_decoder: None,
+
             shape: Shape { rows: 0, page_rows: BLANK_PAGE_ROWS as u32, width: 0 },
             shelves: Shelves::new(0),
             index_bound: usize::MAX,
@@ -172,7 +165,7 @@ impl<T: Element> Rows<T> {
         *self = Self {
             shape: Shape { page_rows: shape.page_rows.max(1), ..shape },
             shelves: Shelves::new(shape.pages()),
-            ..Self::versioned(self.name, self.versions.current, self.codec, self.versions.older)
+            ..Self::versioned(self.name, self.version, self.codec)
         };
     }
 
@@ -209,7 +202,7 @@ impl<T: Element> Rows<T> {
 
     fn decode(&self, number: u32, bytes: &[u8]) -> Option<Page<T>> {
         let rows = (self.shape.rows - number * self.shape.page_rows).min(self.shape.page_rows) as usize;
-        let decode = self.older_decoder.unwrap_or(self.codec.decode);
+        let decode = self.codec.decode;
         let Page { ends, values } =
             decode(bytes, rows, self.width()).filter(|page| page.has_shape(rows, self.width()))?;
         let mut rows = [0].iter().chain(&ends).zip(&ends).map(|(&start, &end)| &values[start as usize..end as usize]);
@@ -230,17 +223,15 @@ impl<T: Element> Section for Rows<T> {
     }
 
     fn version(&self) -> u32 {
-        self.versions.current
+        self.version
     }
 
     fn shape(&self) -> Shape {
         self.shape
     }
 
-    fn open(&mut self, shape: Shape, version: u32) -> Result<()> {
+    fn open(&mut self, shape: Shape) {
         self.reset(shape);
-        self.older_decoder = self.versions.older_decoder(self.name, version)?;
-        Ok(())
     }
 
     fn clear(&mut self) {
@@ -277,10 +268,10 @@ impl<T: Element> Section for Rows<T> {
     fn unsettle(&mut self, change: &Change) {
         match change {
             _ if change.is_none() => {}
-            Change::Pages(numbers) if self.older_decoder.is_none() => {
+            Change::Pages(numbers) => {
                 self.changed.extend(numbers.iter().filter(|&&number| number < self.shape.pages()))
             }
-            _ => (self.older_decoder, self.replaced) = (None, true),
+            _ => self.replaced = true,
         }
     }
 

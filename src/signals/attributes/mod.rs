@@ -6,15 +6,16 @@ use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use self::encoding::Encoding;
-use super::feature::{Feature, Task};
+use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, PERSONAL, RECOMMEND, SIMILAR, TASTE, TOGETHER, TRENDING};
 use super::index::Index;
+use super::popularity::predict_popularity;
 use super::query::{Query, Window};
 use super::space::Space;
 use super::topics::Topics;
-use super::{Context, Evidence, ItemChanges, Material, Signal, Sizes};
+use super::{Context, Describe, Evidence, Features, ItemChanges, Learn, Material, Sizes, Update};
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::regression::{self, Target};
+
 use crate::kernels::svd::Problem;
 use crate::kernels::{Entry, Tally, sparse};
 use crate::memory::Work;
@@ -109,7 +110,7 @@ impl Attributes {
     }
 }
 
-impl Signal for Attributes {
+impl Learn for Attributes {
     fn applies(&self, Material { data, .. }: &Material) -> bool {
         (0..data.items.len() as u32).any(|item| data.attributes.of(item).next().is_some())
     }
@@ -130,9 +131,7 @@ impl Signal for Attributes {
             usage.seed,
             job,
         )?;
-        let targets: Vec<Target> =
-            usage.activity.counts.iter().map(|counts| Target { value: counts.liked.ln_1p(), weight: 1.0 }).collect();
-        let popularity = regression::fit(&Vec::from_iter(rows.rows()), columns.len(), &targets, job)?;
+        let popularity = predict_popularity(&rows, columns.len(), usage.activity, job)?;
         self.index.set(rows, columns, job)?;
 
         let mut featured: Vec<usize> = (0..encoding.names.len()).collect();
@@ -148,7 +147,9 @@ impl Signal for Attributes {
         self.encoding.set((encoding, popularity.weights));
         Ok(())
     }
+}
 
+impl Update for Attributes {
     fn take_items(&mut self, source: &dyn Source, changes: &ItemChanges) -> Result<()> {
         // A scan needs a row for every item.
         if self.topics.space.codes.len() < changes.items {
@@ -169,7 +170,9 @@ impl Signal for Attributes {
         }
         self.index.update(source, &rows)
     }
+}
 
+impl Features for Attributes {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         let (terms, are_finite) =
             (self.index.postings.len(), |values: &[f32]| values.iter().all(|value| value.is_finite()));
@@ -180,28 +183,24 @@ impl Signal for Attributes {
         self.topics.bound(sizes.items, terms)
     }
 
-    fn features(&self, task: Task, context: Context) -> Result<Vec<Feature>> {
+    fn features(&self, context: Context) -> Result<FeatureTable> {
         let Summary { strength, featured, .. } = self.summary.get(context.source)?;
         let topics = |window, weight: f32| Feature::dense("topics", window).raw(strength * weight).content();
         let shared = |window, weight: f32| Feature::sparse("shared", window).raw(strength * weight).content();
-        let (mut features, windows): (_, &[Window]) = match task {
-            Task::Recommend { .. } | Task::Together => {
-                (vec![topics(Window::All, 1.5), shared(Window::All, 2.0)], &[Window::All])
-            }
-            Task::Next { .. } => {
-                (vec![topics(Window::Recent, 1.5), shared(Window::Recent, 2.0)], &[Window::Last, Window::All])
-            }
-            Task::Similar | Task::Audience => (vec![topics(Window::Last, 1.0), shared(Window::Last, 0.5)], &[]),
-            Task::Taste => (vec![topics(Window::All, 1.0)], &[]),
-            Task::Trending | Task::Search => (Vec::new(), &[]),
-        };
-        for &window in windows {
-            features.extend(featured.iter().map(|name| Feature::pool(&format!("{SAME}{name}"), window)));
+        let mut table = vec![
+            (RECOMMEND | TOGETHER, topics(Window::All, 1.5)),
+            (RECOMMEND | TOGETHER, shared(Window::All, 2.0)),
+            (NEXT, topics(Window::Recent, 1.5)),
+            (NEXT, shared(Window::Recent, 2.0)),
+            (SIMILAR | AUDIENCE, topics(Window::Last, 1.0)),
+            (SIMILAR | AUDIENCE, shared(Window::Last, 0.5)),
+            (TASTE, topics(Window::All, 1.0)),
+        ];
+        for (tasks, window) in [(NEXT, Window::Last), (PERSONAL, Window::All)] {
+            table.extend(featured.iter().map(|name| (tasks, Feature::pool(&format!("{SAME}{name}"), window))));
         }
-        features.extend(
-            (task.is_personal() || task == Task::Trending).then(|| Feature::prior("predicted_popularity").content()),
-        );
-        Ok(features)
+        table.push((PERSONAL | TRENDING, Feature::prior("predicted_popularity").content()));
+        Ok(table)
     }
 
     fn prior(&self, _: &Feature, items: &[u32], context: Context) -> Result<Vec<f32>> {
@@ -240,7 +239,9 @@ impl Signal for Attributes {
             |past: Entry| Ok(Entry::new(past.index, past.value * sparse::dot_sorted(row(item)?, row(past.index)?)));
         query.profile(feature.window, context)?.into_iter().map(cause).collect()
     }
+}
 
+impl Describe for Attributes {
     fn likeness(&self, items: [u32; 2], Context { source, .. }: Context) -> Result<Option<f32>> {
         let [one, other] = items.map(|item| self.index.terms.row(source, item));
         Ok(Some(self.summary.get(source)?.strength * sparse::dot_sorted(one?, other?)))

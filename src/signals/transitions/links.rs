@@ -17,7 +17,7 @@ const LINKS_PER_CLICK: usize = 3;
 pub const LINK_BUDGETS: [usize; 2] = [500_000, 6_000_000];
 const BREAK: u32 = u32::MAX;
 
-pub const NEXT: usize = 0;
+pub const FIRST: usize = 0;
 pub const SECOND: usize = 1;
 pub const AFTER: usize = 2;
 pub const BEFORE: usize = 3;
@@ -38,7 +38,7 @@ impl Link {
     }
 
     fn strength(&self) -> f32 {
-        NEARNESS[0] * self.counts[NEXT] + self.counts[AFTER] + 0.5 * self.counts[BEFORE]
+        NEARNESS[0] * self.counts[FIRST] + self.counts[AFTER] + 0.5 * self.counts[BEFORE]
     }
 }
 
@@ -161,7 +161,7 @@ fn around(clicks: &[u32], at: usize, mut add: impl FnMut(u32, usize, f32)) {
     for (gap, (&other, nearness)) in clicks[at + 1..].iter().take_while(is_click).zip(NEARNESS).enumerate() {
         if is_other(other) {
             add(other, AFTER, nearness);
-            [NEXT, SECOND].get(gap).into_iter().for_each(|&position| add(other, position, 1.0));
+            [FIRST, SECOND].get(gap).into_iter().for_each(|&position| add(other, position, 1.0));
         }
     }
     for (&other, nearness) in clicks[..at].iter().rev().take_while(is_click).zip(NEARNESS) {

@@ -3,11 +3,11 @@
 
 pub mod links;
 
-use self::links::{AFTER, BEFORE, LINK_BUDGETS, Link, NEARNESS, NEXT, SECOND};
-use super::feature::{Feature, Task};
+use self::links::{AFTER, BEFORE, FIRST, LINK_BUDGETS, Link, NEARNESS, SECOND};
+use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::query::{Query, Window};
-use super::{Context, Evidence, Material, Revision, Signal, Sizes, Usage};
-use crate::compat;
+use super::{Context, Describe, Evidence, Features, Learn, Material, Revision, Sizes, Update, Usage};
+
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Tally, sparse};
@@ -17,19 +17,18 @@ use crate::sections::{Codec, Rows, Section, Source, sections};
 /// Added to an item's count, so that a lone click does not look like a certainty.
 pub const SHRINKAGE: f32 = 2.0;
 const SEQUELS: usize = 10;
-/// Clicks since the training that it takes to overrule the ranker, and a weight that does.
-const FEWEST_NEW_CLICKS: f32 = 20.0;
-const DECISIVE: f32 = 100.0;
+/// What the ranker has learned about an item counts as much as its clicks at the training, and this many more.
+const PRIOR_CLICKS: f32 = 20.0;
 
 pub struct Transitions {
-    links: Rows<Link>,
+    pub links: Rows<Link>,
 }
 
 sections!(Transitions: links);
 
 impl Default for Transitions {
     fn default() -> Self {
-        Self { links: Rows::versioned("transitions", 2, Codec::packed::<Link>(), &[(1, compat::transitions)]) }
+        Self { links: Rows::versioned("transitions", 2, Codec::packed::<Link>()) }
     }
 }
 
@@ -45,30 +44,24 @@ impl Transitions {
 
     /// The items that most often came right after this one.
     pub fn sequels(&self, item: u32, context: Context) -> Result<Vec<Entry>> {
-        let followed = self.shares(context.source, item, NEXT)?.filter(|share| share.value > 0.0);
-        let mut all = followed.map(|share| Entry::new(share.index, share.value.sqrt())).collect();
-        let (cut, mut sequels) = (sparse::cut(&mut all, SEQUELS), Vec::new());
-        // Ties go by number, and the numbers of new items are an accident of the updates that brought them.
-        for sequel in all {
-            if sequel.value > cut || context.signals.inventory.stock(context.source, sequel.index)?.origin().is_listed()
-            {
-                sequels.push(sequel);
-            }
-        }
+        let followed = self.shares(context.source, item, FIRST)?.filter(|share| share.value > 0.0);
+        let mut sequels = followed.map(|share| Entry::new(share.index, share.value.sqrt())).collect();
+        sparse::keep_largest(&mut sequels, SEQUELS);
         Ok(sequels)
     }
 
-    /// How far past half of all who opened this item went on to one other, counting just clicks since the training.
-    /// The ranker has seen none of those, and may have learned that such a step never happens.
-    fn new_majority(&self, source: &dyn Source, item: u32) -> Result<Vec<Entry>> {
-        let [now, trained, ..] = self.links.row(source, item)?.first().map_or([0.0; 4], |header| header.counts);
-        let needed = 0.5 + (trained + FEWEST_NEW_CLICKS) / now.max(1.0);
-        let leads = self.shares(source, item, NEXT)?.map(move |share| Entry::new(share.index, share.value - needed));
-        Ok(leads.filter(|lead| lead.value > 0.0).collect())
+    /// The log of the Bayes factor for each step from this item that only clicks since the training can explain. The
+    /// ranker has seen none of those, and may have learned that such a step never happens.
+    fn new_steps(&self, item: u32, context: Context) -> Result<Vec<Entry>> {
+        let [now, trained, ..] = self.links.row(context.source, item)?.first().map_or([0.0; 4], |header| header.counts);
+        let (doubt, items) = (trained + PRIOR_CLICKS, context.inventory.len() as f32);
+        let excess = self.shares(context.source, item, FIRST)?.map(|share| (share.index, share.value * now - doubt));
+        let odds = |(item, clicks): (u32, f32)| Entry::new(item, (items * clicks / doubt).ln_1p());
+        Ok(excess.filter(|(_, clicks)| *clicks > 0.0).map(odds).collect())
     }
 }
 
-impl Signal for Transitions {
+impl Learn for Transitions {
     fn applies(&self, material: &Material) -> bool {
         material.usage.log.has_order()
     }
@@ -87,8 +80,10 @@ impl Signal for Transitions {
     fn cost(&self, usage: &Usage) -> f64 {
         3e-7 * usage.activity.streams.values().len() as f64
     }
+}
 
-    fn revise(&mut self, source: &dyn Source, revision: &Revision, job: &Job) -> Result<bool> {
+impl Update for Transitions {
+    fn revise(&mut self, source: &dyn Source, revision: &Revision, job: &Job) -> Result<()> {
         let differences = links::differences(
             [&revision.before, &revision.after].map(|usage| &usage.activity.streams),
             revision.items,
@@ -100,7 +95,7 @@ impl Signal for Transitions {
             job.check()?;
             self.links.set_row(source, item, &links::sum(self.links.row(source, item)?, difference))?;
         }
-        Ok(true)
+        Ok(())
     }
 
     fn recount(&mut self, source: &dyn Source, usage: &Usage, job: &Job) -> Result<()> {
@@ -113,30 +108,27 @@ impl Signal for Transitions {
         self.links.set_ragged(&counted.rows().enumerate().map(row).collect());
         Ok(())
     }
+}
 
+impl Features for Transitions {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         self.links.bound_sparse(sizes.items, sizes.items)
     }
 
-    fn features(&self, task: Task, _: Context) -> Result<Vec<Feature>> {
+    fn features(&self, _: Context) -> Result<FeatureTable> {
         let feature = |source, window, weight| Feature::sparse(source, window).concave(weight);
-        Ok(match task {
-            Task::Recommend { .. } => vec![
-                feature("after", Window::All, 0.5),
-                feature("after", Window::Recent, 0.0),
-                feature("before", Window::All, 0.0),
-            ],
-            Task::Next { .. } => vec![
-                feature("next", Window::Last, 6.0),
-                feature("second", Window::Previous, 1.0),
-                feature("after", Window::Recent, 1.0),
-                feature("before", Window::Last, 0.5),
-                Feature::sparse("new_majority", Window::Last).raw(DECISIVE).fixed(),
-            ],
-            Task::Together => vec![feature("after", Window::All, 0.5), feature("before", Window::All, 0.5)],
-            Task::Audience => vec![feature("before", Window::Last, 0.0)],
-            Task::Trending | Task::Similar | Task::Search | Task::Taste => Vec::new(),
-        })
+        Ok(vec![
+            (RECOMMEND | TOGETHER, feature("after", Window::All, 0.5)),
+            (RECOMMEND, feature("after", Window::Recent, 0.0)),
+            (RECOMMEND, feature("before", Window::All, 0.0)),
+            (TOGETHER, feature("before", Window::All, 0.5)),
+            (NEXT, feature("next", Window::Last, 6.0)),
+            (NEXT, feature("second", Window::Previous, 1.0)),
+            (NEXT, feature("after", Window::Recent, 1.0)),
+            (NEXT, feature("before", Window::Last, 0.5)),
+            (NEXT, Feature::sparse("new_steps", Window::Last).raw(1.0).fixed()),
+            (AUDIENCE, feature("before", Window::Last, 0.0)),
+        ])
     }
 
     fn evidence<'a>(
@@ -148,18 +140,18 @@ impl Signal for Transitions {
     ) -> Result<Vec<Evidence<'a>>> {
         let evidence = |feature: &&Feature| {
             let position = match feature.source.as_str() {
-                "next" => Some(NEXT),
+                "next" => Some(FIRST),
                 "second" => Some(SECOND),
                 "after" => Some(AFTER),
                 "before" => Some(BEFORE),
-                "new_majority" => None,
+                "new_steps" => None,
                 _ => return Err(feature.unknown()),
             };
             for item in query.window(feature.window, context)? {
                 let weighed = |share: Entry| Entry::new(share.index, item.value * share.value);
                 match position {
                     Some(position) => tally.add_all(self.shares(context.source, item.index, position)?.map(weighed)),
-                    None => tally.add_all(self.new_majority(context.source, item.index)?.into_iter().map(weighed)),
+                    None => tally.add_all(self.new_steps(item.index, context)?.into_iter().map(weighed)),
                 }
             }
             Ok(Evidence::Sparse(tally.take()))
@@ -167,3 +159,5 @@ impl Signal for Transitions {
         features.iter().map(evidence).collect()
     }
 }
+
+impl Describe for Transitions {}

@@ -25,17 +25,17 @@ impl Words {
         if let [only] = items {
             return Ok(self.terms(source, only.index)?.to_vec());
         }
-        let vocabulary = self.vocabulary(source)?;
-        let mut tally = Tally::new(self.index().map_or(vocabulary, |index| index.lexicon.len()));
+        let vocabulary = self.weights.len();
+        let mut tally = Tally::new(self.index.lexicon.len());
         for item in items {
             tally.add_row(item.value, self.terms(source, item.index)?);
         }
         let (mut profile, total) = (tally.take(), items.iter().map(|item| item.value).sum::<f32>());
-        let damping = DAMPING * self.documents(source)? as f32;
+        let damping = DAMPING * self.index.summary.get(source)?.trained_documents as f32;
         for term in &mut profile {
             // The words that one document has to itself are many, and lead to no other.
-            let is_lone = term.at() >= vocabulary && self.statistics(source, term.index)?.frequency == 1;
-            let TermWeights { mean, energy, .. } = self.weights(source, term.index)?;
+            let is_lone = term.at() >= vocabulary && self.index.statistics(source, term.index)?.frequency == 1;
+            let TermWeights { mean, energy, .. } = self.weights.get(source, term.index)?;
             term.value = if is_lone { 0.0 } else { (term.value - USUAL_WEIGHTS * total * mean) / (energy + damping) };
         }
         profile.retain(|term| term.value > 0.0);
@@ -47,16 +47,16 @@ impl Words {
     /// Adds each item's dot product with the most telling of `terms` to the tally.
     pub(super) fn match_texts(&self, source: &dyn Source, terms: &[Entry], tally: &mut Tally) -> Result<()> {
         let worth =
-            |(term, at): (&Entry, u32)| Ok(Entry::new(at, term.value * self.statistics(source, term.index)?.idf));
+            |(term, at): (&Entry, u32)| Ok(Entry::new(at, term.value * self.index.statistics(source, term.index)?.idf));
         let mut best = terms.iter().zip(0..).map(worth).collect::<Result<Vec<_>>>()?;
         sparse::keep_largest(&mut best, MOST_TERMS);
         best.sort_unstable_by(Entry::largest_first);
         let mut budget = POSTINGS_READ;
         for term in best.iter().map(|chosen| terms[chosen.at()]) {
-            let cost = LONGEST_POSTING.min(self.statistics(source, term.index)?.frequency as usize);
+            let cost = LONGEST_POSTING.min(self.index.statistics(source, term.index)?.frequency as usize);
             if let Some(left) = budget.checked_sub(cost) {
                 budget = left;
-                tally.add_row(term.value, self.column(source, term.index, Field::Text)?);
+                tally.add_row(term.value, self.index.column(source, term.index, Field::Text)?);
             }
         }
         Ok(())
@@ -65,10 +65,10 @@ impl Words {
     /// The same, where words that are new since the training count for much more. The topics and the vectors know
     /// nothing of them, and two texts that share one are mostly about the same new thing.
     pub(super) fn match_texts_and_names(&self, source: &dyn Source, terms: &[Entry], tally: &mut Tally) -> Result<()> {
-        let vocabulary = self.vocabulary(source)?;
+        let vocabulary = self.weights.len();
         let mut names = Vec::new();
         for &term in terms.iter().filter(|term| term.at() >= vocabulary) {
-            names.extend((self.statistics(source, term.index)?.frequency == 0).then_some(term));
+            names.extend((self.index.statistics(source, term.index)?.frequency == 0).then_some(term));
         }
         self.match_texts(source, &names, tally)?;
         let shared = tally.take();
@@ -100,7 +100,7 @@ impl Words {
         terms.sort_unstable_by(Entry::largest_first);
         let mut read = 0;
         for term in terms {
-            let posting = self.column(source, term.index, Field::Title)?;
+            let posting = self.index.column(source, term.index, Field::Title)?;
             each(term, posting);
             read += posting.len();
             if read > POSTINGS_READ / 2 {

@@ -10,16 +10,19 @@ use serde::{Deserialize, Serialize};
 
 use self::index::TextIndex;
 pub use self::search::Matches;
-use super::feature::{Feature, Form, Task};
-use super::query::{Query, Window};
+use super::feature::{
+    AUDIENCE, Feature, FeatureTable, Form, NEXT, PERSONAL, RECOMMEND, SEARCH, SIMILAR, TASTE, TOGETHER, TRENDING,
+};
+use super::popularity::predict_popularity;
+use super::query::{Query, Text, Window};
 use super::space::Space;
 use super::topics::Topics;
-use super::{Context, Evidence, ItemChanges, Material, Signal, Sizes};
-use crate::compat::words::WordIndex;
-use crate::data::activity::Activity;
+use super::{Context, Describe, Evidence, Features, ItemChanges, Learn, Material, Search, Sizes, Update};
+
 use crate::error::Result;
+use crate::events::activity::Activity;
 use crate::job::Job;
-use crate::kernels::regression::{self, Target};
+
 use crate::kernels::svd::Problem;
 use crate::kernels::{Entry, Sparse, Tally, simd, sparse};
 use crate::memory::Work;
@@ -84,24 +87,22 @@ impl Element for TextPriors {
 pub struct Words {
     /// Kept even where the signal is not in use, since the vectors read text too.
     pub analyzer: Blob<Analyzer>,
-    index: TextIndex,
-    /// In place of `index` and `weights`.
-    pub format_1: WordIndex,
+    pub index: TextIndex,
     /// By term of the vocabulary.
-    weights: Column<TermWeights>,
+    pub weights: Column<TermWeights>,
     pub topics: Topics,
     /// By item.
     pub priors: Column<TextPriors>,
 }
 
-sections!(Words: analyzer, index, format_1, weights, topics, priors);
+sections!(Words: analyzer, index, weights, topics, priors);
 
 impl Default for Words {
     fn default() -> Self {
         Self {
             analyzer: Blob::new("text_analyzer"),
             index: TextIndex::default(),
-            format_1: WordIndex::default(),
+
             weights: Column::new("term_weights"),
             topics: Topics::new(["topic_vectors", "topic_codes", "topic_basis", "topic_emphasis"]),
             priors: Column::new("text_priors"),
@@ -112,11 +113,6 @@ impl Default for Words {
 impl Words {
     pub fn is_empty(&self) -> bool {
         self.topics.is_empty()
-    }
-
-    /// `None` if the model has no index to search.
-    pub fn search(&self, source: &dyn Source, text: &str, exact: bool) -> Result<Option<search::Found>> {
-        self.index().map(|index| search::search(index, self.analyzer.get(source)?, source, text, exact)).transpose()
     }
 
     /// Those by term that only a training writes.
@@ -130,7 +126,7 @@ impl Words {
     }
 
     fn popularity_of(&self, source: &dyn Source, terms: &[Entry]) -> Result<f32> {
-        terms.iter().map(|term| Ok(term.value * self.weights(source, term.index)?.popularity)).sum()
+        terms.iter().map(|term| Ok(term.value * self.weights.get(source, term.index)?.popularity)).sum()
     }
 
     /// A row for each document, at a training.
@@ -145,19 +141,17 @@ impl Words {
     /// Sets the priors, and gives each term's part in predicted popularity.
     fn fit_priors(&mut self, texts: &Sparse, terms: usize, activity: &Activity, job: &Job) -> Result<Vec<f32>> {
         job.begin("describing items")?;
-        let (texts, counts): (Vec<&[Entry]>, _) = (texts.rows().collect(), activity.counts.iter());
-        let targets: Vec<Target> = counts.map(|counts| Target { value: counts.liked.ln_1p(), weight: 1.0 }).collect();
-        let fit = if activity.is_empty() { Default::default() } else { regression::fit(&texts, terms, &targets, job)? };
-        let priors = |(item, terms): (usize, &&[Entry])| TextPriors {
+        let fit = predict_popularity(texts, terms, activity, job)?;
+        let priors = |(item, terms): (usize, &[Entry])| TextPriors {
             predicted_popularity: fit.predictions.get(item).copied().unwrap_or(0.0),
             length: terms.len() as f32,
         };
-        self.priors.set_all(&texts.iter().enumerate().map(priors).collect::<Vec<_>>());
+        self.priors.set_all(&texts.rows().enumerate().map(priors).collect::<Vec<_>>());
         Ok(fit.weights)
     }
 }
 
-impl Signal for Words {
+impl Learn for Words {
     fn applies(&self, material: &Material) -> bool {
         !material.data.corpus.vocabulary.is_empty()
     }
@@ -199,14 +193,13 @@ impl Signal for Words {
         self.weights.set_all(&weights);
         Ok(())
     }
+}
 
+impl Update for Words {
     fn take_items(&mut self, source: &dyn Source, changes: &ItemChanges) -> Result<()> {
         let before = |&(item, _): &(u32, _)| self.popularity_of(source, &self.known_terms(source, item)?);
         let before: Vec<f32> = changes.documents.iter().map(before).collect::<Result<_>>()?;
-        match self.index() {
-            Some(_) => self.index.take(source, changes.documents, self.analyzer.get(source)?)?,
-            None => self.format_1.take(source, changes)?,
-        }
+        self.index.take(source, changes.documents, self.analyzer.get(source)?)?;
         for (&(item, _), before) in changes.documents.iter().zip(before) {
             source.check()?;
             let terms = self.known_terms(source, item)?;
@@ -218,47 +211,42 @@ impl Signal for Words {
         }
         Ok(())
     }
+}
 
+impl Features for Words {
     fn bound(&mut self, sizes: Sizes) -> Result<()> {
         self.priors.bound(sizes.items)?;
         self.weights.bound(sizes.words)?;
         self.index.bound(sizes)?;
-        self.format_1.bound(sizes)?;
+
         self.topics.bound(sizes.items, sizes.words)
     }
 
-    fn features(&self, task: Task, _: Context) -> Result<Vec<Feature>> {
+    fn features(&self, _: Context) -> Result<FeatureTable> {
         let topics = |window, weight| Feature::dense("topics", window).raw(weight);
-        let (texts, titles) = (|window| Feature::sparse("texts", window), |window| Feature::sparse("titles", window));
-        let mut features = match task {
-            Task::Recommend { .. } => vec![
-                topics(Window::All, 1.5),
-                topics(Window::Disliked, 0.0),
-                texts(Window::All).share(2.0),
-                titles(Window::All),
-            ],
-            Task::Next { .. } => vec![
-                topics(Window::Last, 0.5),
-                topics(Window::Recent, 1.0),
-                topics(Window::Sequels, 0.0),
-                texts(Window::Recent).share(1.5),
-                titles(Window::Last),
-                Feature::sparse("mentions", Window::Last),
-            ],
-            Task::Together => vec![topics(Window::All, 1.5), texts(Window::All).share(1.5), titles(Window::All)],
-            Task::Similar => vec![topics(Window::Last, 2.0), Feature::sparse("texts_and_names", Window::Last).raw(0.3)],
-            Task::Search if self.index().is_some() => Matches::features(),
-            Task::Search => {
-                vec![topics(Window::Text, 0.5), texts(Window::Text).share(1.0), titles(Window::Text).raw(0.5)]
-            }
-            Task::Taste => vec![topics(Window::All, 1.0)],
-            Task::Audience => vec![topics(Window::Last, 1.0), texts(Window::Last).share(1.0)],
-            Task::Trending => Vec::new(),
-        };
-        if task.is_personal() || task == Task::Trending {
-            features.extend(["predicted_popularity", "length"].map(Feature::prior));
-        }
-        Ok(features.into_iter().map(Feature::content).collect())
+        let sparse = Feature::sparse;
+        let table = [
+            (RECOMMEND | TOGETHER, topics(Window::All, 1.5)),
+            (RECOMMEND, topics(Window::Disliked, 0.0)),
+            (RECOMMEND, sparse("texts", Window::All).share(2.0)),
+            (TOGETHER, sparse("texts", Window::All).share(1.5)),
+            (RECOMMEND | TOGETHER, sparse("titles", Window::All)),
+            (NEXT, topics(Window::Last, 0.5)),
+            (NEXT, topics(Window::Recent, 1.0)),
+            (NEXT, topics(Window::Sequels, 0.0)),
+            (NEXT, sparse("texts", Window::Recent).share(1.5)),
+            (NEXT, sparse("titles", Window::Last)),
+            (NEXT, sparse("mentions", Window::Last)),
+            (SIMILAR, topics(Window::Last, 2.0)),
+            (SIMILAR, sparse("texts_and_names", Window::Last).raw(0.3)),
+            (TASTE, topics(Window::All, 1.0)),
+            (AUDIENCE, topics(Window::Last, 1.0)),
+            (AUDIENCE, sparse("texts", Window::Last).share(1.0)),
+            (PERSONAL | TRENDING, Feature::prior("predicted_popularity")),
+            (PERSONAL | TRENDING, Feature::prior("length")),
+        ];
+        let of_search = Matches::features().into_iter().map(|feature| (SEARCH, feature));
+        Ok(table.into_iter().chain(of_search).map(|(tasks, feature)| (tasks, feature.content())).collect())
     }
 
     fn prior(&self, feature: &Feature, items: &[u32], context: Context) -> Result<Vec<f32>> {
@@ -285,6 +273,10 @@ impl Signal for Words {
                     window => Evidence::direction(&self.topics.space, &query.profile(window, context)?, source),
                 };
             }
+            // With a query's embedding, an item that holds none of its words may rank among those that do.
+            if feature.source == "match" && !query.text.embedding.is_empty() {
+                return Ok(Evidence::Sparse(Vec::new()));
+            }
             if let Some(values) = query.text.matches.values(&feature.source) {
                 return Ok(Evidence::Sparse(values));
             }
@@ -303,6 +295,13 @@ impl Signal for Words {
         features.iter().map(evidence).collect()
     }
 
+    fn read_query(&self, source: &dyn Source, search: Search, text: &mut Text) -> Result<()> {
+        if self.is_empty() || search.typed.is_empty() {
+            return Ok(());
+        }
+        search::search(&self.index, self.analyzer.get(source)?, source, search, text)
+    }
+
     fn space(&self) -> Option<&Space> {
         Some(&self.topics.space)
     }
@@ -312,11 +311,18 @@ impl Signal for Words {
         let cause = |past: Entry| {
             let likeness = match feature.form {
                 Form::Dense => self.topics.space.cosine(source, [past.index, item])?,
-                _ => sparse::dot_sorted(self.row(source, item, field)?, self.terms(source, past.index)?),
+                _ => sparse::dot_sorted(self.index.row(source, item, field)?, self.terms(source, past.index)?),
             };
             Ok(Entry::new(past.index, past.value * likeness))
         };
         query.profile(feature.window, context)?.into_iter().map(cause).collect()
+    }
+}
+
+impl Describe for Words {
+    fn likeness(&self, [one, other]: [u32; 2], Context { source, .. }: Context) -> Result<Option<f32>> {
+        let (one, other) = (self.terms(source, one)?, self.terms(source, other)?);
+        Ok((!one.is_empty() && !other.is_empty()).then(|| sparse::dot_sorted(one, other)))
     }
 
     fn description_width(&self) -> usize {
@@ -325,10 +331,5 @@ impl Signal for Words {
 
     fn describe(&self, source: &dyn Source, item: u32, block: &mut [f32]) -> Result<()> {
         self.topics.space.add_direction(source, block, DESCRIPTION_WEIGHT, item)
-    }
-
-    fn likeness(&self, [one, other]: [u32; 2], Context { source, .. }: Context) -> Result<Option<f32>> {
-        let (one, other) = (self.terms(source, one)?, self.terms(source, other)?);
-        Ok((!one.is_empty() && !other.is_empty()).then(|| sparse::dot_sorted(one, other)))
     }
 }

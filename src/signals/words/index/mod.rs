@@ -113,10 +113,6 @@ impl Default for TextIndex {
 }
 
 impl TextIndex {
-    pub fn is_empty(&self) -> bool {
-        self.lexicon.len() == 0
-    }
-
     pub fn bound(&mut self, Sizes { items, .. }: Sizes) -> Result<()> {
         self.summary.expect(|summary| {
             summary.pending.len() <= MOST_PENDING

@@ -12,8 +12,9 @@ use super::index::lexicon::Kind;
 use crate::error::Result;
 use crate::kernels::{Entry, sparse};
 use crate::sections::Source;
+use crate::signals::Search;
 use crate::signals::feature::Feature;
-use crate::signals::query::Window;
+use crate::signals::query::{Text, Window};
 use crate::text::analyzer::Analyzer;
 use crate::text::bits::{Counted, summed};
 use crate::text::record::title_hash;
@@ -27,8 +28,6 @@ pub struct Matches {
     nearness: Vec<Entry>,
     title: Vec<Entry>,
     spelling: Vec<Entry>,
-    /// Whether an item that holds no word of the query may rank among those that do.
-    pub is_open: bool,
 }
 
 impl Matches {
@@ -46,7 +45,6 @@ impl Matches {
     /// `None` for a feature that is not a search's.
     pub(super) fn values(&self, feature: &str) -> Option<Vec<Entry>> {
         Some(match feature {
-            "match" if self.is_open => Vec::new(),
             "match" => self.bm25.iter().map(|found| Entry::new(found.index, 1.0)).collect(),
             "bm25" => self.bm25.clone(),
             "nearness" => self.nearness.clone(),
@@ -57,17 +55,16 @@ impl Matches {
     }
 }
 
-pub struct Found {
-    pub matches: Matches,
-    /// The TF-IDF row of what the query was taken to mean, and the same by the words' own numbers.
-    pub terms: Vec<Entry>,
-    pub words: Vec<Entry>,
-}
-
-pub fn search(index: &TextIndex, analyzer: &Analyzer, source: &dyn Source, text: &str, exact: bool) -> Result<Found> {
-    let query = query::Query::new(index, analyzer, source, text, exact)?;
+pub fn search(
+    index: &TextIndex,
+    analyzer: &Analyzer,
+    source: &dyn Source,
+    search: Search,
+    text: &mut Text,
+) -> Result<()> {
+    let query = query::Query::new(index, analyzer, source, search.typed, search.exact)?;
     let scores = bm25::score(index, source, &query)?;
-    let mut matches = pool::rerank(index, source, &query, &scores, title_hash(text))?;
+    let mut matches = pool::rerank(index, source, &query, &scores, title_hash(search.typed))?;
     matches.bm25 = scores.items;
     matches.bm25.iter_mut().for_each(|found| found.value /= scores.best);
 
@@ -82,5 +79,6 @@ pub fn search(index: &TextIndex, analyzer: &Analyzer, source: &dyn Source, text:
     };
     let mut terms = summed(counts).into_iter().map(weigh).collect::<Result<Vec<_>>>()?;
     sparse::normalize(&mut terms);
-    Ok(Found { matches, terms, words })
+    (text.matches, text.terms, text.words) = (matches, terms, words);
+    Ok(())
 }

@@ -1,0 +1,103 @@
+//! The sections of format 2 that have another form today.
+
+use serde::{Deserialize, Serialize};
+
+use super::Stored;
+use crate::error::Result;
+use crate::model::ledger::{Drift, Listing, Standing};
+use crate::model::{Facts, Model};
+use crate::ranking::audience::Audience;
+use crate::ranking::ranker::{Ranker, Rankers, Term};
+use crate::ranking::reranker::Reranker;
+use crate::sections::{Blob, Column, Element, damaged};
+use crate::signals::feature::{Feature, Task, Weights};
+
+#[derive(Clone, Serialize, Deserialize)]
+struct OldRanker {
+    /// Each with the power to which its values were raised.
+    terms: Vec<(Feature, [Weights; 2], u8)>,
+    offsets: [f32; 2],
+    reranker: Option<Reranker>,
+}
+
+/// By task, and that of the audience.
+type OldRankers = (Vec<(Task, OldRanker)>, Option<(OldRanker, [Vec<Weights>; 3])>);
+
+/// The listing, the signals that were behind, and the counts of events and of ratings at which updates last chose
+/// their settings.
+type OldStanding = (Listing, Vec<String>, Option<usize>, Option<usize>);
+
+/// The bits of a user's trained bias, and two numbers that are no longer needed.
+type Rater = [u32; 3];
+
+impl Element for Rater {
+    fn is_sound(&self) -> bool {
+        f32::from_bits(self[0]).is_finite()
+    }
+}
+
+/// Postcard ignores trailing bytes, so a value that has only lost its last fields is read as today's.
+pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
+    let source = stored.source;
+    if let Some(old) = stored.open(Blob::<Facts>::versioned("facts", 2)) {
+        model.facts.set(old.get(source)?.clone());
+    }
+    if let Some(old) = stored.open(Blob::<Drift>::new("ledger_drift")) {
+        model.ledger.drift.set(*old.get(source)?);
+    }
+    if let Some(old) = stored.open(Blob::<OldStanding>::new("ledger_standing")) {
+        let &(listing, ref behind, events, fitted_ratings) = old.get(source)?;
+        let (unfitted_events, learns_conventions) = (behind.len(), events.is_some());
+        model.ledger.standing.set(Standing {
+            listing,
+            unfitted_events,
+            learns_conventions,
+            fitted_ratings,
+            ..Standing::default()
+        });
+    }
+    if let Some(old) = stored.open(Blob::<OldRankers>::new("rankers")) {
+        model.rankers.set(rankers(old.get(source)?.clone())?);
+    }
+    if let Some(mut old) = stored.open(Column::<Rater>::new("raters")) {
+        old.bound(model.users.len())?;
+        let raters = old.pages(source)?.into_iter().flatten();
+        model.ratings.trained_biases.set_all(&Vec::from_iter(raters.map(|rater| f32::from_bits(rater[0]))));
+    }
+    if let Some(mut old) = stored.open(Column::<u64>::new("outdated_tastes")) {
+        old.bound(model.tastes.len())?;
+        let mut outdated = (0..).zip(old.pages(source)?.into_iter().flatten()).filter(|(_, hash)| **hash != 0);
+        outdated.try_for_each(|(user, _)| model.tastes.set_row(source, user, &[]))?;
+    }
+    Ok(())
+}
+
+fn rankers((by_task, audience): OldRankers) -> Result<Rankers> {
+    let rankers = Rankers {
+        by_task: by_task.into_iter().map(|(task, old)| (task, ranker(old))).collect(),
+        audience: audience.map(|(affinity, weights)| Audience { affinity: ranker(affinity), weights }),
+        ..Rankers::default()
+    };
+    Some(rankers).filter(Rankers::are_sound).ok_or_else(|| damaged("rankers", "is malformed"))
+}
+
+fn ranker(old: OldRanker) -> Ranker {
+    let term = |(feature, weights, exponent)| {
+        let mut term = Term { feature, weights };
+        if exponent != 1 {
+            without_exponent(&mut term);
+        }
+        if term.feature.source == "new_majority" {
+            (term.feature.source, term.weights) = ("new_steps".into(), [[1.0, 0.0, 0.0, 0.0, 0.0]; 2]);
+        }
+        term
+    };
+    let mut ranker = Ranker::new(old.terms.into_iter().map(term).collect());
+    ([ranker.cold_offset, ranker.new_offset], ranker.reranker) = (old.offsets, old.reranker);
+    ranker
+}
+
+/// A high power counted only values near the largest, as the last transform does.
+pub fn without_exponent(term: &mut Term) {
+    term.weights = term.weights.map(|weights| [0.0, 0.0, 0.0, 0.0, weights.iter().sum()]);
+}

@@ -1,0 +1,159 @@
+//! How a model reads events. A training chooses that, and updates keep to it.
+
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::actors::Actors;
+use super::clock::{self, Clock, Period};
+use super::kinds::Kinds;
+use super::log::{Log, Pace, RATING};
+use super::records::Records;
+use super::rows::Events;
+use super::{activity, pace};
+use crate::error::Result;
+use crate::job::Job;
+use crate::options::Options;
+
+/// An actor is a robot if it has more events than this, and this many times those of nine in ten.
+const ROBOT_EVENTS: usize = 2000;
+const ROBOT_FACTOR: usize = 100;
+/// Gaps from which the pause between visits is found.
+const GAP_SAMPLE: usize = 200_000;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Conventions {
+    pub clock: Option<Clock>,
+    /// A log of anonymous visits with no times is taken to be in order, and this clock counts its visits.
+    pub visit_clock: Option<Clock>,
+    pub kinds: Kinds,
+    pub liked_above: f32,
+    /// An actor with more events is a robot, and is not learned from.
+    pub most_events: usize,
+    /// An event after this time is recent.
+    pub recent_from: f32,
+    pub streams_ratings: bool,
+}
+
+impl Default for Conventions {
+    fn default() -> Self {
+        let (clock, visit_clock, kinds, liked_above, streams_ratings) = Default::default();
+        Self {
+            clock,
+            visit_clock,
+            kinds,
+            liked_above,
+            most_events: usize::MAX,
+            recent_from: f32::INFINITY,
+            streams_ratings,
+        }
+    }
+}
+
+impl Conventions {
+    /// Those that suit these events, and the events as actors' records and as a log.
+    pub fn learn(
+        events: &Events,
+        [items, users]: [usize; 2],
+        liked_above: f32,
+        options: &Options,
+        job: &Job,
+    ) -> Result<(Self, Actors, Log)> {
+        let mut own = Self { liked_above, ..Self::default() };
+        let actors = Actors::new(events, users, &own.kinds.adopt(events, options)?, job)?;
+        own.kinds.measure(events);
+        let mut log = own.fit(&actors, items, job)?;
+        if own.kinds.learn(&log, options) {
+            drop(log);
+            log = own.log(&actors, items, job)?;
+        }
+        Ok((own, actors, log))
+    }
+
+    /// Chooses anew all but the kinds and `liked_above`, and gives the log.
+    pub fn fit(&mut self, actors: &Actors, items: usize, job: &Job) -> Result<Log> {
+        let mut sizes: Vec<usize> = actors.all().map(|records| records.rows.len()).filter(|&size| size > 0).collect();
+        let usual = sizes.len().checked_sub(1).map_or(0, |last| *sizes.select_nth_unstable(last * 9 / 10).1);
+        self.most_events = ROBOT_EVENTS.max(ROBOT_FACTOR * usual);
+        self.streams_ratings = actors.all().all(|records| records.rows.last().is_none_or(|row| row.kind == RATING));
+        job.check()?;
+        self.clock = self.period(actors).filter(|_| !count_places(actors)).map(Clock::new);
+        let pause = self.clock.map(|clock| clock::pause(&gaps(self.people(actors), clock)));
+        self.clock.iter_mut().zip(pause).for_each(|(clock, pause)| clock.pause = pause);
+        let counts_visits = self.clock.is_none() && actors.users == 0;
+        self.visit_clock = Period::counting(actors.len()).filter(|_| counts_visits).map(Clock::new);
+        let mut log = self.log(actors, items, job)?;
+        if let Some(clock) = self.clock.as_mut().or(self.visit_clock.as_mut()) {
+            clock.half_life = pace::half_life(&log, job)?;
+        }
+        log.pace = self.pace();
+        self.recent_from = activity::recent_from(&log);
+        Ok(log)
+    }
+
+    /// Whether the times of these events are those of a clock.
+    pub fn have_clock(events: &Events, users: usize, job: &Job) -> Result<bool> {
+        let actors = Actors::new(events, users, &vec![u16::MAX; events.kinds.len()], job)?;
+        Ok(Self::default().period(&actors).is_some() && !count_places(&actors))
+    }
+
+    pub fn is_robot(&self, records: &Records) -> bool {
+        records.rows.len() > self.most_events
+    }
+
+    fn people(&self, actors: &Actors) -> impl Iterator<Item = Records> {
+        actors.all().filter(|records| !self.is_robot(records))
+    }
+
+    fn period(&self, actors: &Actors) -> Option<Period> {
+        let mut times = Vec::new();
+        self.people(actors).for_each(|records| times.extend(records.times()));
+        Period::of(times)
+    }
+
+    /// Sets the clock by all the events that there are now.
+    pub fn follow(&mut self, actors: &Actors) {
+        let period = self.clock.and_then(|_| self.period(actors));
+        self.clock.iter_mut().zip(period).for_each(|(clock, period)| clock.period = period);
+    }
+
+    /// Moves the clocks on, for some changed actors of a log that now has this many anonymous visits.
+    pub fn advance(&mut self, changed: impl Iterator<Item = Records>, visits: usize) {
+        let mut times = Vec::new();
+        changed.filter(|records| !self.is_robot(records)).for_each(|records| times.extend(records.times()));
+        self.clock.iter_mut().for_each(|clock| clock.period = clock.period.extended(&times));
+        self.visit_clock.iter_mut().zip(Period::counting(visits)).for_each(|(clock, period)| clock.period = period);
+    }
+
+    pub fn pace(&self) -> Option<Pace> {
+        self.clock.or(self.visit_clock).map(|clock| Pace { now: clock.now(), half_life: clock.half_life })
+    }
+
+    pub fn are_sound(&self) -> bool {
+        self.kinds.is_sound() && self.clock.iter().chain(&self.visit_clock).all(|clock| clock.is_sound())
+    }
+}
+
+/// Between one actor's rows that have no session.
+fn gaps(actors: impl Iterator<Item = Records>, clock: Clock) -> Vec<f32> {
+    let gaps = actors.flat_map(|records| {
+        let loose = records.rows.iter().filter(|row| row.session == 0).map(|row| clock.credible(row.at));
+        let mut times: Vec<f32> = loose.filter(|at| !at.is_nan()).map(|at| clock.time(at)).collect();
+        times.sort_unstable_by(f32::total_cmp);
+        times.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>()
+    });
+    gaps.take(GAP_SAMPLE).collect()
+}
+
+/// Whether the times only number the clicks of each session, as they do if most sessions start at one time.
+fn count_places(actors: &Actors) -> bool {
+    let mut starts = HashMap::new();
+    for records in actors.all() {
+        for rows in records.rows.chunk_by(|a, b| a.session == b.session).filter(|rows| rows[0].session != 0) {
+            let start = starts.entry(rows[0].session).or_insert(f64::NAN);
+            *start = rows.iter().fold(*start, |start, row| start.min(row.at));
+        }
+    }
+    let starts: Vec<f64> = starts.into_values().filter(|at| !at.is_nan()).collect();
+    let earliest = starts.iter().copied().fold(f64::INFINITY, f64::min);
+    starts.len() > 2 && 2 * starts.iter().filter(|&&start| start == earliest).count() > starts.len()
+}

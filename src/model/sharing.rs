@@ -1,0 +1,41 @@
+//! Versions of one model share the pages that they have loaded.
+
+use super::Model;
+use crate::error::Result;
+use crate::events::conventions::Conventions;
+use crate::events::log::Pace;
+use crate::sections::{Change, Sections, Source};
+
+impl Model {
+    /// Has a model that has just been opened share what an `earlier` version of it has loaded. `changes` says how
+    /// each section differs, and `restated` whose priors do, unless any may.
+    pub fn inherit(
+        &mut self,
+        earlier: &Self,
+        source: &dyn Source,
+        changes: impl Fn(&str) -> Change,
+        restated: Option<&[u32]>,
+    ) -> Result<()> {
+        for (section, old) in self.sections_mut().into_iter().zip(earlier.sections()) {
+            // What differs from its stored form was converted as it opened.
+            if let (Change::Pages(changed), true) = (changes(section.name()), old.change().is_none()) {
+                section.inherit(old, &changed);
+            }
+        }
+        let tick = |conventions: &Conventions| conventions.pace().map(Pace::tick);
+        let has_stood_still = earlier.conventions.loaded().map(tick) == Some(tick(self.conventions.get(source)?));
+        self.rankers.unshare(|rankers| rankers.passed_on(restated.filter(|_| has_stood_still)));
+        Ok(())
+    }
+
+    /// Has a writer's copy share with a `loaded` one of the same version what it takes to read a new text. No update
+    /// changes that, and loading it would take most of a small one's time.
+    pub fn share_vocabulary(&mut self, loaded: &Self) {
+        let constant =
+            [loaded.words.sections(), loaded.signals.words.constant_sections(), vec![&loaded.encoder]].concat();
+        for section in self.sections_mut() {
+            let same = constant.iter().find(|other| other.name() == section.name());
+            same.into_iter().for_each(|&other| section.inherit(other, &[]));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Lists of items: from what was asked to a request, and from a request to its list.
+
+use super::Recommender;
+use super::list::List;
+use crate::error::Result;
+use crate::events::log::{self, Event};
+use crate::ids::Id;
+use crate::kernels::simd;
+use crate::options::lists::{self, ListOptions};
+use crate::ranking::explain::{Part, explain};
+use crate::ranking::item_list::ItemList;
+use crate::ranking::request::Request;
+use crate::ranking::rules::repeats::Repeats;
+use crate::ranking::rules::taste::Tilt;
+use crate::ranking::scorer::Scorer;
+use crate::ranking::top_k::Ranking;
+use crate::signals::feature::Task;
+use crate::signals::query::Text;
+
+/// What a list of items is about.
+pub enum Subject<'a> {
+    User(Id<'a>),
+    Item(Id<'a>),
+    /// Oldest first.
+    Sequence(Vec<Id<'a>>),
+    Basket(Vec<Id<'a>>),
+    Text(&'a str),
+    Vector(Vec<f32>),
+    Anyone,
+}
+
+impl Recommender<'_> {
+    /// `history` gives a user's events. `None` stands for a list with no rows.
+    pub fn request(
+        &self,
+        subject: Subject,
+        options: &ListOptions,
+        history: impl Fn(Id) -> Result<Vec<Event>>,
+    ) -> Result<Option<Request>> {
+        let (context, repeats) = (self.context()?, self.repeats(&options.repeats)?);
+        let viewer = options.user.as_ref().and_then(Id::from_json).map(&history).transpose()?;
+        let for_history = |task, history: &[Event]| Some(Request::for_history(task, history, &repeats, context));
+        let after = |task, items: &[u32]| for_history(task, &log::clicks(items, context.now(), task == Task::Together));
+        let request = match subject {
+            Subject::User(user) => for_history(Task::Recommend { repeats: false }, &history(user)?),
+            Subject::Item(item) => self.model.item(self.source, item)?.and_then(|item| after(Task::Similar, &[item])),
+            Subject::Sequence(items) => after(Task::Next { repeats: false }, &self.known(&items)?),
+            Subject::Basket(items) => after(Task::Together, &self.known(&items)?),
+            Subject::Anyone => for_history(Task::Trending, viewer.as_deref().unwrap_or_default()),
+            Subject::Text(typed) => self.read_query(typed, options)?.map(|text| Request::for_text(Task::Search, text)),
+            Subject::Vector(vector) => {
+                self.check_width(&vector)?;
+                (!simd::is_zero(&vector)).then(|| Request::for_text(Task::Nearest, Text { vector, ..Text::default() }))
+            }
+        };
+        let Some(mut request) = request else { return Ok(None) };
+        request.rules.filter.narrow(self.filter(&self.model.items, options)?);
+        request.rules.tilts.extend(viewer.map(|history| Tilt::toward(&history, request.task, context)));
+        (request.rules.diversity, request.rules.approximate) = (options.diversity, options.approximate);
+        Ok(Some(request))
+    }
+
+    pub fn list(&self, request: Option<Request>) -> Result<List> {
+        let Some(request) = request else { return Ok(List::empty()) };
+        let list = Box::new(self.rank(&request, self.scorer(&request)?.as_ref())?);
+        Ok(List::Items { list, is_for_anyone: request.task == Task::Trending })
+    }
+
+    /// The parts of an item's score; none if the list does not hold it.
+    pub fn explain(&self, request: &Request, item: Id) -> Result<Vec<Part>> {
+        match self.model.item(self.source, item)?.zip(self.scorer(request)?) {
+            Some((item, scorer)) => explain(&scorer, &mut self.rank(request, Some(&scorer))?, item, self.domain()?),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn known(&self, items: &[Id]) -> Result<Vec<u32>> {
+        items.iter().filter_map(|&item| self.model.item(self.source, item).transpose()).collect()
+    }
+
+    /// With the model's numbers of the kinds.
+    pub(super) fn repeats(&self, repeats: &lists::Repeats) -> Result<Repeats> {
+        let known = &self.model.conventions.get(self.source)?.kinds;
+        Ok(match repeats {
+            lists::Repeats::Hidden => Repeats::Hidden,
+            lists::Repeats::Allowed => Repeats::Allowed,
+            lists::Repeats::Only => Repeats::Only,
+            lists::Repeats::OfKinds(kinds) => {
+                Repeats::OfKinds(kinds.iter().filter_map(|kind| known.number(kind)).collect())
+            }
+        })
+    }
+
+    /// `None` where a cosine is the whole score.
+    fn scorer<'r>(&'r self, Request { task, query, rules }: &'r Request) -> Result<Option<Scorer<'r>>> {
+        let scorer =
+            || Scorer::new(self.model.rankers.get(self.source)?.require(*task)?, query, &rules.hidden, self.context()?);
+        (*task != Task::Nearest).then(scorer).transpose()
+    }
+
+    /// The pipeline: score, rerank, and apply the rules.
+    fn rank(&self, request: &Request, scorer: Option<&Scorer>) -> Result<ItemList> {
+        let (Request { query, rules, .. }, context, domain) = (request, self.context()?, self.domain()?);
+        let rankers = self.model.rankers.get(self.source)?;
+        let mut ranking = match scorer {
+            Some(scorer) => scorer.scan()?,
+            None => Ranking::near(rankers.neutral.prior_scores(context)?.clone(), simd::unit(&query.text.vector)),
+        };
+        rules.tilts.iter().try_for_each(|tilt| tilt.apply(&mut ranking, rankers.require(Task::Taste)?, context))?;
+        if rules.approximate {
+            self.shortlist(request, &mut ranking)?;
+        }
+        let mut list = match scorer {
+            Some(scorer) => ItemList::new(scorer, ranking, &rules.filter, domain)?,
+            None => ItemList::linear(ranking, &rules.filter),
+        };
+        list.diversify(rules.diversity, domain).map(|()| list)
+    }
+
+    /// Has the ranking look first among the items whose vectors lie near the query's.
+    fn shortlist(&self, Request { task, query, rules }: &Request, ranking: &mut Ranking) -> Result<()> {
+        let vectors = &self.model.signals.vectors;
+        let vector = match (task, &query.events[..]) {
+            (Task::Similar, [asked]) => vectors.inputs.vectors.row(self.source, asked.item)?,
+            (Task::Nearest, _) => &query.text.vector,
+            _ => return Ok(()),
+        };
+        if let Some(near) = vectors.clusters.around(self.source, vector)? {
+            ranking.shortlist(near, *task == Task::Similar || !rules.tilts.is_empty());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! Brings the inventory and the signals that count events up to date.
+
+use super::Updater;
+use crate::error::Result;
+use crate::events::activity::{Activity, Counts};
+use crate::events::conventions::Conventions;
+use crate::events::log::{self, Event, Log};
+use crate::kernels::Ragged;
+use crate::model::event_log::Edit;
+use crate::model::ledger::Listing;
+use crate::signals::inventory::{Norms, Status, Stock};
+use crate::signals::{Revision, Usage};
+
+impl Updater<'_> {
+    /// Adds some edits to all that can be added to. `conventions` are those before and after them.
+    pub(super) fn revise(&mut self, edits: &[Edit], conventions: [&Conventions; 2]) -> Result<()> {
+        let seed = self.options.seed;
+        let (items, [before, after]) = self.changed_logs(edits, conventions)?;
+        let activity = |log: &Log| Activity::with_recent_from(conventions[1].recent_from, log, self.job);
+        let activities = [activity(&before)?, activity(&after)?];
+        self.model.signals.inventory.prepare_for(self.source, items.len())?;
+        for (&item, (before, after)) in items.iter().zip(activities[0].counts.iter().zip(&activities[1].counts)) {
+            if before != after {
+                let mut stock = self.model.signals.inventory.stock(self.source, item)?;
+                let [own, before, after] = [stock.counts, *before, *after].map(bytemuck::cast::<Counts, [f32; 3]>);
+                stock.counts = bytemuck::cast([0, 1, 2].map(|at| (own[at] - before[at] + after[at]).max(0.0)));
+                self.model.signals.inventory.set_stock(self.source, item, stock)?;
+            }
+        }
+        let revision = Revision {
+            items: &items,
+            before: Usage { log: &before, activity: &activities[0], seed },
+            after: Usage { log: &after, activity: &activities[1], seed },
+        };
+        for signal in self.model.signals.among_mut(&self.model.facts.get(self.source)?.signals) {
+            signal.revise(self.source, &revision, self.job)?;
+        }
+        self.taken.restated.extend(items);
+        Ok(())
+    }
+
+    /// The edited timelines before and after, and the model's numbers of their items.
+    fn changed_logs(&self, edits: &[Edit], conventions: [&Conventions; 2]) -> Result<(Vec<u32>, [Log; 2])> {
+        let timelines = |at: usize| {
+            let fill = |(): &mut (), edit: usize, timeline: &mut Vec<Event>| {
+                *timeline = conventions[at].counted(&edits[edit].records(at), edits[edit].actor.visit());
+            };
+            Ragged::build(edits.len(), self.job, || (), fill)
+        };
+        let timelines = [timelines(0)?, timelines(1)?];
+        let items = log::items(timelines.iter().flat_map(Ragged::values));
+        let logs = timelines.map(|mut timelines| {
+            timelines.filter_map(|event| Some(Event { item: items.binary_search(&event.item).ok()? as u32, ..event }));
+            conventions[1].log_of(timelines, edits.len(), items.len())
+        });
+        Ok((items, logs))
+    }
+
+    /// Decides anew whether the items that a write has touched may be listed, and how they are ranked.
+    pub(super) fn restate(&mut self) -> Result<()> {
+        self.taken.restated.sort_unstable();
+        self.taken.restated.dedup();
+        let all = Vec::from_iter(0..if self.taken.restates_all { self.model.items.len() as u32 } else { 0 });
+        let items = if self.taken.restates_all { &all } else { &self.taken.restated };
+        let (listing, norms) = (
+            self.model.ledger.standing.get(self.source)?.listing,
+            *self.model.signals.inventory.norms.get(self.source)?,
+        );
+        let rows = match listing {
+            Listing::Documents => &self.model.ledger.documents,
+            Listing::Vectors => &self.model.ledger.vectors,
+            Listing::Events => &self.model.ledger.attributes,
+        };
+        for (item, has_row) in rows.map(self.source, items, |item, fingerprint| (item, fingerprint != 0))? {
+            let has_row =
+                has_row || listing == Listing::Events && self.model.ledger.embeddings.get(self.source, item)? != 0;
+            let stock = self.model.signals.inventory.stock(self.source, item)?;
+            let status = status(stock, has_row, listing, norms);
+            if status != stock.status() {
+                self.model.signals.inventory.set_stock(self.source, item, stock.with_status(status))?;
+                self.model.signals.vectors.inputs.vectors.touch(self.source, item)?;
+            }
+        }
+        self.model.forget_derived();
+        Ok(())
+    }
+
+    /// Counts every signal from the whole log again, and sets the clock by it. Where the training saw no events, it
+    /// also chooses the conventions.
+    pub(super) fn recount(&mut self, conventions: &mut Conventions, learns_conventions: bool) -> Result<()> {
+        let (actors, items) = (self.model.log.actors(self.source, self.model.users.len())?, self.model.items.len());
+        conventions.follow(&actors);
+        let log = if learns_conventions {
+            conventions.fit(&actors, items, self.job)?
+        } else {
+            conventions.log(&actors, items, self.job)?
+        };
+        let activity = Activity::with_recent_from(conventions.recent_from, &log, self.job)?;
+        let (usage, used) = (
+            Usage { log: &log, activity: &activity, seed: self.options.seed },
+            self.model.facts.get(self.source)?.signals.clone(),
+        );
+        self.model
+            .signals
+            .among_mut(&used)
+            .into_iter()
+            .try_for_each(|signal| signal.recount(self.source, &usage, self.job))?;
+        self.model.signals.inventory.prepare_for(self.source, items)?;
+        for (item, &counts) in (0..).zip(&activity.counts) {
+            let mut stock = self.model.signals.inventory.stock(self.source, item)?;
+            stock.counts = counts;
+            self.model.signals.inventory.set_stock(self.source, item, stock)?;
+        }
+        self.taken.restates_all = true;
+        if learns_conventions {
+            self.model.conventions.set(conventions.clone());
+            self.model.signals.inventory.set_norms(Norms::new(&activity.counts));
+            self.model.fix_rankers(self.source, &used)?;
+        }
+        Ok(())
+    }
+}
+
+/// `has_row` is whether the input that lists items holds this one.
+fn status(stock: Stock, has_row: bool, listing: Listing, norms: Norms) -> Status {
+    let by_events = listing == Listing::Events && stock.counts.all > 0.0;
+    match (stock.status(), stock.origin()) {
+        // A deleted document comes back only by returning to its table.
+        (Status::Deleted, _) if listing == Listing::Events => Status::Deleted,
+        (now, _) if !has_row && !by_events && (now == Status::Unlisted || listing == Listing::Events) => {
+            Status::Unlisted
+        }
+        _ if !has_row && !by_events => Status::Deleted,
+        (_, Status::Warm) => Status::Warm,
+        _ if stock.counts.all >= norms.warm_from || !has_row => Status::Warm,
+        (_, Status::Cold) => Status::Cold,
+        _ => Status::New,
+    }
+}
