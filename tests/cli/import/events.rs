@@ -68,32 +68,30 @@ fn a_column_that_is_probably_the_user_is_never_dropped() {
 }
 
 #[test]
-fn new_column_names_rank_below_the_released_ones() {
+fn the_surest_name_wins() {
     let file = "personId,user_id,StockCode,sku,InvoiceNo,visit,InvoiceDate,date\np,u,c,k,i,v,1,2\n";
     assert_eq!(imported("sessions", "s.csv", file, &[]), "v|k|2|u");
     assert_eq!(imported("documents", "d.csv", "handle,url,product_name,name,text\nh,u,p,n,t\n", &[]), "u|n|t");
 }
 
 #[test]
-fn rows_that_the_first_release_imported_are_not_added_again() {
+fn a_click_that_was_stored_without_its_user_gains_it() {
     let site = Site::new();
-    let released = "SELECT recsys_init();
-        INSERT INTO recsys_sessions VALUES ('s', 'a', NULL, NULL), ('s', 'a', NULL, NULL), ('t', 'b', NULL, NULL)";
-    site.ok(&["sql", "site.db", released]);
-    let file = "order_id,sku,order_date,personId\ns,a,1,ann\ns,a,2,ann\nt,b,3,bob\nu,c,4,cy\n";
+    site.import("sessions", "s.csv", "session,item\ns,a\ns,a\nt,b\n", &[]);
+    let file = "session,item,user\ns,a,ann\ns,a,ann\nt,b,bob\nu,c,cy\n";
     assert_tells(&site.import("sessions", "s.csv", file, &[]), "1 added, 3 changed");
-    assert_eq!(site.rows("sessions"), "s|a|1|ann\ns|a|2|ann\nt|b|3|bob\nu|c|4|cy");
-
-    site.ok(&["sql", "site.db", "INSERT INTO recsys_sessions VALUES ('v', 'd', 5, '(not set)')"]);
-    assert_tells(&site.import("sessions", "s.csv", "session,item,at,user\nv,d,5,(not set)\n", &[]), "0 added");
+    assert_eq!(site.rows("sessions"), "s|a||ann\ns|a||ann\nt|b||bob\nu|c||cy");
 }
 
 #[test]
-fn times_that_the_first_release_passed_over_do_not_stop_an_import() {
-    let site = Site::new();
-    let said = site.import("ratings", "r.csv", "user,item,rating,review_date\na,1,5,03/04/2024\n", &[]);
-    assert_tells(&said, "left out the times");
-    assert_eq!(site.rows("ratings"), "a|1|5|");
+fn times_are_never_dropped_whatever_their_column_is_called() {
+    let file = "user,item,rating,review_date\na,1,5,03/04/2024\n";
+    refused("ratings", "r.csv", file, "line 2: \"03/04/2024\" could have the day or the month first");
+}
+
+#[test]
+fn a_column_that_is_named_as_the_item_is_not_also_the_kind() {
+    assert_eq!(imported("events", "e.csv", "user,event\nann,concert\n", &["-c", "item=event"]), "ann|concert||||");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::kind::{Field, Kind};
+use super::kind::Kind;
 use super::options::Reading;
 
 /// An index that outgrows the cache costs a read and a write for each new row. So where an import adds more rows
@@ -20,17 +20,12 @@ const BULK: i64 = 10_000;
 pub struct Counts {
     pub added: u64,
     pub changed: u64,
-    #[serde(skip_serializing_if = "is_zero")]
     pub removed: u64,
     pub unchanged: u64,
     pub skipped: u64,
 }
 
-fn is_zero(count: &u64) -> bool {
-    *count == 0
-}
-
-pub fn run(db: &Connection, reading: &Reading, files: u32, gains_times: bool) -> Result<Counts> {
+pub fn run(db: &Connection, reading: &Reading, files: u32) -> Result<Counts> {
     let Reading { kind, append, .. } = *reading;
     db.create_scalar_function("fingerprint", -1, FunctionFlags::SQLITE_DETERMINISTIC, |row| Ok(fingerprint(row)))?;
     let (table, columns) = (kind.table(), kind.field_names());
@@ -39,19 +34,14 @@ pub fn run(db: &Connection, reading: &Reading, files: u32, gains_times: bool) ->
     match kind {
         _ if is_empty || append => {}
         Kind::Attributes => counts.removed = remove_outdated_attributes(db)?,
-        _ => {
-            let gaps = [gains_times.then_some("at"), (kind == Kind::Sessions).then_some("user")];
-            let gaps: Vec<&str> = gaps.into_iter().flatten().collect();
-            for (filled, name) in gaps.iter().enumerate() {
-                counts.changed = counts.changed.max(fill_gaps(db, reading, name, &gaps[filled..])?);
-            }
-        }
+        Kind::Sessions => counts.changed = fill_in_users(db)?,
+        _ => {}
     }
     let staged = last_rowid(db, "temp.staged")?;
     let (count, new_rows) = if append || is_empty && files == 1 && kind.is_log() {
         (staged, "temp.staged ORDER BY rowid")
     } else {
-        find_new_rows(db, reading)?;
+        find_new_rows(db, kind)?;
         let unseen = "temp.unseen CROSS JOIN temp.staged ON staged.rowid = unseen.staged ORDER BY unseen.staged";
         (last_rowid(db, "temp.unseen")?, unseen)
     };
@@ -78,27 +68,14 @@ fn drop_index(db: &Connection, kind: Kind) -> Result<Option<String>> {
     Ok(Some(sql))
 }
 
-/// SQL for the fingerprint of a row.
-fn key(reading: &Reading, ignored: &[&str]) -> String {
-    let marks: Vec<String> = reading.nobody().iter().map(|mark| mark.replace('\'', "''")).collect();
-    let value = |field: &Field| match field.name {
-        // An earlier import may have taken such a mark for a user.
-        "user" if !field.required => format!("iif(user IN ('{}'), NULL, user)", marks.join("', '")),
-        name => name.into(),
-    };
-    let fields = reading.kind.fields().iter().filter(|field| !ignored.contains(&field.name));
-    format!("fingerprint({})", fields.map(value).collect::<Vec<_>>().join(", "))
-}
-
 /// Lists the staged rows to add in `temp.unseen`.
 ///
 /// The same click twice in one file is two clicks, and the same click in two files is one, since exports overlap.
 /// So a log ends up with as many copies of a row as the table or any one file has. For a fact, once is enough.
-fn find_new_rows(db: &Connection, reading: &Reading) -> Result<()> {
-    let kind = reading.kind;
+fn find_new_rows(db: &Connection, kind: Kind) -> Result<()> {
     db.execute_batch("DROP TABLE IF EXISTS temp.unseen; CREATE TEMP TABLE unseen (staged INTEGER)")?;
     let mut list = db.prepare("INSERT INTO temp.unseen VALUES (?)")?;
-    let (key, table) = (key(reading, &[]), kind.table());
+    let (key, table) = (format!("fingerprint({})", kind.field_names()), kind.table());
     // The table counts as file 0.
     let mut sorted = db.prepare(&format!(
         "SELECT * FROM (SELECT {key}, 0, 0 FROM {table} UNION ALL SELECT {key}, file, rowid FROM temp.staged LIMIT -1)
@@ -132,26 +109,22 @@ fn remove_outdated_attributes(db: &Connection) -> Result<u64> {
     Ok(db.execute(sql, [])? as u64)
 }
 
-/// An earlier import may have left out the column of times or of users. A stored row that lacks only such a value
-/// is then the same row, and gains it.
-fn fill_gaps(db: &Connection, reading: &Reading, name: &str, ignored: &[&str]) -> Result<u64> {
-    let table = reading.kind.table();
-    let has = |table: &str, test| db.prepare(&format!("SELECT 1 FROM {table} WHERE {name} {test}"))?.exists([]);
-    if !(has("temp.staged", "NOTNULL")? && has(&table, "ISNULL")?) {
+/// A visitor may have logged in since the last export. A stored click that lacks only its user then gains it.
+fn fill_in_users(db: &Connection) -> Result<u64> {
+    let has = |rows| db.prepare(&format!("SELECT 1 FROM {rows}"))?.exists([]);
+    if !(has("temp.staged WHERE user NOTNULL")? && has("main.recsys_sessions WHERE user ISNULL")?) {
         return Ok(0);
     }
-    let key = key(reading, ignored);
     // Each row is beside its copies, and the nth in the files stands for the nth in the table.
-    let sql = format!(
-        "UPDATE {table} AS target SET {name} = pairs.given FROM (
-             SELECT max(id) AS id, max(value) AS given FROM (
-                 SELECT *, row_number() OVER (PARTITION BY key, id ISNULL ORDER BY value ISNULL, place) AS copy FROM (
-                     SELECT {key} AS key, rowid AS place, rowid AS id, {name} AS value FROM {table}
-                     UNION ALL SELECT {key}, rowid, NULL, {name} FROM temp.staged))
-             GROUP BY key, copy HAVING count(*) = 2 AND count(value) = 1) AS pairs
-         WHERE target.rowid = pairs.id AND target.{name} ISNULL"
-    );
-    Ok(db.execute(&sql, [])? as u64)
+    let sql = "UPDATE main.recsys_sessions AS target SET user = pairs.given FROM (
+        SELECT max(id) AS id, max(user) AS given FROM (
+            SELECT *, row_number() OVER (PARTITION BY click, id ISNULL ORDER BY user ISNULL, place) AS copy FROM (
+                SELECT fingerprint(session, item, at) AS click, rowid AS place, rowid AS id, user
+                FROM main.recsys_sessions
+                UNION ALL SELECT fingerprint(session, item, at), rowid, NULL, user FROM temp.staged))
+        GROUP BY click, copy HAVING count(*) = 2 AND count(user) = 1) AS pairs
+        WHERE target.rowid = pairs.id AND target.user ISNULL";
+    Ok(db.execute(sql, [])? as u64)
 }
 
 /// Alike for values that mean the same: `4` and `4.0`, or NULL and empty text.

@@ -23,8 +23,6 @@ pub struct Sink<'a> {
     documents: Option<Documents<'a>>,
     nobody: Vec<&'a str>,
     skipped: u64,
-    /// Whether an earlier import of these files may have left their times out.
-    gains_times: bool,
     /// What the user should hear once the import has succeeded.
     notes: Vec<String>,
     file: File,
@@ -39,9 +37,6 @@ struct File {
     skipped: Tally,
     /// Rows whose user or session is a mark for none.
     anonymous: Tally,
-    times_are_extra: bool,
-    /// Why extra times cannot be read.
-    time_fault: Option<anyhow::Error>,
 }
 
 /// How often something has happened, and the first case in words.
@@ -67,7 +62,6 @@ impl<'a> Sink<'a> {
             documents: (reading.kind == Kind::Documents).then(|| Documents::new(db)).transpose()?,
             nobody: reading.nobody(),
             skipped: 0,
-            gains_times: false,
             notes: Vec::new(),
             file: File::default(),
         })
@@ -81,13 +75,7 @@ impl<'a> Sink<'a> {
     }
 
     fn finish_file(&mut self) -> Result<()> {
-        match self.file.time_fault.take().map_or_else(|| self.settle(), Err) {
-            Err(fault) if self.file.times_are_extra && !fault.is::<rusqlite::Error>() => {
-                self.stage.drop_times()?;
-                self.note(format!("left out the times: {fault:#}"));
-            }
-            settled => settled?,
-        }
+        self.settle()?;
         let File { kept, skipped, anonymous, name, .. } = std::mem::take(&mut self.file);
         self.file.name = name;
         if let Some(first) = anonymous.first {
@@ -112,17 +100,11 @@ impl<'a> Sink<'a> {
         })
     }
 
-    /// Says that the first release took this file without its times. So they must not make it fail, nor make its
-    /// rows look new.
-    pub fn take_times_as_extra(&mut self) {
-        (self.file.times_are_extra, self.gains_times) = (true, true);
-    }
-
     /// Writes the rows to their table.
     pub fn finish(mut self) -> Result<(Counts, Vec<String>)> {
         let counts = match &self.documents {
             Some(documents) => documents.counts,
-            None => merge::run(self.db, self.reading, self.stage.file, self.gains_times)?,
+            None => merge::run(self.db, self.reading, self.stage.file)?,
         };
         if self.reading.kind == Kind::Events && counts.added > 0 && counts.unchanged > 0 && self.stage.lacks_times()? {
             let doubt =
@@ -157,7 +139,7 @@ impl<'a> Sink<'a> {
         let mut unsettled = Vec::new();
         for (field, &cell) in kind.fields().iter().zip(cells) {
             let is_time = field.holds == Holds::Time || field.holds == Holds::Value && is_published(cells[1]);
-            let value = if is_time { self.time(line, cell)? } else { self.value(line, field, cell)? };
+            let value = if is_time { self.file.clock.read(line, cell)? } else { self.value(line, field, cell)? };
             if field.required && value == Some(Value::Null) {
                 self.file.skipped.add(|| format!("line {line} has no {}", field.name));
                 return Ok(());
@@ -178,17 +160,6 @@ impl<'a> Sink<'a> {
             None => self.stage.add(&row),
         }?;
         unsettled.into_iter().try_for_each(|(field, is_time, cell)| self.stage.postpone(field, is_time, line, cell))
-    }
-
-    /// `None` while the cell has two readings.
-    fn time(&mut self, line: usize, cell: &str) -> Result<Option<Value>> {
-        match self.file.clock.read(line, cell) {
-            Err(fault) if self.file.times_are_extra => {
-                self.file.time_fault.get_or_insert_with(|| fault.context(format!("line {line}")));
-                Ok(Some(Value::Null))
-            }
-            time => time,
-        }
     }
 
     /// `None` while the cell has two readings.

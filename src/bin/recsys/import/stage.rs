@@ -64,12 +64,6 @@ impl<'db> Stage<'db> {
         Ok(self.db.execute_batch("DELETE FROM temp.unsettled")?)
     }
 
-    /// Leaves the current file's rows without times.
-    pub fn drop_times(&mut self) -> Result<()> {
-        let sql = format!("DELETE FROM temp.unsettled; UPDATE temp.staged SET at = NULL WHERE file = {}", self.file);
-        Ok(self.db.execute_batch(&sql)?)
-    }
-
     /// Whether the table holds a time that is a number in one of the ranges.
     pub fn table_has_times_within(&self, ranges: &[Range<f64>]) -> Result<bool> {
         let time = if self.kind == Kind::Attributes { "iif(name = 'published', value, NULL)" } else { "at" };

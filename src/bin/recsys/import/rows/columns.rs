@@ -58,23 +58,14 @@ impl Header {
         if !chosen.is_empty() {
             return chosen.iter().flat_map(|name| self.meant(name)).collect();
         }
-        let is_free = |column: &usize| reading.columns.iter().all(|(_, name)| !self.meant(name).contains(column));
-        let fallback = || field.fallbacks.split_whitespace().find_map(|name| self.find(name).filter(is_free));
-        self.by_alias(field).unwrap_or_else(|| Vec::from_iter(fallback()))
-    }
-
-    fn by_alias(&self, field: &Field) -> Option<Vec<usize>> {
-        let tier = |names: &&str| names.split_whitespace().flat_map(|name| self.all_called(name)).collect::<Vec<_>>();
-        field.aliases.iter().map(tier).find(|found| !found.is_empty())
-    }
-
-    /// Whether the first release knew the names of all that is needed here, but not that of the time.
-    pub fn has_extra_times(&self, reading: &Reading) -> bool {
-        let was_known = |field: &Field| !reading.chosen(field.name).is_empty() || self.by_alias(field).is_some();
-        let is_extra = |time: &Field| !was_known(time) && !self.candidates(reading, time).is_empty();
-        matches!(reading.kind, Kind::Ratings | Kind::Sessions)
-            && reading.kind.fields().iter().all(|field| !field.required || was_known(field))
-            && reading.kind.time().is_some_and(is_extra)
+        // With `--column item=event`, that column is not also the kind. But a user may also be a session.
+        let is_free = |column: &usize| {
+            !["kind", "amount"].contains(&field.name)
+                || reading.columns.iter().all(|(_, name)| !self.meant(name).contains(column))
+        };
+        let found = |rivals: &str| rivals.split('/').flat_map(|name| self.all_called(name)).filter(is_free).collect();
+        let ranked = field.column_names.iter().flat_map(|names| names.split(' '));
+        ranked.map(found).find(|found: &Vec<usize>| !found.is_empty()).unwrap_or_default()
     }
 
     /// The names of some columns, for a message.

@@ -54,9 +54,7 @@ impl Orders {
         let is_woocommerce = has("ordernumber orderid")
             && (has("lineitem1")
                 || has("orderstatus status") && has("emailbilling billingemail") && has("sku productid itemname"));
-        // With an `order_id`, such a file is also plain sessions.
-        let is_wanted =
-            reading.kind == Kind::Events || reading.kind == Kind::Sessions && (has("lineitem1") || !has("orderid"));
+        let is_wanted = matches!(reading.kind, Kind::Events | Kind::Sessions);
         if !(is_shopify || is_woocommerce) || !is_wanted || !reading.chosen("item").is_empty() {
             return Ok(None);
         }

@@ -26,7 +26,6 @@ const FACTS: [(&str, &str, bool); 5] = [
 #[derive(Default)]
 pub struct Products {
     is_woocommerce: bool,
-    sku_may_be_id: bool,
     id: Option<usize>,
     parent: Option<usize>,
     title: Option<usize>,
@@ -63,7 +62,6 @@ impl Products {
         let facts = FACTS.iter().filter(|(_, names, _)| !is_woocommerce || *names != "type");
         Ok(Some(Self {
             is_woocommerce,
-            sku_may_be_id: !is_woocommerce && has("sku"),
             id: header.find("id handle urlhandle"),
             parent: header.find("parent"),
             title: columns("title", &["title name"])?.first().copied(),
@@ -78,16 +76,12 @@ impl Products {
 
     pub fn row(&mut self, line: usize, cells: &[String], sink: &mut Sink) -> Result<()> {
         let (sku, parent) = (plain_sku(cell(cells, self.sku)), cell(cells, self.parent));
-        let mut id = values::id(match parent.strip_prefix("id:") {
+        let id = values::id(match parent.strip_prefix("id:") {
             _ if parent.is_empty() => cell(cells, self.id),
             Some(id) => id,
             None => self.by_sku.get(parent).map_or(parent, String::as_str),
         })
         .with_context(|| format!("line {line}"))?;
-        // A catalogue that was imported by its SKUs keeps them.
-        if self.sku_may_be_id && sink.db.prepare("SELECT 1 FROM main.recsys_documents WHERE id = ?")?.exists([sku])? {
-            id = sku.into();
-        }
         let is_first = parent.is_empty() && !self.met.contains_key(&id);
         if is_first {
             let status = cell(cells, self.status);

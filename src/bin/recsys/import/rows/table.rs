@@ -71,9 +71,6 @@ impl Table {
         } else if let Some(wide) = Wide::of(reading, &header)? {
             Shape::Wide(wide)
         } else {
-            if header.has_extra_times(reading) {
-                sink.take_times_as_extra();
-            }
             Shape::Fields(Mapping::new(reading, &header)?)
         };
         Ok(Self { kind: reading.kind, header, shape, totals: None })

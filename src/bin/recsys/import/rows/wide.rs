@@ -33,7 +33,7 @@ impl Wide {
         let item = header.require(reading, item)?[0];
         let titles = header.candidates(reading, &TITLE);
         let is_unique =
-            |name: &str| name.is_empty() || PROSE.split(' ').chain(UNIQUE.split(' ')).any(|own| own == name);
+            |name: &str| name.is_empty() || PROSE.split('/').chain(UNIQUE.split(' ')).any(|own| own == name);
         let is_attribute =
             |&column: &usize| column != item && !titles.contains(&column) && !is_unique(&header.folded[column]);
         let columns = if chosen.is_empty() { (0..header.names.len()).filter(is_attribute).collect() } else { chosen };
