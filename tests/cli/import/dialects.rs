@@ -41,20 +41,29 @@ fn a_databases_export_shows_its_escapes() {
 #[test]
 fn a_flag_names_the_dialect_of_a_file_that_does_not_show_it() {
     let file = "id\ttitle\ttext\n1\tNULL\tone\\ntwo\n";
-    assert_tells(&Site::new().import("documents", "d.tsv", file, &[]), "give --dialect postgres");
+    assert_eq!(imported("documents", "d.tsv", file, &["--dialect", "csv"]), "1|NULL|one\\ntwo");
     assert_eq!(imported("documents", "d.tsv", file, &["--dialect", "postgres"]), "1|NULL|one\ntwo");
     assert_eq!(imported("documents", "d.tsv", file, &["--dialect", "mysql"]), "1||one\ntwo");
 }
 
 #[test]
+fn backslashes_that_could_be_either_are_asked_about() {
+    for text in [r"C:\temp\new", r"\\nas\temp\new", r"\frac{a}{b} \\ \beta"] {
+        let file = format!("id\ttitle\ttext\n1\t{text}\tx\n");
+        refused("documents", "d.tsv", &file, "the backslashes could be text or a database's escapes; give --dialect");
+        assert_eq!(imported("documents", "d.tsv", &file, &["--dialect", "csv"]), format!("1|{text}|x"));
+    }
+}
+
+#[test]
 fn backslashes_in_an_ordinary_file_are_text() {
     for path in [r"C:\temp\new", r"\\nas\temp\new", r"C:\Users\new\", r"\frac{a}{b} \\ \beta"] {
-        for separator in [",", "\t", ";"] {
+        for separator in [",", ";"] {
             let file = format!("id,title,text\n1,{path},x\n2,y,{path}\n").replace(',', separator);
             assert_eq!(imported("documents", "d.txt", &file, &[]), format!("1|{path}|x\n2|y|{path}"), "{file}");
         }
     }
-    assert_eq!(imported("documents", "d.tsv", "id\ttitle\ttext\n1\t\\N\tC:\\temp\\new\n", &[]), r"1||C:\temp\new");
+    assert_eq!(imported("documents", "d.tsv", "id\ttitle\ttext\n1\t\\N\tC:\\Users\\new\n", &[]), r"1||C:\Users\new");
     let quoted = "id,title,text\n1,\"C:\\temp\\\",\\N\n";
     assert_eq!(imported("documents", "d.csv", quoted, &[]), "1|C:\\temp\\|");
 }

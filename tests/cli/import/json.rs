@@ -57,8 +57,8 @@ fn an_object_is_never_stored_as_raw_json() {
 #[test]
 fn what_only_looks_like_json_is_refused_by_its_cause() {
     for (line, cause) in [
-        (r#"{"user": "ann", "item": "a", "amount": NaN}"#, ": a value is not JSON; write null for NaN"),
-        (r#"{"user": "ann", "item": "a",}"#, ": a key lacks its double quotes, or a comma has no key after it"),
+        (r#"{"user": "ann", "item": "a", "amount": NaN}"#, ", but line 1 is not JSON; look for NaN"),
+        (r#"{"user": "ann", "item": "a",}"#, ", but line 1 is not JSON"),
         ("// exported today", ", and found a comment"),
     ] {
         let expected = "line 1: expected one whole JSON object on each line, or one array of objects";

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::cells::{SPACES, Splitter, is_quoted, split_plain};
 use super::columns;
-use super::escapes::{self, Evidence};
+use super::escapes;
 use super::movielens::Layout;
 use super::table::{self, HEADER_SEARCH, Table};
 use crate::import::lines::Lines;
@@ -95,27 +95,24 @@ struct Records<'a> {
     width: usize,
     /// `None` until a backslash makes it matter.
     dialect: Option<Dialect>,
-    evidence: Evidence,
     is_warned: bool,
 }
 
 impl<'a> Records<'a> {
     fn new(lines: Lines<'a>, separator: &'static str, width: usize, sink: &mut Sink) -> Result<Self> {
         let (splitter, dialect) = (Splitter::new(separator), sink.reading.dialect);
-        let mut records = Self { lines, splitter, width, dialect, evidence: Evidence::default(), is_warned: false };
+        let mut records = Self { lines, splitter, width, dialect, is_warned: false };
         if dialect.is_none() {
-            records.look_for_dialect(sink)?;
+            records.guess_dialect("", sink)?;
         }
         Ok(records)
     }
 
-    fn look_for_dialect(&mut self, sink: &mut Sink) -> Result<()> {
-        let separator = self.splitter.separator;
-        self.lines.peek_bytes(DIALECT_SEARCH)?.for_each(|line| self.evidence.add(line, separator));
-        self.dialect = self.evidence.dialect(separator);
-        if self.evidence.is_doubtful(separator) {
-            sink.note("kept backslashes as text; if they are escapes, give --dialect postgres or mysql".into());
-        } else if self.dialect.is_some_and(|dialect| dialect != Dialect::Csv) {
+    /// Goes by `line` and those below it.
+    fn guess_dialect(&mut self, line: &str, sink: &mut Sink) -> Result<()> {
+        let lines: Vec<&str> = self.lines.peek_bytes(DIALECT_SEARCH)?.map(String::as_str).chain([line]).collect();
+        self.dialect = escapes::guess_dialect(&lines, self.splitter.separator)?;
+        if self.dialect.is_some_and(|dialect| dialect != Dialect::Csv) {
             sink.note("read backslashes as a database's escapes; if they are text, give --dialect csv".into());
         }
         Ok(())
@@ -124,11 +121,8 @@ impl<'a> Records<'a> {
     /// The cells of the record that starts with `line`.
     fn cells(&mut self, line: String, sink: &mut Sink) -> Result<Vec<String>> {
         let separator = self.splitter.separator;
-        if self.dialect.is_none() {
-            self.evidence.add(&line, separator);
-            if self.evidence.dialect(separator).is_some() {
-                self.look_for_dialect(sink)?;
-            }
+        if self.dialect.is_none() && escapes::has_escapes(&line, separator) {
+            self.guess_dialect(&line, sink)?;
         }
         match self.dialect {
             _ if line == escapes::END => Ok(Vec::new()),

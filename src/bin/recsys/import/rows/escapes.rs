@@ -1,6 +1,6 @@
 //! The backslash escapes of PostgreSQL's and MySQL's exports, which the csv crate reads only inside quotes.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::cells::{ABSENT, NULL, STRAY};
 use crate::import::options::Dialect;
@@ -8,77 +8,63 @@ use crate::import::options::Dialect;
 /// The line that may end PostgreSQL's data.
 pub const END: &str = "\\.";
 
+/// What may follow a backslash in the output of PostgreSQL's COPY, and in that of MySQL's INTO OUTFILE.
+const COPY_ESCAPES: &str = "\\ntrbfv0\n";
+const OUTFILE_ESCAPES: &str = "\\\"0\n";
+const DOUBT: &str = "the backslashes could be text or a database's escapes; give --dialect csv if they are text, or \
+                     else --dialect postgres or --dialect mysql";
+
 fn meaning(escaped: char) -> Option<char> {
     let known = [('n', '\n'), ('t', '\t'), ('r', '\r'), ('b', '\u{8}'), ('f', '\u{c}'), ('v', '\u{b}'), ('0', '\0')];
     known.into_iter().find(|&(letter, _)| letter == escaped).map(|(_, meaning)| meaning)
 }
 
-/// What a file's backslashes show about the program that wrote them.
-#[derive(Default)]
-pub struct Evidence {
-    /// A value that is just `\N`, or the closing `\.`.
-    null: bool,
-    /// An escape for a line break, a tab or a separator, which is also how `C:\temp\new` looks.
-    control: bool,
-    /// One for another control character, which is more often the start of TeX's `\frac` or `\beta`.
-    rare: bool,
-    /// `\\` inside a value. At its start, that is also how a network path looks.
-    doubled: bool,
-    /// A drive's letter before a single backslash.
-    drive: bool,
-    /// `\"` where ordinary CSV could not have a quote.
-    quote: bool,
-    /// A backslash that no database writes.
-    foreign: bool,
+/// The dialect that some lines show, or `None` if they have no backslash but that of `\N`.
+pub fn guess_dialect(lines: &[&str], separator: &str) -> Result<Option<Dialect>> {
+    let cells = || lines.iter().flat_map(|line| line.split(separator));
+    let escaped: String = lines.iter().flat_map(|line| escaped_characters(line, separator)).collect();
+    let are_all = |known: &str| escaped.chars().all(|c| known.contains(c));
+    let has_null = cells().any(|cell| cell == NULL);
+    let (dialect, is_sure) = match separator {
+        _ if escaped.is_empty() => return Ok(None),
+        "\t" if are_all(COPY_ESCAPES) => {
+            (Dialect::Postgres, !cells().any(looks_like_a_path) && (has_null || !escaped.contains(['b', 'f', 'v'])))
+        }
+        _ if are_all(OUTFILE_ESCAPES) && (has_null || lines.iter().any(|line| escapes_a_quote(line, separator))) => {
+            (Dialect::Mysql, true)
+        }
+        _ => (Dialect::Csv, true),
+    };
+    ensure!(is_sure, DOUBT);
+    Ok(Some(dialect))
 }
 
-impl Evidence {
-    pub fn add(&mut self, line: &str, separator: &str) {
-        let mut rest = line;
-        while let Some((before, after)) = rest.split_once('\\') {
-            let starts_cell = before.ends_with(separator) || before.is_empty() && rest.len() == line.len();
-            let mut characters = after.chars();
-            let escaped = characters.next();
-            rest = characters.as_str();
-            self.drive |= ends_with_drive(before) && rest.starts_with(char::is_lowercase) && escaped != Some('\\');
-            match escaped {
-                Some('N') if starts_cell && (rest.is_empty() || rest.starts_with(separator)) => self.null = true,
-                Some('.') if line == END => self.null = true,
-                Some('\\') => self.doubled |= !starts_cell,
-                Some('"') if separator != "\t" => {
-                    let is_enclosed = line.starts_with('"') || line.contains(&format!("{separator}\""));
-                    self.quote |=
-                        is_enclosed && !rest.is_empty() && !rest.starts_with('"') && !rest.starts_with(separator)
-                }
-                Some(other) if meaning(other).is_none() && !separator.starts_with(other) => self.foreign = true,
-                Some('b' | 'f' | 'v' | '0') => self.rare = true,
-                _ => self.control = true,
-            }
-        }
-    }
-
-    /// `None` while there is no backslash whose meaning is in question.
-    pub fn dialect(&self, separator: &str) -> Option<Dialect> {
-        let Self { null, control, rare, doubled, drive, quote, foreign } = *self;
-        // PostgreSQL's CSV may have `\N` too, but it has no escapes.
-        match separator {
-            _ if !(control || rare || doubled || quote || foreign) => None,
-            _ if drive && !doubled => Some(Dialect::Csv),
-            "\t" if !foreign && (null || doubled && control && !rare) => Some(Dialect::Postgres),
-            _ if !foreign && (quote || null && doubled) => Some(Dialect::Mysql),
-            _ => Some(Dialect::Csv),
-        }
-    }
-
-    /// Whether the backslashes might be escapes, though nothing proves it.
-    pub fn is_doubtful(&self, separator: &str) -> bool {
-        self.dialect(separator) == Some(Dialect::Csv) && !self.foreign && (self.null || separator == "\t")
-    }
+pub fn has_escapes(line: &str, separator: &str) -> bool {
+    line.contains('\\') && !escaped_characters(line, separator).is_empty()
 }
 
-fn ends_with_drive(text: &str) -> bool {
-    let before = text.strip_suffix(':').and_then(|rest| rest.strip_suffix(|letter| matches!(letter, 'C'..='H')));
-    before.is_some_and(|before| !before.ends_with(char::is_alphanumeric))
+/// What follows each backslash, but for those of `\N` and `\.`.
+fn escaped_characters(line: &str, separator: &str) -> Vec<char> {
+    let mut escaped = Vec::new();
+    for cell in line.split(separator).filter(|&cell| cell != NULL && cell != END) {
+        let mut characters = cell.chars();
+        while characters.any(|c| c == '\\') {
+            escaped.push(characters.next().unwrap_or('\n'));
+        }
+    }
+    escaped
+}
+
+/// `C:\temp\new` and `\\nas\temp` are made of valid escapes.
+fn looks_like_a_path(cell: &str) -> bool {
+    let is_path = |word: &str| matches!(word.as_bytes(), [b'A'..=b'Z', b':', b'\\', b'a'..=b'z', ..]);
+    cell.split(' ').any(is_path) || cell.strip_prefix(r"\\").is_some_and(|rest| rest.contains('\\'))
+}
+
+/// Whether the line has a `\"` where ordinary CSV could not have a quote.
+fn escapes_a_quote(line: &str, separator: &str) -> bool {
+    let is_inside = |rest: &str| !rest.is_empty() && !rest.starts_with('"') && !rest.starts_with(separator);
+    line.split(separator).any(|cell| cell.starts_with('"')) && line.split("\\\"").skip(1).any(is_inside)
 }
 
 /// The trimmed cells of the record that starts with `line`. A cell may run on into lines from `more`.

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
+use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use super::columns::{Header, folded};
@@ -19,6 +20,8 @@ const KEY_SEARCH: usize = 1000;
 /// How deep rows may lie, as the lines of an order in a list of orders do.
 const DEEPEST_LIST: usize = 3;
 const EXPECTED: &str = "expected one whole JSON object on each line, or one array of objects";
+const USUAL_FAULTS: &str = "look for NaN in place of null, a comma too many, missing double quotes, or text that is \
+                            not UTF-8 and needs --encoding";
 
 pub fn read(text: impl Read, sink: &mut Sink) -> Result<()> {
     let reading = sink.reading;
@@ -158,18 +161,10 @@ impl<R: Read> Objects<R> {
 
     fn object(&mut self) -> Result<Entries> {
         let raw = Box::<RawValue>::deserialize(&mut serde_json::Deserializer::from_reader(&mut self.source));
-        let raw = raw.map_err(|error| {
-            let said = error.to_string();
-            let cause = match said.split(" at line ").next().unwrap_or_default() {
-                "invalid unicode code point" => return anyhow!(NOT_UTF8),
-                "expected value" => "a value is not JSON; write null for NaN or Infinity, and text in double quotes",
-                "key must be a string" => "a key lacks its double quotes, or a comma has no key after it",
-                cause => cause,
-            };
-            match error.line() > 1 && !error.is_eof() {
-                true => anyhow!("{EXPECTED}: {cause}, on line {}", self.line + error.line() - 1),
-                false => anyhow!("{EXPECTED}: {cause}"),
-            }
+        let raw = raw.map_err(|error| match error.classify() {
+            Category::Io => error.into(),
+            Category::Eof => anyhow!("{EXPECTED}, and the file ends inside one"),
+            _ => anyhow!("{EXPECTED}, but line {} is not JSON; {USUAL_FAULTS}", self.line + error.line() - 1),
         })?;
         self.line += raw.get().matches('\n').count();
         json_values::entries(&raw)

@@ -1,4 +1,4 @@
-//! From JSON, kept as it was written so that no long number is rounded, to the text of a cell.
+//! From JSON, kept as it was written so that no number is rounded, to the text of a cell.
 
 use std::fmt;
 
@@ -73,13 +73,10 @@ pub fn cell(value: &RawValue, name: &str, holds: Holds) -> Result<String> {
 }
 
 fn cell_within(value: &RawValue, name: &str, holds: Holds, depth: usize) -> Result<String> {
-    /// More digits than this do not fit a float.
-    const MOST_DIGITS: usize = 17;
     let written = value.get();
     if !written.starts_with(['[', '{']) {
-        let is_long =
-            !written.contains(['"', 'e', 'E']) && written.bytes().filter(u8::is_ascii_digit).count() > MOST_DIGITS;
-        return Ok(if is_long { written.into() } else { plain(&serde_json::from_str(written)?) });
+        let is_decimal = !written.contains(['"', 'e', 'E']) && written != "null";
+        return Ok(if is_decimal { written.into() } else { plain(&serde_json::from_str(written)?) });
     }
     let Some(depth) = depth.checked_sub(1) else { bail!("{name:?} is nested too deeply; name a part with --column") };
     if let Some(elements) = elements(value) {
