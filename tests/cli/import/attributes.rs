@@ -34,3 +34,10 @@ fn a_new_value_takes_the_place_of_the_old_one() {
     assert_tells(&site.import("attributes", "a.csv", "id,price\nmug,8\n", &[]), "1 added, 1 removed");
     assert_eq!(site.rows("attributes"), "mug|brand|Acme\npot|price|20\npot|brand|Acme\nmug|price|8");
 }
+
+#[test]
+fn a_code_is_text_however_much_it_looks_like_a_number() {
+    let file = "id,Variant SKU,version,ISBN-13,price\nmug,1.10,2.0,\"=\"\"0123\"\"\",1.10\n";
+    let rows = "mug|variant_sku|1.10\nmug|version|2.0\nmug|isbn_13|0123\nmug|price|1.1";
+    assert_eq!(imported("attributes", "a.csv", file, &[]), rows);
+}

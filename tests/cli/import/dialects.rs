@@ -75,3 +75,49 @@ fn spaces_can_separate_values() {
     assert_eq!(imported("ratings", "r.txt", "user item  rating\n1  1193  5\n20 7 3.5\n", &[]), rows);
     refused("ratings", "r.txt", "1  1193  5\n", "line 1: no header names the fields");
 }
+
+/// More rows than are searched for signs of a dialect.
+fn filler(separator: char) -> String {
+    (10..50).map(|id| format!("{id}{separator}a{separator}{}\n", "x".repeat(1 << 15))).collect()
+}
+
+#[test]
+fn php_leaves_a_quote_behind_a_backslash_single() {
+    let rows = "1|A \"tall\" mug|{\"a\":\"<img alt=\\\"mug\\\" />\",\"b\":1}\n2|Jug|12\\\"";
+    let php = r#"1,"A ""tall"" mug","{""a"":""<img alt=\"mug\" />"",""b"":1}"
+2,Jug,"12\""
+"#;
+    assert_eq!(imported("documents", "d.csv", format!("id,title,text\n{php}"), &[]), rows);
+    let ordinary = php.replace("\\\"", "\\\"\"");
+    assert_eq!(imported("documents", "d.csv", format!("id,title,text\n{ordinary}"), &[]), rows);
+    assert_eq!(imported("documents", "d.csv", "id,text\n1,\"say \\\"\"hi\\\"\", ok\"", &[]), r#"1||say \"hi\", ok"#);
+    let far_down = format!("id,title,text\n0,a\\n,x\n{}{php}", filler(','));
+    assert!(imported("documents", "d.csv", far_down, &[]).ends_with(rows));
+}
+
+#[test]
+fn one_kind_of_escape_shows_a_databases_tabs() {
+    for (written, read) in
+        [("one\\ntwo", "one\ntwo"), ("one\r\\ntwo", "one\ntwo"), ("one\\\ntwo", "one\ntwo"), (r"AC\\DC", r"AC\DC")]
+    {
+        let file = format!("id\ttitle\ttext\n1\t\"Heat\"\tx\n2\tNULL\t{written}\n");
+        assert_eq!(imported("documents", "d.tsv", file, &[]), format!("1|\"Heat\"|x\n2||{read}"));
+    }
+    assert_eq!(imported("documents", "d.tsv", "id\ttitle\ttext\n1\tNULL\tx\n", &[]), "1||x");
+    let late = format!("id\ttitle\ttext\n1\ta\\nb\tx\n{}2\tC:\\Users\tx\n", filler('\t'));
+    refused("documents", "d.tsv", late, "line 43: the backslashes could be text");
+}
+
+#[test]
+fn mysqls_outfile_is_read_however_it_parts_and_encloses_values() {
+    for (file, text) in [
+        ("1,\\N,\"Blue 12\\\"\"\n", "Blue 12\""),
+        ("1,\\N,\"one\r\\\ntwo\"\n", "one\ntwo"),
+        ("1,\\N,a\\, b\n", "a, b"),
+        ("\"1\"\t\\N\t\"Say \\\"hi\\\"\"\n", "Say \"hi\""),
+        ("\"1\"\t\\N\t\"one\\\ntwo\"\n", "one\ntwo"),
+    ] {
+        assert_eq!(imported("documents", "d.txt", file, &["--header", "id,title,text"]), format!("1||{text}"));
+    }
+    refused("documents", "d.csv", "id,title,text\n1,\"a\",\"one\\\ntwo\"\n", "the backslashes could be text");
+}

@@ -40,6 +40,15 @@ fn files_as_people_save_them_give_the_same_rows() {
 }
 
 #[test]
+fn what_guards_a_number_from_a_spreadsheet_is_no_part_of_it() {
+    for guarded in ["'007", "=\"007\"", "\"=\"\"007\"\"\"", "\"\t007\"", "007\t", "`007", "'007'", "\u{200b}007"] {
+        let file = CLEAN.replace("007", guarded).replace("-3", "'-3");
+        assert_eq!(imported("ratings", "r.csv", file, &[]), ROWS, "{guarded}");
+    }
+    assert_eq!(imported("documents", "d.csv", "id,title\n'71,'71\n'90s,'90s\n", &[]), "71|'71|\n'90s|'90s|");
+}
+
+#[test]
 fn another_encoding_needs_a_mark_or_a_name() {
     let utf16: Vec<u8> = CLEAN.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(imported("ratings", "r.csv", [&[0xff, 0xfe], &utf16[..]].concat(), &[]), ROWS);

@@ -107,3 +107,10 @@ fn a_woocommerce_draft_stays_one_however_a_spreadsheet_writes_minus_one() {
         );
     }
 }
+
+#[test]
+fn an_order_finds_a_sku_that_looks_like_a_number() {
+    let site = shop(&SHOPIFY_PRODUCTS.replace("MUG-R", "1.10").replace("Default Title,", "Default Title,1.1"));
+    site.import("events", "orders.csv", SHOPIFY_ORDERS.replace("SPOON", "1.10"), &[]);
+    assert_tells(&site.rows("events"), "|mug|purchase|1|2024-02-04T10:00:00|#4");
+}

@@ -6,11 +6,20 @@ use super::{assert_tells, imported, refused};
 use crate::Site;
 
 /// A workbook whose sheets are given as CSV. A cell that starts with `@` is a date's serial number, and one that
-/// starts with `'` is text.
+/// starts with `'` is text. `7~000` is 7 in the format `000`.
 fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
+    workbook_with("", sheets)
+}
+
+fn workbook_with(properties: &str, sheets: &[(&str, &str)]) -> Vec<u8> {
+    const FORMATS: [&str; 3] = ["00000", r"\P\-000", "0.00"];
     const RELATION: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let cell = |cell: &str| match cell.strip_prefix('@') {
         Some(days) => format!("<c s=\"1\"><v>{days}</v></c>"),
+        None if cell.contains('~') => {
+            let (number, format) = cell.split_once('~').unwrap();
+            format!("<c s=\"{}\"><v>{number}</v></c>", 2 + FORMATS.iter().position(|own| *own == format).unwrap())
+        }
         None if cell.parse::<f64>().is_ok() => format!("<c><v>{cell}</v></c>"),
         None => format!("<c t=\"inlineStr\"><is><t>{}</t></is></c>", cell.trim_start_matches('\'')),
     };
@@ -29,9 +38,17 @@ fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     }
     let main = format!(r#"<Relationship Id="r" Type="{RELATION}/officeDocument" Target="xl/workbook.xml"/>"#);
     add("_rels/.rels", format!("<Relationships>{main}</Relationships>"));
-    add("xl/workbook.xml", format!(r#"<workbook xmlns:r="{RELATION}"><sheets>{listed}</sheets></workbook>"#));
+    add(
+        "xl/workbook.xml",
+        format!(r#"<workbook xmlns:r="{RELATION}"><workbookPr {properties}/><sheets>{listed}</sheets></workbook>"#),
+    );
     add("xl/_rels/workbook.xml.rels", format!("<Relationships>{linked}</Relationships>"));
-    add("xl/styles.xml", r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>"#.into());
+    let (mut formats, mut styles) = (String::new(), String::from(r#"<xf numFmtId="0"/><xf numFmtId="22"/>"#));
+    for (id, code) in (164..).zip(FORMATS) {
+        formats += &format!(r#"<numFmt numFmtId="{id}" formatCode="{code}"/>"#);
+        styles += &format!(r#"<xf numFmtId="{id}"/>"#);
+    }
+    add("xl/styles.xml", format!("<styleSheet><numFmts>{formats}</numFmts><cellXfs>{styles}</cellXfs></styleSheet>"));
     zip.finish().unwrap().into_inner()
 }
 
@@ -73,4 +90,18 @@ fn a_workbook_past_the_limit_is_refused_before_it_is_unpacked() {
     let entry = book.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
     book[entry + UNPACKED_SIZE..][..4].copy_from_slice(&1_000_000_001u32.to_le_bytes());
     refused("ratings", "r.xlsx", book, "the workbook unpacks to more than the limit of 1000 MB");
+}
+
+#[test]
+fn a_code_has_the_zeros_that_its_format_shows() {
+    let rows = "id,title\n7~00000,a\n1234567~00000,b\n7~\\P\\-000,c\n1.1~0.00,d\n1.125~0.00,e\n8~0.00,f";
+    let read = "00007|a|\n1234567|b|\nP-007|c|\n1.10|d|\n1.125|e|\n8|f|";
+    assert_eq!(imported("documents", "d.xlsx", workbook(&[("A", rows)]), &[]), read);
+}
+
+#[test]
+fn days_may_count_from_1904() {
+    let book = workbook_with(r#"date1904="1""#, &[("A", "session,item,at\ns,a,@43860.5\ns,b,43860.5")]);
+    let rows = "s|a|2024-01-31T12:00:00|\ns|b|2024-01-31T12:00:00|";
+    assert_eq!(imported("sessions", "s.xlsx", book, &["--dates", "spreadsheet"]), rows);
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail};
 use jiff::SignedDuration;
-use jiff::civil::DateTime;
+use jiff::civil::{DateTime, date};
 use rusqlite::types::Value;
 
 use super::options::Dates;
@@ -22,6 +22,7 @@ pub const COMPACT_DATES: [Range<f64>; 3] = [19e6..21e6, 19e10..21e10, 19e12..21e
 /// Reads the times of one file, and remembers what they show about its habits.
 #[derive(Default)]
 pub struct Clock {
+    pub counts_from_1904: bool,
     order: Option<Order>,
     spreadsheet: Option<bool>,
     compact: Option<bool>,
@@ -67,7 +68,7 @@ impl Clock {
 
     fn read_number(&mut self, line: usize, cell: &str, number: f64) -> Result<Option<Value>> {
         if self.spreadsheet == Some(true) {
-            return Ok(Some(stored(from_spreadsheet(number).with_context(|| self.unreadable(cell))?)));
+            return Ok(Some(stored(self.spreadsheet_date(number).with_context(|| self.unreadable(cell))?)));
         }
         if self.spreadsheet.is_none() && LIKELY_DAYS.contains(&number) {
             return Ok(None);
@@ -92,6 +93,12 @@ impl Clock {
         }
         self.compact = Some(are_dates);
         Ok(())
+    }
+
+    fn spreadsheet_date(&self, days: f64) -> Option<DateTime> {
+        let day_zero = if self.counts_from_1904 { date(1904, 1, 1) } else { date(1899, 12, 30) };
+        let since = SignedDuration::try_from_secs_f64((days * 86_400.0).round()).ok()?;
+        day_zero.at(0, 0, 0, 0).checked_add(since).ok()
     }
 
     fn unreadable(&self, cell: &str) -> String {
@@ -119,11 +126,6 @@ pub fn question(cell: &str) -> anyhow::Error {
 
 fn stored(time: DateTime) -> Value {
     Value::Text(time.to_string())
-}
-
-fn from_spreadsheet(days: f64) -> Option<DateTime> {
-    let since = SignedDuration::try_from_secs_f64((days * 86_400.0).round()).ok()?;
-    DateTime::constant(1899, 12, 30, 0, 0, 0, 0).checked_add(since).ok()
 }
 
 fn from_compact(number: f64) -> Option<DateTime> {

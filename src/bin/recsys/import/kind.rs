@@ -2,6 +2,8 @@
 
 use clap::ValueEnum;
 
+use super::values;
+
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Kind {
     /// Fields: id, title, text
@@ -32,6 +34,13 @@ pub enum Holds {
     Labels,
     /// An attribute's number, category or time.
     Value,
+}
+
+impl Holds {
+    /// The part of a cell that is its value. In a title, the apostrophe of `'71` is text.
+    pub fn trimmed(self, cell: &str) -> &str {
+        if matches!(self, Self::Text | Self::Labels) { cell.trim() } else { values::unguarded(cell) }
+    }
 }
 
 pub struct Field {

@@ -95,8 +95,13 @@ impl<'a> Lines<'a> {
             let ending = buffer.get(length).copied();
             line.extend(&buffer[..length]);
             self.source.consume(length + usize::from(ending.is_some()));
-            if ending == Some(b'\r') && self.source.fill_buf()?.starts_with(b"\n") {
-                self.source.consume(1);
+            if ending == Some(b'\r') {
+                match self.source.fill_buf()?.first() {
+                    Some(b'\n') => self.source.consume(1),
+                    // Of a text's `\r\n`, MySQL escapes only the second half.
+                    Some(b'\\') => continue,
+                    _ => {}
+                }
             }
             if ending.is_some() {
                 return Ok(Some(line));

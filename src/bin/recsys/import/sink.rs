@@ -100,6 +100,12 @@ impl<'a> Sink<'a> {
         })
     }
 
+    /// Says that the file is a workbook whose days count from 1904.
+    #[cfg(feature = "workbooks")]
+    pub fn count_days_from_1904(&mut self) {
+        self.file.clock.counts_from_1904 = true;
+    }
+
     /// Writes the rows to their table.
     pub fn finish(mut self) -> Result<(Counts, Vec<String>)> {
         let counts = match &self.documents {
@@ -129,7 +135,8 @@ impl<'a> Sink<'a> {
     /// Takes one row's fields, in the table's order.
     pub fn row(&mut self, line: usize, cells: &[impl AsRef<str>]) -> Result<()> {
         interrupt::check()?;
-        let cells: Vec<&str> = cells.iter().map(|cell| cell.as_ref().trim()).collect();
+        let fields = self.reading.kind.fields().iter().zip(cells);
+        let cells: Vec<&str> = fields.map(|(field, cell)| field.holds.trimmed(cell.as_ref())).collect();
         self.store(line, &cells).with_context(|| format!("line {line}"))
     }
 
@@ -139,7 +146,11 @@ impl<'a> Sink<'a> {
         let mut unsettled = Vec::new();
         for (field, &cell) in kind.fields().iter().zip(cells) {
             let is_time = field.holds == Holds::Time || field.holds == Holds::Value && is_published(cells[1]);
-            let value = if is_time { self.file.clock.read(line, cell)? } else { self.value(line, field, cell)? };
+            let value = match field.holds {
+                _ if is_time => self.file.clock.read(line, cell)?,
+                Holds::Value if values::is_code(cells[1]) && !values::is_blank(cell) => Some(values::text(cell).into()),
+                _ => self.value(line, field, cell)?,
+            };
             if field.required && value == Some(Value::Null) {
                 self.file.skipped.add(|| format!("line {line} has no {}", field.name));
                 return Ok(());

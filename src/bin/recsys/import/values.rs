@@ -24,6 +24,24 @@ pub fn text(cell: &str) -> String {
     if cell.is_ascii() || is_nfc(cell) { cell.into() } else { cell.nfc().collect() }
 }
 
+/// A cell without what keeps a spreadsheet from taking it for a number or a formula, as in `="007"` or `'007`.
+pub fn unguarded(cell: &str) -> &str {
+    const UNSEEN: [char; 5] = ['\u{200b}', '\u{200c}', '\u{200e}', '\u{2060}', '\u{feff}'];
+    let cell = cell.trim_matches(|c: char| c.is_whitespace() || UNSEEN.contains(&c));
+    let formula = cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).filter(|text| !text.contains('"'));
+    // `'90s` is no number.
+    let is_number = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit()) && !rest.contains(char::is_lowercase);
+    let marked = cell.strip_prefix(['\'', '`']).map(|rest| rest.trim().trim_end_matches('\''));
+    formula.or(marked.filter(|rest| is_number(rest) || rest.starts_with(['=', '+', '-', '@']))).unwrap_or(cell)
+}
+
+/// Whether an attribute's values are names, though they may look like numbers: SKU `1.10` is not `1.1`.
+pub fn is_code(attribute: &str) -> bool {
+    const CODES: [&str; 10] = ["sku", "isbn", "ean", "upc", "gtin", "barcode", "mpn", "code", "model", "version"];
+    let last_word = attribute.rsplit(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+    last_word.is_some_and(|word| CODES.iter().any(|code| word.eq_ignore_ascii_case(code)))
+}
+
 /// `7.0` becomes `7`, which the model takes for the same id and a join would not.
 pub fn id(cell: &str) -> Result<String> {
     let id = text(cell);

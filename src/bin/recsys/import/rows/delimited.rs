@@ -1,8 +1,8 @@
 //! CSV, TSV and their kin: finds the separator, the header and the dialect, then reads the rows.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::cells::{SPACES, Splitter, is_quoted, split_plain};
+use super::cells::{ABSENT, SPACES, Splitter, is_quoted, split_plain};
 use super::columns;
 use super::escapes;
 use super::movielens::Layout;
@@ -45,12 +45,14 @@ fn check_width(cells: Vec<String>, header: &[String]) -> Result<Vec<String>> {
     let named = header.iter().filter(|name| !name.is_empty()).count();
     ensure!(
         cells.iter().skip(header.len()).all(String::is_empty),
-        "{} values under {named} column names; a value that holds the separator needs double quotes",
+        "{} values under {named} column names; a value that holds the separator needs double quotes, or \
+         --dialect if a backslash escapes it",
         cells.len()
     );
     ensure!(
         cells.len() > 1 || named == 1 || cells.iter().all(String::is_empty),
-        "one value under {named} column names; delete the line if it is no row, or quote a value that spans lines"
+        "one value under {named} column names; delete the line if it is no row, quote a value that spans lines, or \
+         give --dialect"
     );
     Ok(cells)
 }
@@ -95,13 +97,17 @@ struct Records<'a> {
     width: usize,
     /// `None` until a backslash makes it matter.
     dialect: Option<Dialect>,
+    /// Whether `NULL` is a missing value, as in the output of `mysql --batch`.
+    spells_null: bool,
     is_warned: bool,
 }
 
 impl<'a> Records<'a> {
     fn new(lines: Lines<'a>, separator: &'static str, width: usize, sink: &mut Sink) -> Result<Self> {
-        let (splitter, dialect) = (Splitter::new(separator), sink.reading.dialect);
-        let mut records = Self { lines, splitter, width, dialect, is_warned: false };
+        let (mut splitter, dialect) = (Splitter::new(separator), sink.reading.dialect);
+        splitter.is_from_php = dialect.map(|_| false);
+        let spells_null = dialect.map_or(separator == "\t", |dialect| dialect == Dialect::Mysql);
+        let mut records = Self { lines, splitter, width, dialect, spells_null, is_warned: false };
         if dialect.is_none() {
             records.guess_dialect("", sink)?;
         }
@@ -112,6 +118,7 @@ impl<'a> Records<'a> {
     fn guess_dialect(&mut self, line: &str, sink: &mut Sink) -> Result<()> {
         let lines: Vec<&str> = self.lines.peek_bytes(DIALECT_SEARCH)?.map(String::as_str).chain([line]).collect();
         self.dialect = escapes::guess_dialect(&lines, self.splitter.separator)?;
+        self.spells_null &= !lines.iter().any(|line| escapes::has_null(line, self.splitter.separator));
         if self.dialect.is_some_and(|dialect| dialect != Dialect::Csv) {
             sink.note("read backslashes as a database's escapes; if they are text, give --dialect csv".into());
         }
@@ -120,6 +127,12 @@ impl<'a> Records<'a> {
 
     /// The cells of the record that starts with `line`.
     fn cells(&mut self, line: String, sink: &mut Sink) -> Result<Vec<String>> {
+        let mut cells = self.split(line, sink)?;
+        cells.iter_mut().filter(|cell| self.spells_null && *cell == "NULL").for_each(|cell| *cell = ABSENT.into());
+        Ok(cells)
+    }
+
+    fn split(&mut self, line: String, sink: &mut Sink) -> Result<Vec<String>> {
         let separator = self.splitter.separator;
         if self.dialect.is_none() && escapes::has_escapes(&line, separator) {
             self.guess_dialect(&line, sink)?;
@@ -129,6 +142,9 @@ impl<'a> Records<'a> {
             Some(Dialect::Csv) if sink.reading.dialect.is_some() => self.splitter.split(&line, || self.lines.next()),
             Some(Dialect::Plain) => Ok(split_plain(&line, separator)),
             Some(Dialect::Csv) | None => self.quoted_cells(&line, sink),
+            _ if sink.reading.dialect.is_none() && escapes::has_unknown_escapes(&line, separator) => {
+                bail!(escapes::DOUBT)
+            }
             Some(dialect) => escapes::split(line, separator, dialect, || self.lines.next()),
         }
     }

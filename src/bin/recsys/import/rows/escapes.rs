@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::cells::{ABSENT, NULL, STRAY};
+use super::cells::{ABSENT, NULL, STRAY, escapes_a_quote};
 use crate::import::options::Dialect;
 
 /// The line that may end PostgreSQL's data.
@@ -11,7 +11,7 @@ pub const END: &str = "\\.";
 /// What may follow a backslash in the output of PostgreSQL's COPY, and in that of MySQL's INTO OUTFILE.
 const COPY_ESCAPES: &str = "\\ntrbfv0\n";
 const OUTFILE_ESCAPES: &str = "\\\"0\n";
-const DOUBT: &str = "the backslashes could be text or a database's escapes; give --dialect csv if they are text, or \
+pub const DOUBT: &str = "the backslashes could be text or a database's escapes; give --dialect csv if they are text, or \
                      else --dialect postgres or --dialect mysql";
 
 fn meaning(escaped: char) -> Option<char> {
@@ -21,18 +21,19 @@ fn meaning(escaped: char) -> Option<char> {
 
 /// The dialect that some lines show, or `None` if they have no backslash but that of `\N`.
 pub fn guess_dialect(lines: &[&str], separator: &str) -> Result<Option<Dialect>> {
-    let cells = || lines.iter().flat_map(|line| line.split(separator));
+    let any_line = |shows: fn(&str, &str) -> bool| lines.iter().any(|line| shows(line, separator));
     let escaped: String = lines.iter().flat_map(|line| escaped_characters(line, separator)).collect();
     let are_all = |known: &str| escaped.chars().all(|c| known.contains(c));
-    let has_null = cells().any(|cell| cell == NULL);
+    let has_quotes = |line: &&str| line.is_empty() || line.contains('"') || line.ends_with('\\');
+    let is_enclosed = are_all(OUTFILE_ESCAPES) && lines.iter().all(has_quotes);
     let (dialect, is_sure) = match separator {
         _ if escaped.is_empty() => return Ok(None),
-        "\t" if are_all(COPY_ESCAPES) => {
-            (Dialect::Postgres, !cells().any(looks_like_a_path) && (has_null || !escaped.contains(['b', 'f', 'v'])))
+        _ if any_line(doubles_a_quote) => (Dialect::Csv, true),
+        "\t" if are_all(COPY_ESCAPES) && !is_enclosed => {
+            let could_be_tex = escaped.contains(['b', 'f', 'v']) && !any_line(has_null);
+            (Dialect::Postgres, !could_be_tex && !any_line(has_a_path))
         }
-        _ if are_all(OUTFILE_ESCAPES) && (has_null || lines.iter().any(|line| escapes_a_quote(line, separator))) => {
-            (Dialect::Mysql, true)
-        }
+        _ if are_all(OUTFILE_ESCAPES) => (Dialect::Mysql, any_line(has_null) || any_line(escapes_a_quote)),
         _ => (Dialect::Csv, true),
     };
     ensure!(is_sure, DOUBT);
@@ -43,28 +44,47 @@ pub fn has_escapes(line: &str, separator: &str) -> bool {
     line.contains('\\') && !escaped_characters(line, separator).is_empty()
 }
 
+/// Whether a backslash is followed by something that no database escapes.
+pub fn has_unknown_escapes(line: &str, separator: &str) -> bool {
+    let is_known = |c: &char| COPY_ESCAPES.contains(*c) || OUTFILE_ESCAPES.contains(*c) || separator.starts_with(*c);
+    line.contains('\\') && !escaped_characters(line, separator).iter().all(is_known)
+}
+
 /// What follows each backslash, but for those of `\N` and `\.`.
 fn escaped_characters(line: &str, separator: &str) -> Vec<char> {
+    // A database escapes a separator as it does a line's end, but only where it does not quote.
+    let is_quoting = separator != "\t" && opens_a_quote(line, separator) && !line.ends_with('\\');
+    let cell_end = separator.chars().next().filter(|_| is_quoting).unwrap_or('\n');
     let mut escaped = Vec::new();
     for cell in line.split(separator).filter(|&cell| cell != NULL && cell != END) {
         let mut characters = cell.chars();
         while characters.any(|c| c == '\\') {
-            escaped.push(characters.next().unwrap_or('\n'));
+            escaped.push(characters.next().unwrap_or(cell_end));
         }
     }
     escaped
 }
 
-/// `C:\temp\new` and `\\nas\temp` are made of valid escapes.
-fn looks_like_a_path(cell: &str) -> bool {
-    let is_path = |word: &str| matches!(word.as_bytes(), [b'A'..=b'Z', b':', b'\\', b'a'..=b'z', ..]);
-    cell.split(' ').any(is_path) || cell.strip_prefix(r"\\").is_some_and(|rest| rest.contains('\\'))
+pub fn has_null(line: &str, separator: &str) -> bool {
+    line.split(separator).any(|cell| cell == NULL)
 }
 
-/// Whether the line has a `\"` where ordinary CSV could not have a quote.
-fn escapes_a_quote(line: &str, separator: &str) -> bool {
-    let is_inside = |rest: &str| !rest.is_empty() && !rest.starts_with('"') && !rest.starts_with(separator);
-    line.split(separator).any(|cell| cell.starts_with('"')) && line.split("\\\"").skip(1).any(is_inside)
+fn opens_a_quote(line: &str, separator: &str) -> bool {
+    line.split(separator).any(|cell| cell.starts_with('"'))
+}
+
+/// Spreadsheets and PHP do that, and databases do not.
+fn doubles_a_quote(line: &str, separator: &str) -> bool {
+    // The `\""` that ends one of MySQL's values is an escaped quote and a closing one.
+    let is_doubled = |cell: &str| cell != "\"\"" && cell.strip_suffix("\\\"\"").unwrap_or(cell).contains("\"\"");
+    opens_a_quote(line, separator) && line.split(separator).any(is_doubled)
+}
+
+/// `C:\temp\new` and `\\nas\temp` are made of valid escapes.
+fn has_a_path(line: &str, separator: &str) -> bool {
+    let is_on_a_drive = |word: &str| matches!(word.as_bytes(), [b'A'..=b'Z', b':', b'\\', b'a'..=b'z', ..]);
+    let is_on_a_server = |cell: &str| cell.strip_prefix(r"\\").is_some_and(|rest| rest.contains('\\'));
+    line.split(separator).any(|cell| is_on_a_server(cell) || cell.split(' ').any(is_on_a_drive))
 }
 
 /// The trimmed cells of the record that starts with `line`. A cell may run on into lines from `more`.
@@ -81,11 +101,9 @@ pub fn split(
         while let Some(character) = rest.chars().next() {
             let ends_cell = |rest: &str| rest.is_empty() || rest.starts_with(separator);
             let mut length = character.len_utf8();
-            // MySQL's client spells it out.
-            let null = if character == 'N' && dialect == Dialect::Mysql { "NULL" } else { NULL };
             match character {
-                _ if cell.is_empty() && !is_quoted && rest.strip_prefix(null).is_some_and(ends_cell) => {
-                    (cell, length) = (ABSENT.into(), null.len())
+                _ if cell.is_empty() && !is_quoted && rest.strip_prefix(NULL).is_some_and(ends_cell) => {
+                    (cell, length) = (ABSENT.into(), NULL.len())
                 }
                 '\\' => {
                     let escaped = rest[1..].chars().next();

@@ -96,7 +96,7 @@ impl Orders {
                 self.cancelled.add(|| format!("line {line}"));
                 continue;
             }
-            let sku = plain_sku(sku);
+            let (product, sku) = (values::unguarded(product), plain_sku(sku));
             let item = self.catalogue.find(product, sku, name).unwrap_or_else(|| {
                 let written = [product, sku, name].into_iter().find(|id| !id.is_empty()).unwrap_or_default();
                 self.unlisted.add(|| excerpt(written));

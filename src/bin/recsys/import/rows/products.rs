@@ -75,9 +75,9 @@ impl Products {
     }
 
     pub fn row(&mut self, line: usize, cells: &[String], sink: &mut Sink) -> Result<()> {
-        let (sku, parent) = (plain_sku(cell(cells, self.sku)), cell(cells, self.parent));
+        let (sku, parent) = (plain_sku(cell(cells, self.sku)), plain_sku(cell(cells, self.parent)));
         let id = values::id(match parent.strip_prefix("id:") {
-            _ if parent.is_empty() => cell(cells, self.id),
+            _ if parent.is_empty() => values::unguarded(cell(cells, self.id)),
             Some(id) => id,
             None => self.by_sku.get(parent).map_or(parent, String::as_str),
         })
@@ -126,9 +126,9 @@ impl Products {
     }
 }
 
-/// Shopify puts an apostrophe before a SKU of digits, for the sake of spreadsheets.
+/// Shopify puts an apostrophe before a SKU that starts with a digit, for the sake of spreadsheets.
 pub fn plain_sku(cell: &str) -> &str {
-    cell.trim_start_matches('\'')
+    values::unguarded(cell).trim_start_matches('\'')
 }
 
 /// In a list, commas part the values, and `\,` is a comma within one.

@@ -9,7 +9,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::table::{self, HEADER_SEARCH, Table};
 use crate::import::sink::Sink;
-use crate::import::values::excerpt;
+use crate::import::values::{excerpt, is_digits};
 use crate::progress;
 
 /// A workbook keeps its texts in one list, which has to be in memory.
@@ -35,17 +35,21 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
     let mut workbook: Workbook = calamine::open_workbook(path).map_err(unreadable)?;
     let sheet = choose_sheet(&workbook, sink)?;
     let has_others = workbook.sheets_metadata().len() > 1;
+    if workbook.has_1904_epoch() {
+        sink.count_days_from_1904();
+    }
     let mut cells = workbook.worksheet_cells_reader(&sheet).map_err(unreadable)?;
-    let mut held = cells.next_cell().map_err(unreadable)?;
+    let mut held = cells.next_cell_with_style_id().map_err(unreadable)?;
     let mut next_row = || -> Result<Option<Row>> {
-        let Some(number) = held.as_ref().map(|cell| cell.get_position().0) else { return Ok(None) };
+        let Some(number) = held.as_ref().map(|(cell, _)| cell.get_position().0) else { return Ok(None) };
         let mut row = Vec::new();
-        while let Some(cell) = held.take_if(|cell| cell.get_position().0 == number) {
+        while let Some((cell, style)) = held.take_if(|(cell, _)| cell.get_position().0 == number) {
             let column = cell.get_position().1 as usize;
             ensure!(column < MOST_COLUMNS, unreadable("it has too many columns"));
             row.resize(row.len().max(column + 1), String::new());
-            row[column] = text(cell.get_value());
-            held = cells.next_cell().map_err(unreadable)?;
+            let format = cells.styles().get(style).and_then(|style| style.number_format.as_ref());
+            row[column] = text(cell.get_value(), format.map_or("", |format| &format.format_code));
+            held = cells.next_cell_with_style_id().map_err(unreadable)?;
         }
         Ok(Some((number as usize + 1, row)))
     };
@@ -91,14 +95,14 @@ fn find_header(head: &[Row], sink: &mut Sink) -> Result<Row> {
     Ok((number, header))
 }
 
-fn text(value: &DataRef) -> String {
+fn text(value: &DataRef, format: &str) -> String {
     match value {
         DataRef::SharedString(text) => text.trim().into(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.trim().into(),
         DataRef::Int(number) => number.to_string(),
         // A spreadsheet keeps fifteen digits. In this spelling, a longer id is refused as rounded.
         DataRef::Float(number) if number.abs() >= 1e15 => format!("{number:.15E}").replace('E', "E+"),
-        DataRef::Float(number) => number.to_string(),
+        DataRef::Float(number) => with_zeros(*number, format).unwrap_or_else(|| number.to_string()),
         DataRef::Bool(truth) => truth.to_string(),
         DataRef::DateTime(time) if time.is_duration() => (time.as_f64() * 86_400.0).round().to_string(),
         DataRef::DateTime(time) => {
@@ -113,4 +117,23 @@ fn text(value: &DataRef) -> String {
         }
         DataRef::Error(_) | DataRef::Empty => String::new(),
     }
+}
+
+/// A code as the sheet shows it, where its format adds zeros: `00007`, `P-007` or `1.10`. Nothing is rounded.
+fn with_zeros(number: f64, format: &str) -> Option<String> {
+    let plain = number.to_string();
+    let pattern = format.split(';').next()?.replace(['\\', '"'], "");
+    if let Some((_, decimals)) = plain.split_once('.') {
+        let places = pattern.strip_prefix("0.").filter(|zeros| zeros.bytes().all(|byte| byte == b'0'))?.len();
+        return (places > decimals.len()).then(|| format!("{number:.places$}"));
+    }
+    let places = pattern.matches('0').count();
+    if !is_digits(&plain) || places < 2 || pattern.contains(['.', ',', '#', '%', '?', '[', '+']) {
+        return None;
+    }
+    // The first zero of the pattern takes any digits that the others leave over.
+    let padded = format!("{plain:0>places$}");
+    let (first, rest) = padded.split_at(padded.len() + 1 - places);
+    let digits = [first].into_iter().chain(rest.split_inclusive(|_| true)).chain([""]);
+    Some(pattern.split('0').zip(digits).flat_map(|(literal, digits)| [literal, digits]).collect())
 }
