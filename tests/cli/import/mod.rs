@@ -1,5 +1,6 @@
 //! `recsys import`, on files as they really come.
 
+mod again;
 mod attributes;
 mod data_sets;
 mod dialects;
@@ -9,6 +10,7 @@ mod pages;
 mod rows;
 mod shops;
 mod sites;
+mod statuses;
 mod times;
 mod workbooks;
 

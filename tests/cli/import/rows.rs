@@ -155,7 +155,7 @@ fn repeating_adds_nothing_and_a_repeated_click_is_kept() {
     let import = ["import", "site.db", "sessions", "s.csv"];
     site.write("s.csv", "session,item,at\ns,a,1.0\ns,b,\ns,b,\n");
     assert_eq!(site.ok(&import), "sessions: 3 added\n");
-    assert_eq!(site.ok(&[&import[..], &["s.csv"]].concat()), "sessions: 0 added, 6 already there\n");
+    assert_eq!(site.ok(&[&import[..], &["s.csv"]].concat()), "sessions: 0 added, 3 already there\n");
     site.write("s.csv", "session,item,at\ns,a,1\ns,b,\ns,b,\ns,b,\n");
     assert_eq!(site.ok(&import), "sessions: 1 added, 3 already there\n");
     assert_eq!(site.rows("sessions"), "s|a|1|\ns|b||\ns|b||\ns|b||");

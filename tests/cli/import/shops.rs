@@ -33,7 +33,7 @@ const WOOCOMMERCE_PRODUCTS: &str = r#"ID,Type,SKU,Name,Published,"Visibility in 
 fn shop(products: &str) -> Site {
     let site = Site::new();
     for kind in ["documents", "attributes", "labels"] {
-        assert_tells(&site.import(kind, "products.csv", products, &[]), "skipped 1 product as a draft");
+        assert_tells(&site.import(kind, "products.csv", products, &[]), "skipped 1 row as unpublished");
     }
     site
 }
@@ -55,12 +55,11 @@ fn a_shopify_product_is_one_item_whatever_its_variants() {
 fn shopify_orders_name_the_products_of_the_catalogue() {
     let site = shop(SHOPIFY_PRODUCTS);
     let said = site.import("events", "orders.csv", SHOPIFY_ORDERS, &[]);
-    assert_tells(&said, "skipped 1 line of orders that were cancelled");
+    assert_tells(&said, "skipped 2 rows as cancelled, failed or refunded");
     assert_tells(&said, "found no product for 1 line, such as \"SPOON\"");
     let events = [
         "ann@example.com|mug|purchase|2|2024-01-31T09:00:00|#1",
         "ann@example.com|pot|purchase|1|2024-01-31T09:00:00|#1",
-        "bob@example.com|mug|refund|1|2024-02-01T10:00:00|#2",
         "|SPOON|purchase|1|2024-02-04T10:00:00|#4",
     ];
     assert_eq!(site.rows("events"), events.join("\n"));
@@ -113,4 +112,95 @@ fn an_order_finds_a_sku_that_looks_like_a_number() {
     let site = shop(&SHOPIFY_PRODUCTS.replace("MUG-R", "1.10").replace("Default Title,", "Default Title,1.1"));
     site.import("events", "orders.csv", SHOPIFY_ORDERS.replace("SPOON", "1.10"), &[]);
     assert_tells(&site.rows("events"), "|mug|purchase|1|2024-02-04T10:00:00|#4");
+}
+
+#[test]
+fn a_product_that_is_withdrawn_leaves_with_its_attributes_and_labels() {
+    let shopify = ["draft", "Archived", "unlisted"].map(|status| ("a.jpg,active", format!("a.jpg,{status}")));
+    let woocommerce = ["0,visible", "-1,visible", "'-1,visible", "2,visible", "1,hidden"]
+        .map(|status| ("mug\",1,visible", format!("mug\",{status}")));
+    for (products, changes, left) in
+        [(SHOPIFY_PRODUCTS, &shopify[..], "pot|"), (WOOCOMMERCE_PRODUCTS, &woocommerce[..], "20|")]
+    {
+        for (published, withdrawn) in changes {
+            let site = shop(products);
+            site.import("documents", "products.csv", products.replace(published, withdrawn), &[]);
+            for kind in ["documents", "attributes"] {
+                let rows = site.rows(kind);
+                assert!(!rows.is_empty() && rows.lines().all(|row| row.starts_with(left)), "{withdrawn}: {rows}");
+            }
+            assert_eq!(site.rows("labels"), "");
+        }
+    }
+}
+
+#[test]
+fn shopifys_published_column_does_not_decide() {
+    let site = shop(&SHOPIFY_PRODUCTS.replace("true", "false"));
+    assert_eq!(site.rows("documents").lines().count(), 2);
+}
+
+#[test]
+fn a_draft_is_skipped_where_each_variant_is_an_item() {
+    let rows = imported("documents", "p.csv", SHOPIFY_PRODUCTS, &["-c", "id=Variant SKU", "-c", "text="]);
+    assert_eq!(rows, "MUG-R|Tea mug|\n0042||");
+}
+
+#[test]
+fn tags_that_a_product_has_lost_go() {
+    let site = shop(SHOPIFY_PRODUCTS);
+    for (tags, left) in [("gift", "mug|gift\nmug|Cups"), ("", "mug|Cups")] {
+        for kind in ["attributes", "labels"] {
+            site.import(kind, "products.csv", SHOPIFY_PRODUCTS.replace("tea, gift", tags), &[]);
+        }
+        assert_eq!(site.rows("labels"), left);
+        assert_eq!(site.rows("attributes").matches("|tag|").count(), left.lines().count() - 1);
+    }
+}
+
+#[test]
+fn an_order_ends_as_the_latest_export_says() {
+    let earlier = "ann@example.com|mug|purchase|1|2023-01-01T00:00:00|#0";
+    let first = "ann@example.com|mug|purchase|2|2024-01-31T09:00:00|#1";
+    let header = SHOPIFY_ORDERS.lines().next().unwrap();
+    for (status, cancelled_at, left) in
+        [("voided", "", None), ("refunded", "", None), ("paid", "2024-02-01", None), ("paid", "", Some(first))]
+    {
+        let site = shop(SHOPIFY_PRODUCTS);
+        let order = "#0,ann@example.com,paid,2023-01-01,1,Tea mug,8,,,900";
+        site.import("events", "orders.csv", format!("{header}\n{order}"), &[]);
+        site.import("events", "orders.csv", SHOPIFY_ORDERS, &[]);
+        let order = format!("#1,ann@example.com,{status},2024-01-31 10:00:00 +0100,2,Tea mug,8,,{cancelled_at},901");
+        site.import("events", "orders.csv", format!("{header}\n{order}"), &[]);
+        let rows = [Some(earlier), left, Some("|SPOON|purchase|1|2024-02-04T10:00:00|#4")];
+        assert_eq!(site.rows("events"), rows.into_iter().flatten().collect::<Vec<_>>().join("\n"), "{status}");
+    }
+}
+
+#[test]
+fn orders_that_came_before_their_products_find_them_when_imported_again() {
+    let site = Site::new();
+    site.import("events", "orders.csv", SHOPIFY_ORDERS, &[]);
+    site.import("documents", "products.csv", SHOPIFY_PRODUCTS, &[]);
+    assert_tells(&site.import("events", "orders.csv", SHOPIFY_ORDERS, &[]), "2 added, 2 removed");
+}
+
+#[test]
+fn an_order_from_woocommerces_api_is_a_purchase_until_it_fails() {
+    let site = Site::new();
+    let order = r#"[{"id": 5, "status": "?", "customer_id": 3, "date_created_gmt": "2024-01-31T10:00:00",
+                     "line_items": [{"id": 77, "product_id": 10, "quantity": 2}]}]"#;
+    for (status, events) in [("failed", ""), ("processing", "3|10|purchase|2|2024-01-31T10:00:00|5"), ("cancelled", "")]
+    {
+        site.import("events", "orders.json", order.replace('?', status), &["--kind", "purchase"]);
+        assert_eq!(site.rows("events"), events);
+    }
+}
+
+#[test]
+fn no_refund_outlives_the_order_that_it_belongs_to() {
+    let site = shop(SHOPIFY_PRODUCTS);
+    site.import("events", "e.csv", "user,item,kind,at,session\nbob@example.com,mug,refund,2024-02-01 10:00,#2", &[]);
+    site.import("events", "orders.csv", SHOPIFY_ORDERS, &[]);
+    assert!(!site.rows("events").contains("#2"));
 }

@@ -51,6 +51,8 @@ pub struct Field {
     pub column_names: &'static [&'static str],
 }
 
+/// What `--column` calls the column that says whether a row counts. It is not stored.
+pub const STATUS: &str = "status";
 /// The attribute that holds an item's time.
 pub const PUBLISHED: &str = "published";
 
@@ -145,6 +147,10 @@ impl Kind {
     /// Whether rows are things that happened, so that two equal ones can both be real.
     pub fn is_log(self) -> bool {
         matches!(self, Self::Events | Self::Ratings | Self::Sessions)
+    }
+
+    pub fn may_hold_orders(self) -> bool {
+        matches!(self, Self::Events | Self::Sessions)
     }
 
     /// In the order of the table's columns.

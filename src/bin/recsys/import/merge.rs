@@ -1,6 +1,6 @@
 //! Moves the rows of `temp.staged` to their table, so that importing them again changes nothing.
-//!
-//! Equal rows are found by sorting their fingerprints, which SQLite does on disk.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use rusqlite::functions::{Context, FunctionFlags};
@@ -9,6 +9,7 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::changes;
 use super::kind::Kind;
 use super::options::Reading;
 
@@ -25,31 +26,51 @@ pub struct Counts {
     pub skipped: u64,
 }
 
-pub fn run(db: &Connection, reading: &Reading, files: u32) -> Result<Counts> {
+pub fn run(db: &Connection, reading: &Reading, files: u32, withdrawn_items: &BTreeSet<String>) -> Result<Counts> {
     let Reading { kind, append, .. } = *reading;
     db.create_scalar_function("fingerprint", -1, FunctionFlags::SQLITE_DETERMINISTIC, |row| Ok(fingerprint(row)))?;
+    drop_unwanted_rows(db, withdrawn_items)?;
+
     let (table, columns) = (kind.table(), kind.field_names());
+    let count = |rows: &str| db.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get::<_, i64>(0));
     let is_empty = !db.prepare(&format!("SELECT 1 FROM {table}"))?.exists([])?;
+    let staged = count("temp.staged WHERE NOT is_withdrawn")?;
     let mut counts = Counts::default();
-    match kind {
-        _ if is_empty || append => {}
-        Kind::Attributes => counts.removed = remove_outdated_attributes(db)?,
-        Kind::Sessions => counts.changed = fill_in_users(db)?,
-        _ => {}
-    }
-    let staged = last_rowid(db, "temp.staged")?;
-    let (count, new_rows) = if append || is_empty && files == 1 && kind.is_log() {
-        (staged, "temp.staged ORDER BY rowid")
+    let (new, new_rows) = if append || is_empty && files == 1 && kind.is_log() {
+        (staged, "temp.staged WHERE NOT is_withdrawn ORDER BY rowid")
     } else {
-        find_new_rows(db, kind)?;
-        let unseen = "temp.unseen CROSS JOIN temp.staged ON staged.rowid = unseen.staged ORDER BY unseen.staged";
-        (last_rowid(db, "temp.unseen")?, unseen)
+        if kind == Kind::Sessions {
+            counts.changed = fill_in_users(db)?;
+        }
+        changes::list(db, kind)?;
+        counts.removed = db.execute(&format!("DELETE FROM {table} WHERE rowid IN temp.outdated"), [])? as u64;
+        (count("temp.unseen")?, "temp.unseen CROSS JOIN temp.staged ON staged.rowid = unseen.id ORDER BY unseen.id")
     };
-    let dropped = if count > BULK.max(last_rowid(db, &table)?) { drop_index(db, kind)? } else { None };
+    let dropped = if new > BULK.max(last_rowid(db, &table)?) { drop_index(db, kind)? } else { None };
     counts.added = db.execute(&format!("INSERT INTO {table} ({columns}) SELECT {columns} FROM {new_rows}"), [])? as u64;
     dropped.map_or(Ok(()), |index| db.execute_batch(&index))?;
     counts.unchanged = (staged as u64).saturating_sub(counts.added + counts.changed);
     Ok(counts)
+}
+
+/// Drops the staged rows that must never reach the table.
+fn drop_unwanted_rows(db: &Connection, withdrawn_items: &BTreeSet<String>) -> Result<()> {
+    delete_items(db, "temp.staged", "item", withdrawn_items)?;
+    Ok(())
+}
+
+/// Removes the items' documents, attributes and labels, and gives the number of rows. Their events stay.
+pub fn remove_items(db: &Connection, items: &BTreeSet<String>) -> Result<u64> {
+    let kinds = [Kind::Documents, Kind::Attributes, Kind::Labels];
+    kinds.iter().map(|kind| delete_items(db, &kind.table(), kind.item().name, items)).sum()
+}
+
+fn delete_items(db: &Connection, table: &str, column: &str, items: &BTreeSet<String>) -> Result<u64> {
+    if items.is_empty() {
+        return Ok(0);
+    }
+    let sql = format!("DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))");
+    Ok(db.execute(&sql, [serde_json::to_string(items)?])? as u64)
 }
 
 fn last_rowid(db: &Connection, table: &str) -> Result<i64> {
@@ -68,47 +89,6 @@ fn drop_index(db: &Connection, kind: Kind) -> Result<Option<String>> {
     Ok(Some(sql))
 }
 
-/// Lists the staged rows to add in `temp.unseen`.
-///
-/// The same click twice in one file is two clicks, and the same click in two files is one, since exports overlap.
-/// So a log ends up with as many copies of a row as the table or any one file has. For a fact, once is enough.
-fn find_new_rows(db: &Connection, kind: Kind) -> Result<()> {
-    db.execute_batch("DROP TABLE IF EXISTS temp.unseen; CREATE TEMP TABLE unseen (staged INTEGER)")?;
-    let mut list = db.prepare("INSERT INTO temp.unseen VALUES (?)")?;
-    let (key, table) = (format!("fingerprint({})", kind.field_names()), kind.table());
-    // The table counts as file 0.
-    let mut sorted = db.prepare(&format!(
-        "SELECT * FROM (SELECT {key}, 0, 0 FROM {table} UNION ALL SELECT {key}, file, rowid FROM temp.staged LIMIT -1)
-         ORDER BY 1, 2, 3"
-    ))?;
-    let (mut previous, mut stored, mut met) = (None, 0, 0);
-    for row in sorted.query_map([], |row| row.try_into())? {
-        let (key, file, staged): ([u8; 16], u32, i64) = row?;
-        if previous.is_none_or(|(previous, _)| previous != key) {
-            stored = 0;
-        }
-        met = if previous == Some((key, file)) && kind.is_log() { met + 1 } else { 1 };
-        previous = Some((key, file));
-        if met > stored && file > 0 {
-            list.execute([staged])?;
-        }
-        stored = met.max(stored);
-    }
-    Ok(db.execute_batch("CREATE INDEX temp.unseen_in_order ON unseen (staged)")?)
-}
-
-/// A new price takes the place of the old one: each attribute that the files give an item has just their values.
-fn remove_outdated_attributes(db: &Connection) -> Result<u64> {
-    let sql = "DELETE FROM main.recsys_attributes WHERE rowid IN (
-        SELECT id FROM (
-            SELECT id, max(id IS NULL) OVER (PARTITION BY attribute) AS is_given,
-                   max(id IS NULL) OVER (PARTITION BY attribute, value) AS is_kept
-            FROM (SELECT rowid AS id, fingerprint(item, name) AS attribute, value FROM main.recsys_attributes
-                  UNION ALL SELECT NULL, fingerprint(item, name), value FROM temp.staged))
-        WHERE is_given AND NOT is_kept)";
-    Ok(db.execute(sql, [])? as u64)
-}
-
 /// A visitor may have logged in since the last export. A stored click that lacks only its user then gains it.
 fn fill_in_users(db: &Connection) -> Result<u64> {
     let has = |rows| db.prepare(&format!("SELECT 1 FROM {rows}"))?.exists([]);
@@ -121,7 +101,8 @@ fn fill_in_users(db: &Connection) -> Result<u64> {
             SELECT *, row_number() OVER (PARTITION BY click, id ISNULL ORDER BY user ISNULL, place) AS copy FROM (
                 SELECT fingerprint(session, item, at) AS click, rowid AS place, rowid AS id, user
                 FROM main.recsys_sessions
-                UNION ALL SELECT fingerprint(session, item, at), rowid, NULL, user FROM temp.staged))
+                UNION ALL
+                SELECT fingerprint(session, item, at), rowid, NULL, user FROM temp.staged WHERE NOT is_withdrawn))
         GROUP BY click, copy HAVING count(*) = 2 AND count(user) = 1) AS pairs
         WHERE target.rowid = pairs.id AND target.user ISNULL";
     Ok(db.execute(sql, [])? as u64)

@@ -1,8 +1,9 @@
 //! `recsys import`: files to the input tables, all or nothing.
 //!
 //! A reader in `rows` or `site` turns a file into rows of text, `sink` checks each field, `stage` holds the rows
-//! aside, and `merge` adds those that the table does not have yet. Only `documents` go straight to their table.
+//! aside, and `merge` makes the `changes` that they call for. Only `documents` go straight to their table.
 
+mod changes;
 mod clock;
 mod documents;
 mod kind;
@@ -17,6 +18,7 @@ mod site;
 mod stage;
 mod values;
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -37,8 +39,12 @@ use site::Site;
 pub fn run(arguments: &Import) -> Result<()> {
     let Import { database, reading, paths, .. } = arguments;
     check_flags(reading)?;
+    // The files add up, so one that two patterns match must not count twice.
+    let mut met = HashSet::new();
+    let is_first = |path: &&PathBuf| met.insert(path.canonicalize().unwrap_or_else(|_| path.to_path_buf()));
+    let paths: Vec<PathBuf> = paths.iter().filter(is_first).cloned().collect();
     let is_new = !database.exists();
-    let imported = import_paths(&database::open(database, Access::Create)?, reading, paths);
+    let imported = import_paths(&database::open(database, Access::Create)?, reading, &paths);
     if imported.is_err() && is_new && fs::metadata(database).is_ok_and(|file| file.len() == 0) {
         let _ = fs::remove_file(database);
     }
@@ -56,7 +62,9 @@ pub fn run(arguments: &Import) -> Result<()> {
 
 fn check_flags(reading: &Reading) -> Result<()> {
     let kind = reading.kind;
-    if let Some((unknown, _)) = reading.columns.iter().find(|(name, _)| kind.position(name).is_none()) {
+    if let Some((unknown, _)) =
+        reading.columns.iter().find(|(name, _)| kind.position(name).is_none() && name != kind::STATUS)
+    {
         bail!(Failure::Usage(format!("{} have no field {unknown:?}; choose from {}", kind.name(), kind.field_names())));
     }
     if reading.event_kind.is_some() && kind != Kind::Events {

@@ -30,7 +30,7 @@ pub struct Reading {
     /// What the files hold
     pub kind: Kind,
     /// Which column holds a field, as in user=reader, or in JSON user=author.id; repeat text= to join columns; at=
-    /// leaves a field out
+    /// leaves a field out, and status= keeps drafts and cancelled orders
     #[arg(short, long = "column", value_name = "FIELD=COLUMN", value_parser = pair)]
     pub columns: Vec<(String, String)>,
     /// Column names for a file that has none, as in user,item,rating

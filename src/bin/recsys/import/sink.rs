@@ -1,5 +1,7 @@
 //! Where every reader sends its rows: checks each field, and passes the row on.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, anyhow, bail};
 use rusqlite::Connection;
 use rusqlite::types::Value;
@@ -23,6 +25,8 @@ pub struct Sink<'a> {
     documents: Option<Documents<'a>>,
     nobody: Vec<&'a str>,
     skipped: u64,
+    /// The items whose last row so far says that they are not published.
+    withdrawn_items: BTreeSet<String>,
     /// What the user should hear once the import has succeeded.
     notes: Vec<String>,
     file: File,
@@ -35,6 +39,8 @@ struct File {
     quantities: Quantities,
     kept: u64,
     skipped: Tally,
+    /// Rows whose status rules them out.
+    withdrawn: Tally,
     /// Rows whose user or session is a mark for none.
     anonymous: Tally,
 }
@@ -62,6 +68,7 @@ impl<'a> Sink<'a> {
             documents: (reading.kind == Kind::Documents).then(|| Documents::new(db)).transpose()?,
             nobody: reading.nobody(),
             skipped: 0,
+            withdrawn_items: BTreeSet::new(),
             notes: Vec::new(),
             file: File::default(),
         })
@@ -71,20 +78,24 @@ impl<'a> Sink<'a> {
     pub fn file(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.file = File { name: name.into(), clock: Clock::new(self.reading.dates), ..File::default() };
         self.stage.file += 1;
+        self.stage.lists_orders = false;
         read(self).and_then(|()| self.finish_file()).with_context(|| name.to_string())
     }
 
     fn finish_file(&mut self) -> Result<()> {
         self.settle()?;
-        let File { kept, skipped, anonymous, name, .. } = std::mem::take(&mut self.file);
+        let File { kept, skipped, withdrawn, anonymous, name, .. } = std::mem::take(&mut self.file);
         self.file.name = name;
         if let Some(first) = anonymous.first {
             self.note(format!("found a mark for nobody in {}; the first: {first}", counted(anonymous.count, "row")));
         }
-        if let Some(first) = skipped.first.as_ref().filter(|_| kept == 0) {
+        if let Some(first) = skipped.first.as_ref().filter(|_| kept + withdrawn.count == 0) {
             bail!("every row lacks a value: {first}");
         }
         self.skip(skipped, "row", "for a missing value");
+        let why =
+            if self.reading.kind.may_hold_orders() { "as cancelled, failed or refunded" } else { "as unpublished" };
+        self.skip(withdrawn, "row", why);
         Ok(())
     }
 
@@ -100,6 +111,11 @@ impl<'a> Sink<'a> {
         })
     }
 
+    /// Says that the file's sessions are orders, which replace what the table has of them.
+    pub fn expect_orders(&mut self) {
+        self.stage.lists_orders = true;
+    }
+
     /// Says that the file is a workbook whose days count from 1904.
     #[cfg(feature = "workbooks")]
     pub fn count_days_from_1904(&mut self) {
@@ -108,10 +124,11 @@ impl<'a> Sink<'a> {
 
     /// Writes the rows to their table.
     pub fn finish(mut self) -> Result<(Counts, Vec<String>)> {
-        let counts = match &self.documents {
+        let mut counts = match &self.documents {
             Some(documents) => documents.counts,
-            None => merge::run(self.db, self.reading, self.stage.file)?,
+            None => merge::run(self.db, self.reading, self.stage.file, &self.withdrawn_items)?,
         };
+        counts.removed += merge::remove_items(self.db, &self.withdrawn_items)?;
         if self.reading.kind == Kind::Events && counts.added > 0 && counts.unchanged > 0 && self.stage.lacks_times()? {
             let doubt =
                 "without a time, an event that happens again looks like the old one; if all are new, give --append";
@@ -134,13 +151,36 @@ impl<'a> Sink<'a> {
 
     /// Takes one row's fields, in the table's order.
     pub fn row(&mut self, line: usize, cells: &[impl AsRef<str>]) -> Result<()> {
+        self.take(line, cells, false)
+    }
+
+    /// Takes a row whose status rules it out, such as a line of a cancelled order.
+    pub fn withdraw_row(&mut self, line: usize, cells: &[impl AsRef<str>]) -> Result<()> {
+        self.file.withdrawn.add(|| format!("line {line}"));
+        self.clear(line, cells)
+    }
+
+    /// Has the table lose what it holds in this row's place, unless another row gives it again: an item's labels, one
+    /// of its attributes, a rating or an order.
+    pub fn clear(&mut self, line: usize, cells: &[impl AsRef<str>]) -> Result<()> {
+        self.take(line, cells, true)
+    }
+
+    /// Takes an item that is not published, which then loses its document, attributes and labels.
+    pub fn withdraw_item(&mut self, line: usize, id: &str) -> Result<()> {
+        self.file.withdrawn.add(|| format!("line {line}"));
+        self.withdrawn_items.insert(values::id(values::unguarded(id)).with_context(|| format!("line {line}"))?);
+        Ok(())
+    }
+
+    fn take(&mut self, line: usize, cells: &[impl AsRef<str>], is_withdrawn: bool) -> Result<()> {
         interrupt::check()?;
         let fields = self.reading.kind.fields().iter().zip(cells);
         let cells: Vec<&str> = fields.map(|(field, cell)| field.holds.trimmed(cell.as_ref())).collect();
-        self.store(line, &cells).with_context(|| format!("line {line}"))
+        self.store(line, &cells, is_withdrawn).with_context(|| format!("line {line}"))
     }
 
-    fn store(&mut self, line: usize, cells: &[&str]) -> Result<()> {
+    fn store(&mut self, line: usize, cells: &[&str], mut is_withdrawn: bool) -> Result<()> {
         let kind = self.reading.kind;
         let mut row: Vec<Value> = Vec::with_capacity(cells.len());
         let mut unsettled = Vec::new();
@@ -151,24 +191,33 @@ impl<'a> Sink<'a> {
                 Holds::Value if values::is_code(cells[1]) && !values::is_blank(cell) => Some(values::text(cell).into()),
                 _ => self.value(line, field, cell)?,
             };
-            if field.required && value == Some(Value::Null) {
+            if field.required && value == Some(Value::Null) && !is_withdrawn {
                 self.file.skipped.add(|| format!("line {line} has no {}", field.name));
-                return Ok(());
+                // An empty value or label says that the item has none any more.
+                is_withdrawn = matches!(field.holds, Holds::Value | Holds::Labels);
+                if !is_withdrawn {
+                    return Ok(());
+                }
             }
             unsettled.extend(value.is_none().then_some((field, is_time, cell)));
             row.push(value.unwrap_or(Value::Null));
         }
-        if kind == Kind::Events && matches!(row[..], [Value::Null, .., Value::Null]) {
+        if kind == Kind::Events && !is_withdrawn && matches!(row[..], [Value::Null, .., Value::Null]) {
             self.file.skipped.add(|| format!("line {line} has no user and no session"));
             return Ok(());
         }
-        self.file.kept += 1;
+        if !is_withdrawn {
+            self.file.kept += 1;
+            if let Value::Text(item) = &row[0] {
+                self.withdrawn_items.remove(item);
+            }
+        }
         match &mut self.documents {
             Some(documents) => documents.add(&self.file.name, line, &row),
-            None if kind == Kind::Labels => {
-                values::labels(cells[1]).try_for_each(|label| self.stage.add(&[row[0].clone(), label.into()]))
+            None if kind == Kind::Labels && !is_withdrawn => {
+                values::labels(cells[1]).try_for_each(|label| self.stage.add(&[row[0].clone(), label.into()], false))
             }
-            None => self.stage.add(&row),
+            None => self.stage.add(&row, is_withdrawn),
         }?;
         unsettled.into_iter().try_for_each(|(field, is_time, cell)| self.stage.postpone(field, is_time, line, cell))
     }

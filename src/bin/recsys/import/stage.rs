@@ -18,6 +18,8 @@ pub struct Stage<'db> {
     has_unsettled: bool,
     /// The number of the current file, from 1.
     pub file: u32,
+    /// Whether that file's sessions are orders, each with all of its lines.
+    pub lists_orders: bool,
 }
 
 impl<'db> Stage<'db> {
@@ -25,18 +27,22 @@ impl<'db> Stage<'db> {
         // Copying the columns copies their affinities, so that a value is staged as it will be stored.
         db.execute_batch(&format!(
             "DROP TABLE IF EXISTS temp.staged;
-             CREATE TEMP TABLE staged AS SELECT {}, 0 AS file FROM {} WHERE false;
+             CREATE TEMP TABLE staged AS SELECT {}, 0 AS file, 0 AS is_order, 0 AS is_withdrawn FROM {} WHERE false;
              CREATE TEMP TABLE IF NOT EXISTS unsettled (staged INTEGER, field, is_time, line, cell);",
             kind.field_names(),
             kind.table()
         ))?;
-        let insert = db.prepare(&format!("INSERT INTO temp.staged VALUES ({}?)", "?, ".repeat(kind.fields().len())))?;
+        let fields = "?, ".repeat(kind.fields().len());
+        let insert = db.prepare(&format!("INSERT INTO temp.staged VALUES ({fields}?, ?, ?)"))?;
         let postpone = db.prepare("INSERT INTO temp.unsettled SELECT max(rowid), ?, ?, ?, ? FROM temp.staged")?;
-        Ok(Self { db, kind, insert, postpone, has_unsettled: false, file: 0 })
+        Ok(Self { db, kind, insert, postpone, has_unsettled: false, file: 0, lists_orders: false })
     }
 
-    pub fn add(&mut self, row: &[Value]) -> Result<()> {
-        self.insert.execute(params_from_iter(row.iter().map(|value| value as &dyn ToSql).chain([&self.file as _])))?;
+    /// A withdrawn row is never stored. It says that what the table has in its place no longer holds.
+    pub fn add(&mut self, row: &[Value], is_withdrawn: bool) -> Result<()> {
+        let marks = params![self.file, self.lists_orders, is_withdrawn];
+        self.insert
+            .execute(params_from_iter(row.iter().map(|value| value as &dyn ToSql).chain(marks.iter().copied())))?;
         Ok(())
     }
 
@@ -72,8 +78,8 @@ impl<'db> Stage<'db> {
         Ok(self.db.prepare(&format!("SELECT 1 FROM {} WHERE {}", self.kind.table(), tests.join(" OR ")))?.exists([])?)
     }
 
-    /// Whether one of a log's rows has no time.
+    /// Whether an event has neither a time nor an order to be known by.
     pub fn lacks_times(&self) -> Result<bool> {
-        Ok(self.db.prepare("SELECT 1 FROM temp.staged WHERE at IS NULL")?.exists([])?)
+        Ok(self.db.prepare("SELECT 1 FROM temp.staged WHERE at IS NULL AND NOT is_order")?.exists([])?)
     }
 }

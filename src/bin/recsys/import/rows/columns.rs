@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use unicode_normalization::UnicodeNormalization;
 
+use super::status::Status;
 use crate::import::kind::{Field, Kind};
 use crate::import::options::Reading;
 use crate::import::values::excerpt;
@@ -124,11 +125,12 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub fn new(reading: &Reading, header: &Header) -> Result<Self> {
+    pub fn new(reading: &Reading, header: &Header, status: &Status) -> Result<Self> {
         let kind = reading.kind;
         let columns = kind.fields().iter().map(|field| header.require(reading, field)).collect::<Result<_>>()?;
         let mut mapping = Self { columns, guessed_user: None };
-        let spare: Vec<usize> = (0..header.names.len()).filter(|&column| mapping.field_of(column).is_none()).collect();
+        let is_spare = |&column: &usize| mapping.field_of(column).is_none() && !status.reads(column);
+        let spare: Vec<usize> = (0..header.names.len()).filter(is_spare).collect();
         let lacking = |name: &str| {
             kind.position(name).filter(|&field| mapping.columns[field].is_empty() && reading.chosen(name).is_empty())
         };
@@ -153,6 +155,12 @@ impl Mapping {
             bail!("which of {} is the user, or the session? Name it with --column user=COLUMN", header.all());
         }
         Ok(mapping)
+    }
+
+    /// Whether the column of the session is one of orders.
+    pub fn lists_orders(&self, kind: Kind, header: &Header) -> bool {
+        let columns = kind.position("session").map_or(&[][..], |session| &self.columns[session]);
+        columns.iter().any(|&column| ["order", "invoice"].iter().any(|noun| header.folded[column].starts_with(noun)))
     }
 
     /// The position of the first field that takes this column.

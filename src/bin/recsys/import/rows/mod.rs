@@ -9,6 +9,7 @@ mod json_values;
 mod movielens;
 mod orders;
 mod products;
+mod status;
 mod table;
 mod wide;
 #[cfg(feature = "workbooks")]

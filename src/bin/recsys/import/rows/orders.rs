@@ -10,19 +10,13 @@ use rusqlite::Connection;
 
 use super::columns::{Header, cell, joined};
 use super::products::{SKU, plain_sku};
-use crate::import::kind::Kind;
 use crate::import::sink::{Sink, Tally};
 use crate::import::values::{self, excerpt};
 use crate::output::counted;
 
-/// The names of the columns for the order, the customer, the time, the status and the time of cancelling.
-const DETAILS: [&str; 5] = [
-    "ordernumber orderid name",
-    "email emailbilling billingemail customeremail",
-    "createdat orderdate paidat",
-    "financialstatus orderstatus status",
-    "cancelledat canceledat",
-];
+/// The names of the columns for the order, the customer and the time.
+const DETAILS: [&str; 3] =
+    ["ordernumber orderid name", "email emailbilling billingemail customeremail", "createdat orderdate paidat"];
 /// The same for a line's product id, SKU, name and quantity.
 const LINE: [&str; 4] = [
     "itemproductid productid",
@@ -34,15 +28,16 @@ const LINE: [&str; 4] = [
 const PACKED: [&str; 4] = ["product_id:", "sku:", "name:", "quantity:"];
 
 pub struct Orders {
-    details: [Option<usize>; 5],
+    details: [Option<usize>; 3],
     line: [Option<usize>; 4],
     packed: Vec<usize>,
     /// For each field, the columns that the user has named instead.
     chosen: Vec<Option<Vec<usize>>>,
     /// The order's first row.
     first: Vec<String>,
+    /// Whether that row's status says that the order is no purchase.
+    is_withdrawn: bool,
     catalogue: Catalogue,
-    cancelled: Tally,
     unlisted: Tally,
 }
 
@@ -54,8 +49,7 @@ impl Orders {
         let is_woocommerce = has("ordernumber orderid")
             && (has("lineitem1")
                 || has("orderstatus status") && has("emailbilling billingemail") && has("sku productid itemname"));
-        let is_wanted = matches!(reading.kind, Kind::Events | Kind::Sessions);
-        if !(is_shopify || is_woocommerce) || !is_wanted || !reading.chosen("item").is_empty() {
+        if !(is_shopify || is_woocommerce) || !reading.kind.may_hold_orders() || !reading.chosen("item").is_empty() {
             return Ok(None);
         }
         let chosen = |name| (!reading.chosen(name).is_empty()).then(|| header.chosen(reading, name)).transpose();
@@ -69,37 +63,30 @@ impl Orders {
             packed: (0..header.names.len()).filter(is_packed).collect(),
             chosen: reading.kind.fields().iter().map(|field| chosen(field.name)).collect::<Result<_>>()?,
             first: Vec::new(),
+            is_withdrawn: false,
             catalogue: Catalogue::read(sink.db)?,
-            cancelled: Tally::default(),
             unlisted: Tally::default(),
         }))
     }
 
-    pub fn row(&mut self, line: usize, cells: &[String], sink: &mut Sink) -> Result<()> {
+    pub fn row(&mut self, line: usize, cells: &[String], is_withdrawn: bool, sink: &mut Sink) -> Result<()> {
         if !["", cell(&self.first, self.details[0])].contains(&cell(cells, self.details[0])) || self.first.is_empty() {
-            self.first = cells.to_vec();
+            (self.first, self.is_withdrawn) = (cells.to_vec(), is_withdrawn);
         }
-        let [order, customer, at, status, cancelled_at] = self.details.map(|column| cell(&self.first, column));
-        let status = status.to_lowercase();
-        let kind = match status.trim_start_matches("wc-") {
-            "refunded" => "refund",
-            "cancelled" | "voided" | "failed" | "expired" | "trash" | "draft" | "checkout-draft" => "",
-            _ if !cancelled_at.is_empty() => "",
-            _ => "purchase",
-        };
+        let [order, customer, at] = self.details.map(|column| cell(&self.first, column));
         let packed = self.packed.iter().map(|&column| cell(cells, Some(column))).filter(|packed| !packed.is_empty());
         let unpack =
             |packed| PACKED.map(|key| str::split(packed, '|').find_map(|part| part.strip_prefix(key)).unwrap_or(""));
         let own = self.packed.is_empty().then(|| self.line.map(|column| cell(cells, column)));
         for [product, sku, name, quantity] in packed.map(unpack).chain(own) {
-            if kind.is_empty() {
-                self.cancelled.add(|| format!("line {line}"));
-                continue;
-            }
+            // A line that was refunded or edited away by itself has no quantity left.
+            let is_withdrawn = self.is_withdrawn || quantity == "0";
             let (product, sku) = (values::unguarded(product), plain_sku(sku));
             let item = self.catalogue.find(product, sku, name).unwrap_or_else(|| {
                 let written = [product, sku, name].into_iter().find(|id| !id.is_empty()).unwrap_or_default();
-                self.unlisted.add(|| excerpt(written));
+                if !is_withdrawn {
+                    self.unlisted.add(|| excerpt(written));
+                }
                 written
             });
             let fields =
@@ -109,18 +96,23 @@ impl Orders {
                         .unwrap_or_else(|| joined(field, columns, &self.first)),
                     (_, "user") => customer.to_lowercase(),
                     (_, "item") => item.into(),
-                    (_, "kind") => kind.into(),
+                    (_, "kind") => "purchase".into(),
                     (_, "amount") => quantity.into(),
                     (_, "at") => at.into(),
                     _ => order.into(),
                 });
-            sink.row(line, &fields.collect::<Vec<_>>())?;
+            let mut fields: Vec<String> = fields.collect();
+            if is_withdrawn { sink.withdraw_row(line, &fields) } else { sink.row(line, &fields) }?;
+            // A refund without its purchase would undo an earlier order.
+            if let Some(kind) = sink.reading.kind.position("kind").filter(|_| self.is_withdrawn) {
+                fields[kind] = "refund".into();
+                sink.clear(line, &fields)?;
+            }
         }
         Ok(())
     }
 
     pub fn finish(self, sink: &mut Sink) {
-        sink.skip(self.cancelled, "line", "of orders that were cancelled or failed");
         if let Some(first) = self.unlisted.first {
             sink.note(format!(
                 "found no product for {}, such as {first}; import the products first, as documents and as attributes",

@@ -3,13 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
-use rusqlite::types::Value;
 
 use super::columns::{Header, cell, joined};
 use crate::import::kind::Kind;
 use crate::import::options::Reading;
-use crate::import::quantities::Quantities;
-use crate::import::sink::{Sink, Tally};
+use crate::import::sink::Sink;
 use crate::import::{markup, values};
 
 /// The attribute by which `orders` finds a variant's product.
@@ -30,17 +28,15 @@ pub struct Products {
     parent: Option<usize>,
     title: Option<usize>,
     texts: Vec<usize>,
-    status: Option<usize>,
     sku: Option<usize>,
     price: Option<usize>,
     /// Each attribute's name, its column, and whether it is also a label.
     facts: Vec<(&'static str, usize, bool)>,
-    /// For each product met so far, whether it is a draft.
+    /// For each product met so far, whether it is withdrawn.
     met: HashMap<String, bool>,
     priced: HashSet<String>,
     /// A WooCommerce variant may name its product by that product's own SKU.
     by_sku: HashMap<String, String>,
-    drafts: Tally,
 }
 
 impl Products {
@@ -66,7 +62,6 @@ impl Products {
             parent: header.find("parent"),
             title: columns("title", &["title name"])?.first().copied(),
             texts: columns("text", &["shortdescription", "bodyhtml description"])?,
-            status: header.find(if is_woocommerce { "published" } else { "status" }),
             sku: header.find("variantsku sku"),
             price: header.find("variantprice regularprice price"),
             facts: facts.filter_map(|&(name, names, is_label)| Some((name, header.find(names)?, is_label))).collect(),
@@ -74,7 +69,7 @@ impl Products {
         }))
     }
 
-    pub fn row(&mut self, line: usize, cells: &[String], sink: &mut Sink) -> Result<()> {
+    pub fn row(&mut self, line: usize, cells: &[String], is_withdrawn: bool, sink: &mut Sink) -> Result<()> {
         let (sku, parent) = (plain_sku(cell(cells, self.sku)), plain_sku(cell(cells, self.parent)));
         let id = values::id(match parent.strip_prefix("id:") {
             _ if parent.is_empty() => values::unguarded(cell(cells, self.id)),
@@ -84,13 +79,12 @@ impl Products {
         .with_context(|| format!("line {line}"))?;
         let is_first = parent.is_empty() && !self.met.contains_key(&id);
         if is_first {
-            let status = cell(cells, self.status);
-            let is_draft = status.eq_ignore_ascii_case("draft")
-                || matches!(Quantities::default().amount(status), Ok(Some(Value::Real(-1.0))));
-            self.met.insert(id.clone(), is_draft);
+            self.met.insert(id.clone(), is_withdrawn);
             self.by_sku.extend(self.is_woocommerce.then(|| (sku.into(), id.clone())));
-            if is_draft {
-                self.drafts.add(|| format!("line {line}"));
+            if is_withdrawn {
+                sink.withdraw_item(line, &id)?;
+            } else {
+                self.clear(line, &id, sink)?;
             }
         }
         if self.met.get(&id) == Some(&true) {
@@ -105,8 +99,9 @@ impl Products {
             Kind::Labels => facts.filter(|fact| fact.2).try_for_each(|(_, label, _)| sink.row(line, &[&id, &label])),
             Kind::Attributes => {
                 facts.into_iter().try_for_each(|(name, value, _)| sink.row(line, &[id.as_str(), name, &value]))?;
+                // A variation that is switched off has no price, but old orders still name its SKU.
                 let price = Some(cell(cells, self.price))
-                    .filter(|price| !values::is_blank(price) && self.priced.insert(id.clone()));
+                    .filter(|price| !is_withdrawn && !values::is_blank(price) && self.priced.insert(id.clone()));
                 let own = [("price", price.unwrap_or_default()), (SKU, sku)].into_iter();
                 own.filter(|(_, value)| !value.is_empty())
                     .try_for_each(|(name, value)| sink.row(line, &[id.as_str(), name, value]))
@@ -115,14 +110,21 @@ impl Products {
         }
     }
 
+    /// A tag or a price that the export no longer has must go.
+    fn clear(&self, line: usize, id: &str, sink: &mut Sink) -> Result<()> {
+        let mut names =
+            self.facts.iter().map(|fact| fact.0).chain(self.price.map(|_| "price")).chain(self.sku.map(|_| SKU));
+        match sink.reading.kind {
+            Kind::Labels => sink.clear(line, &[id, ""]),
+            Kind::Attributes => names.try_for_each(|name| sink.clear(line, &[id, name, ""])),
+            _ => Ok(()),
+        }
+    }
+
     fn text(&self, cells: &[String]) -> String {
         let html = joined(&Kind::Documents.fields()[2], &self.texts, cells);
         // WooCommerce writes a line break as `\n`.
         markup::text_of(&if self.is_woocommerce { html.replace("\\n", "\n") } else { html })
-    }
-
-    pub fn finish(self, sink: &mut Sink) {
-        sink.skip(self.drafts, "product", "as a draft");
     }
 }
 

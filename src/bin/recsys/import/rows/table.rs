@@ -6,6 +6,7 @@ use super::cells::{ABSENT, NULL};
 use super::columns::{self, Header, Mapping, folded};
 use super::orders::Orders;
 use super::products::Products;
+use super::status::Status;
 use super::wide::Wide;
 use crate::import::kind::{Holds, Kind};
 use crate::import::options::Reading;
@@ -57,6 +58,7 @@ pub struct Table {
     kind: Kind,
     header: Header,
     shape: Shape,
+    status: Status,
     /// The last row's line, if it looks like a spreadsheet's sums.
     totals: Option<usize>,
 }
@@ -64,26 +66,33 @@ pub struct Table {
 impl Table {
     pub fn new(names: &[String], sink: &mut Sink) -> Result<Self> {
         let (reading, header) = (sink.reading, Header::new(names));
+        let status = Status::new(reading, &header)?;
         let shape = if let Some(products) = Products::of(reading, &header)? {
             Shape::Products(products)
         } else if let Some(orders) = Orders::of(sink, &header)? {
+            sink.expect_orders();
             Shape::Orders(orders)
         } else if let Some(wide) = Wide::of(reading, &header)? {
             Shape::Wide(wide)
         } else {
-            Shape::Fields(Mapping::new(reading, &header)?)
+            let mapping = Mapping::new(reading, &header, &status)?;
+            if mapping.lists_orders(reading.kind, &header) {
+                sink.expect_orders();
+            }
+            Shape::Fields(mapping)
         };
-        Ok(Self { kind: reading.kind, header, shape, totals: None })
+        Ok(Self { kind: reading.kind, header, shape, status, totals: None })
     }
 
     /// What a column is read as; `None` if it is left out.
     pub fn holds(&self, column: usize) -> Option<Holds> {
-        match &self.shape {
+        let holds = match &self.shape {
             Shape::Fields(mapping) => mapping.field_of(column).map(|field| self.kind.fields()[field].holds),
             Shape::Wide(wide) if column == wide.item => Some(Holds::Id),
             Shape::Wide(wide) => wide.attributes.iter().any(|(own, _)| *own == column).then_some(Holds::Value),
             Shape::Products(_) | Shape::Orders(_) => Some(Holds::Value),
-        }
+        };
+        holds.or(self.status.reads(column).then_some(Holds::Value))
     }
 
     pub fn row(&mut self, line: usize, mut cells: Vec<String>, sink: &mut Sink) -> Result<()> {
@@ -96,24 +105,30 @@ impl Table {
         if cells.iter().all(String::is_empty) || cells == self.header.names {
             return Ok(());
         }
+        let is_withdrawn = self.status.rules_out(cells);
         match &mut self.shape {
             Shape::Fields(mapping) => {
                 let fields = mapping.pick(self.kind, cells);
                 let is_whole =
                     self.kind.fields().iter().zip(&fields).all(|(field, cell)| !field.required || !cell.is_empty());
                 self.totals = (is_whole && is_totals(&fields[0], &fields[1..])).then_some(line);
-                sink.row(line, &fields)
+                match self.kind {
+                    _ if !is_withdrawn => sink.row(line, &fields),
+                    Kind::Documents => sink.withdraw_item(line, &fields[0]),
+                    Kind::Events if is_a_return(&fields, sink.reading) => sink.row(line, &fields),
+                    _ => sink.withdraw_row(line, &fields),
+                }
             }
             Shape::Wide(wide) => {
                 self.totals =
                     cells.get(wide.item).is_some_and(|item| is_totals(item, &cells[wide.item + 1..])).then_some(line);
-                wide.rows(cells).try_for_each(|fields| sink.row(line, &fields))
+                wide.row(line, cells, is_withdrawn, sink)
             }
             Shape::Products(products) => {
                 self.totals = is_totals(&cells[0], &cells[1..]).then_some(line);
-                products.row(line, cells, sink)
+                products.row(line, cells, is_withdrawn, sink)
             }
-            Shape::Orders(orders) => orders.row(line, cells, sink),
+            Shape::Orders(orders) => orders.row(line, cells, is_withdrawn, sink),
         }
     }
 
@@ -136,11 +151,17 @@ impl Table {
                 let name = excerpt(&self.header.names[column]);
                 sink.note(format!("took {name} as the user; give --column user= if it is not"));
             }
-            Shape::Products(products) => products.finish(sink),
             Shape::Orders(orders) => orders.finish(sink),
             _ => {}
         }
     }
+}
+
+/// Such an event has the status `refunded` too, but it is the refund, and not the order that was refunded.
+fn is_a_return(event: &[String], reading: &Reading) -> bool {
+    let [_, _, kind, amount, ..] = event else { return false };
+    let kind = folded(if kind.is_empty() { reading.event_kind.as_deref().unwrap_or_default() } else { kind });
+    amount.starts_with('-') || ["refund", "return", "cancel"].iter().any(|word| kind.contains(word))
 }
 
 fn is_totals(caption: &str, figures: &[String]) -> bool {

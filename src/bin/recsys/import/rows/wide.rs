@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::columns::{Header, cell};
 use crate::import::kind::{Kind, PROSE, PUBLISHED, TITLE};
 use crate::import::options::Reading;
+use crate::import::sink::Sink;
 use crate::import::values;
 
 const DATES: &str = "publishedat publishdate publisheddate publicationdate datepublished pubdate releasedate postdate \
@@ -48,16 +49,25 @@ impl Wide {
         Ok(Some(Self { item, attributes: columns.iter().copied().map(name).collect() }))
     }
 
-    /// An item, a name and a value for each value in the row.
-    pub fn rows<'a>(&'a self, cells: &'a [String]) -> impl Iterator<Item = [&'a str; 3]> {
-        self.attributes.iter().flat_map(move |(column, name)| {
-            let values = cell(cells, Some(*column)).split('|').map(str::trim).filter(|value| !values::is_blank(value));
-            values.map(move |value| {
+    /// Sends an item, a name and a value for each value in the row. An empty cell clears its attribute.
+    pub fn row(&self, line: usize, cells: &[String], is_withdrawn: bool, sink: &mut Sink) -> Result<()> {
+        let item = cell(cells, Some(self.item));
+        if is_withdrawn {
+            return sink.withdraw_item(line, item);
+        }
+        for (column, name) in &self.attributes {
+            let parts = cell(cells, Some(*column)).split('|').map(str::trim);
+            let mut values = parts.filter(|value| !values::is_blank(values::unguarded(value))).peekable();
+            if values.peek().is_none() {
+                sink.clear(line, &[item, name, ""])?;
+            }
+            for value in values {
                 let is_flag =
                     ["true", "false", "yes", "no", "0", "1"].iter().any(|flag| value.eq_ignore_ascii_case(flag));
-                [cell(cells, Some(self.item)), if name == PUBLISHED && is_flag { "is_published" } else { name }, value]
-            })
-        })
+                sink.row(line, &[item, if name == PUBLISHED && is_flag { "is_published" } else { name }, value])?;
+            }
+        }
+        Ok(())
     }
 }
 
