@@ -104,6 +104,7 @@ fn one_kind_of_escape_shows_a_databases_tabs() {
         assert_eq!(imported("documents", "d.tsv", file, &[]), format!("1|\"Heat\"|x\n2||{read}"));
     }
     assert_eq!(imported("documents", "d.tsv", "id\ttitle\ttext\n1\tNULL\tx\n", &[]), "1||x");
+    assert_eq!(imported("documents", "d.tsv", "id\ttext\n1\t\"Heat\"\n2\t\\N\n", &[]), "1||\"Heat\"\n2||");
     let late = format!("id\ttitle\ttext\n1\ta\\nb\tx\n{}2\tC:\\Users\tx\n", filler('\t'));
     refused("documents", "d.tsv", late, "line 43: the backslashes could be text");
 }

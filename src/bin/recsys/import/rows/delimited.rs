@@ -95,7 +95,7 @@ struct Records<'a> {
     lines: Lines<'a>,
     splitter: Splitter,
     width: usize,
-    /// `None` until a backslash makes it matter.
+    /// `None` until the file shows one.
     dialect: Option<Dialect>,
     /// Whether `NULL` is a missing value, as in the output of `mysql --batch`.
     spells_null: bool,
@@ -119,7 +119,7 @@ impl<'a> Records<'a> {
         let lines: Vec<&str> = self.lines.peek_bytes(DIALECT_SEARCH)?.map(String::as_str).chain([line]).collect();
         self.dialect = escapes::guess_dialect(&lines, self.splitter.separator)?;
         self.spells_null &= !lines.iter().any(|line| escapes::has_null(line, self.splitter.separator));
-        if self.dialect.is_some_and(|dialect| dialect != Dialect::Csv) {
+        if matches!(self.dialect, Some(Dialect::Postgres | Dialect::Mysql)) {
             sink.note("read backslashes as a database's escapes; if they are text, give --dialect csv".into());
         }
         Ok(())
@@ -134,7 +134,8 @@ impl<'a> Records<'a> {
 
     fn split(&mut self, line: String, sink: &mut Sink) -> Result<Vec<String>> {
         let separator = self.splitter.separator;
-        if self.dialect.is_none() && escapes::has_escapes(&line, separator) {
+        let is_open = sink.reading.dialect.is_none() && matches!(self.dialect, None | Some(Dialect::Plain));
+        if is_open && escapes::has_escapes(&line, separator) {
             self.guess_dialect(&line, sink)?;
         }
         match self.dialect {

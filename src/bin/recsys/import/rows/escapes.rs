@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::cells::{ABSENT, NULL, STRAY, escapes_a_quote};
+use super::cells::{ABSENT, NULL, STRAY, escapes_a_quote, is_quoted};
 use crate::import::options::Dialect;
 
 /// The line that may end PostgreSQL's data.
@@ -19,7 +19,7 @@ fn meaning(escaped: char) -> Option<char> {
     known.into_iter().find(|&(letter, _)| letter == escaped).map(|(_, meaning)| meaning)
 }
 
-/// The dialect that some lines show, or `None` if they have no backslash but that of `\N`.
+/// The dialect that some lines show, or `None` if they show none.
 pub fn guess_dialect(lines: &[&str], separator: &str) -> Result<Option<Dialect>> {
     let any_line = |shows: fn(&str, &str) -> bool| lines.iter().any(|line| shows(line, separator));
     let escaped: String = lines.iter().flat_map(|line| escaped_characters(line, separator)).collect();
@@ -27,8 +27,11 @@ pub fn guess_dialect(lines: &[&str], separator: &str) -> Result<Option<Dialect>>
     let has_quotes = |line: &&str| line.is_empty() || line.contains('"') || line.ends_with('\\');
     let is_enclosed = are_all(OUTFILE_ESCAPES) && lines.iter().all(has_quotes);
     let (dialect, is_sure) = match separator {
+        _ if any_line(doubles_a_quote) => return Ok((!escaped.is_empty()).then_some(Dialect::Csv)),
+        "\t" if escaped.is_empty() && any_line(has_null) && any_line(quotes_a_value) && !is_enclosed => {
+            (Dialect::Plain, true)
+        }
         _ if escaped.is_empty() => return Ok(None),
-        _ if any_line(doubles_a_quote) => (Dialect::Csv, true),
         "\t" if are_all(COPY_ESCAPES) && !is_enclosed => {
             let could_be_tex = escaped.contains(['b', 'f', 'v']) && !any_line(has_null);
             (Dialect::Postgres, !could_be_tex && !any_line(has_a_path))
@@ -73,7 +76,12 @@ fn opens_a_quote(line: &str, separator: &str) -> bool {
     line.split(separator).any(|cell| cell.starts_with('"'))
 }
 
-/// Spreadsheets and PHP do that, and databases do not.
+/// A program that quotes only where it must would not have quoted `"Heat"`.
+fn quotes_a_value(line: &str, separator: &str) -> bool {
+    line.split(separator).any(|cell| cell.len() > 2 && is_quoted(cell))
+}
+
+/// Spreadsheets and PHP double a quote, and databases do not.
 fn doubles_a_quote(line: &str, separator: &str) -> bool {
     // The `\""` that ends one of MySQL's values is an escaped quote and a closing one.
     let is_doubled = |cell: &str| cell != "\"\"" && cell.strip_suffix("\\\"\"").unwrap_or(cell).contains("\"\"");
@@ -94,7 +102,7 @@ pub fn split(
     dialect: Dialect,
     mut more: impl FnMut() -> Result<Option<String>>,
 ) -> Result<Vec<String>> {
-    let (mut cells, mut cell, mut is_quoted) = (Vec::new(), String::new(), false);
+    let (mut cells, mut cell, mut in_quotes) = (Vec::new(), String::new(), false);
     loop {
         let mut rest = line.as_str();
         let mut runs_on = false;
@@ -102,7 +110,7 @@ pub fn split(
             let ends_cell = |rest: &str| rest.is_empty() || rest.starts_with(separator);
             let mut length = character.len_utf8();
             match character {
-                _ if cell.is_empty() && !is_quoted && rest.strip_prefix(NULL).is_some_and(ends_cell) => {
+                _ if cell.is_empty() && !in_quotes && rest.strip_prefix(NULL).is_some_and(ends_cell) => {
                     (cell, length) = (ABSENT.into(), NULL.len())
                 }
                 '\\' => {
@@ -111,11 +119,11 @@ pub fn split(
                     length += escaped.map_or(0, char::len_utf8);
                     runs_on = escaped.is_none();
                 }
-                '"' if dialect == Dialect::Mysql && !is_quoted && cell.is_empty() && is_enclosure(rest, separator) => {
-                    is_quoted = true
+                '"' if dialect == Dialect::Mysql && !in_quotes && cell.is_empty() && is_enclosure(rest, separator) => {
+                    in_quotes = true
                 }
-                '"' if is_quoted && ends_cell(&rest[1..]) => is_quoted = false,
-                _ if !is_quoted && rest.starts_with(separator) => {
+                '"' if in_quotes && ends_cell(&rest[1..]) => in_quotes = false,
+                _ if !in_quotes && rest.starts_with(separator) => {
                     cells.push(std::mem::take(&mut cell).trim().into());
                     length = separator.len();
                 }
@@ -123,12 +131,12 @@ pub fn split(
             }
             rest = &rest[length..];
         }
-        if !runs_on && !is_quoted {
+        if !runs_on && !in_quotes {
             cells.push(cell.trim().into());
             return Ok(cells);
         }
         cell.push('\n');
-        line = more()?.context(if is_quoted { STRAY } else { "the file ends with a backslash" })?;
+        line = more()?.context(if in_quotes { STRAY } else { "the file ends with a backslash" })?;
     }
 }
 
