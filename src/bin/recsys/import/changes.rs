@@ -12,7 +12,7 @@ use super::kind::Kind;
 
 type Fingerprint = [u8; 16];
 
-struct Row {
+struct SortedRow {
     subject: Fingerprint,
     /// 0 for a row of the table.
     file: u32,
@@ -33,7 +33,7 @@ pub fn list(db: &Connection, kind: Kind) -> Result<()> {
     )?;
     let mut add = db.prepare("INSERT INTO temp.unseen VALUES (?)")?;
     let mut remove = db.prepare("INSERT INTO temp.outdated VALUES (?)")?;
-    let mut compare = |rows: &[Row]| -> rusqlite::Result<()> {
+    let mut compare = |rows: &[SortedRow]| -> rusqlite::Result<()> {
         let (stored, staged) = rows.split_at(rows.partition_point(|row| row.file == 0));
         let wanted = wanted(staged, kind);
         // Order matters, since of two ratings the later counts.
@@ -44,14 +44,14 @@ pub fn list(db: &Connection, kind: Kind) -> Result<()> {
         wanted[kept..].iter().try_for_each(|row| add.execute([row.rowid]).map(drop))
     };
     let mut sorted = db.prepare(&sorted_rows(db, kind)?)?;
-    let mut rows: Vec<Row> = Vec::new();
+    let mut rows: Vec<SortedRow> = Vec::new();
     for row in sorted.query_map([], |row| row.try_into())? {
         let (subject, file, rowid, content, replaces, is_withdrawn, adds_up) = row?;
         if rows.last().is_some_and(|last| last.subject != subject) {
             compare(&rows)?;
             rows.clear();
         }
-        rows.push(Row { subject, file, rowid, content, replaces, is_withdrawn, adds_up });
+        rows.push(SortedRow { subject, file, rowid, content, replaces, is_withdrawn, adds_up });
     }
     compare(&rows)?;
     Ok(db.execute_batch("CREATE INDEX temp.unseen_in_order ON unseen (id)")?)
@@ -61,8 +61,8 @@ pub fn list(db: &Connection, kind: Kind) -> Result<()> {
 ///
 /// The same click twice in one file is two clicks. In two files it is one if it has a time, since exports overlap.
 /// For a fact, once is enough.
-fn wanted(staged: &[Row], kind: Kind) -> Vec<&Row> {
-    let mut wanted: Vec<&Row> = Vec::new();
+fn wanted(staged: &[SortedRow], kind: Kind) -> Vec<&SortedRow> {
+    let mut wanted: Vec<&SortedRow> = Vec::new();
     if let [only] = staged {
         return if only.is_withdrawn { wanted } else { vec![only] };
     }
@@ -87,7 +87,7 @@ fn wanted(staged: &[Row], kind: Kind) -> Vec<&Row> {
     wanted
 }
 
-/// A query for the fields of `Row`, from the table and the files.
+/// A query for the fields of `SortedRow`, from the table and the files.
 fn sorted_rows(db: &Connection, kind: Kind) -> Result<String> {
     let (table, content) = (kind.table(), format!("fingerprint({})", kind.field_names()));
     let (subject, replaces) = match kind {

@@ -55,8 +55,8 @@ impl Clock {
         if let Some(time) = times::read(cell, None) {
             return Ok(Some(stored(time)));
         }
-        let reading = |order| times::read(cell, Some(order)).filter(|_| self.order.is_none_or(|known| known == order));
-        Ok(match Order::BOTH.map(reading) {
+        let in_order = |order| times::read(cell, Some(order)).filter(|_| self.order.is_none_or(|known| known == order));
+        Ok(match Order::BOTH.map(in_order) {
             [Some(one), Some(other)] => (one == other).then(|| stored(one)),
             [day_first, month_first] => {
                 let time = day_first.or(month_first).with_context(|| self.unreadable(cell))?;

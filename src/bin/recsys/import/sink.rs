@@ -29,11 +29,11 @@ pub struct Sink<'a> {
     withdrawn_items: BTreeSet<String>,
     /// What the user should hear once the import has succeeded.
     notes: Vec<String>,
-    file: File,
+    file: FileState,
 }
 
 #[derive(Default)]
-struct File {
+struct FileState {
     name: String,
     clock: Clock,
     quantities: Quantities,
@@ -70,13 +70,13 @@ impl<'a> Sink<'a> {
             skipped: 0,
             withdrawn_items: BTreeSet::new(),
             notes: Vec::new(),
-            file: File::default(),
+            file: FileState::default(),
         })
     }
 
     /// Takes the rows that `read` sends as those of the file `name`.
     pub fn file(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.file = File { name: name.into(), clock: Clock::new(self.reading.dates), ..File::default() };
+        self.file = FileState { name: name.into(), clock: Clock::new(self.reading.dates), ..FileState::default() };
         self.stage.file += 1;
         self.stage.lists_orders = false;
         read(self).and_then(|()| self.finish_file()).with_context(|| name.to_string())
@@ -84,7 +84,7 @@ impl<'a> Sink<'a> {
 
     fn finish_file(&mut self) -> Result<()> {
         self.settle()?;
-        let File { kept, skipped, withdrawn, anonymous, name, .. } = std::mem::take(&mut self.file);
+        let FileState { kept, skipped, withdrawn, anonymous, name, .. } = std::mem::take(&mut self.file);
         self.file.name = name;
         if let Some(first) = anonymous.first {
             self.note(format!("found a mark for nobody in {}; the first: {first}", counted(anonymous.count, "row")));
@@ -101,7 +101,7 @@ impl<'a> Sink<'a> {
 
     /// Reads the cells that had two readings, now that the whole file has been seen.
     fn settle(&mut self) -> Result<()> {
-        let File { clock, quantities, .. } = &mut self.file;
+        let FileState { clock, quantities, .. } = &mut self.file;
         quantities.conclude();
         clock.conclude(|| self.stage.table_has_times_within(&clock::COMPACT_DATES))?;
         self.stage.settle(|field, is_time, line, cell| match field.holds {

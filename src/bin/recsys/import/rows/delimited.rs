@@ -5,8 +5,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::cells::{ABSENT, SPACES, Splitter, is_quoted, split_plain};
 use super::columns;
 use super::escapes;
+use super::mapper::{self, HEADER_SEARCH, RowMapper};
 use super::movielens::Layout;
-use super::table::{self, HEADER_SEARCH, Table};
 use crate::import::lines::Lines;
 use crate::import::options::Dialect;
 use crate::import::sink::Sink;
@@ -27,7 +27,7 @@ pub fn read(file_name: &str, mut lines: Lines, sink: &mut Sink) -> Result<()> {
         None if reading.header.is_empty() => find_header(&head, &mut lines, sink)?,
         None => (find_separator(first, reading.header.len()), reading.header.clone()),
     };
-    let mut table = Table::new(&header, sink).with_context(|| format!("line {}", lines.number.max(1)))?;
+    let mut mapper = RowMapper::new(&header, sink).with_context(|| format!("line {}", lines.number.max(1)))?;
     let mut records = Records::new(lines, separator, header.len(), sink)?;
     while let Some(line) = records.lines.next()? {
         let number = records.lines.number;
@@ -36,9 +36,9 @@ pub fn read(file_name: &str, mut lines: Lines, sink: &mut Sink) -> Result<()> {
             None => records.cells(line, sink),
         };
         let cells = cells.and_then(|cells| check_width(cells, &header)).with_context(|| format!("line {number}"))?;
-        table.row(number, cells, sink)?;
+        mapper.row(number, cells, sink)?;
     }
-    table.finish_sheet(sink)
+    mapper.finish_sheet(sink)
 }
 
 fn check_width(cells: Vec<String>, header: &[String]) -> Result<Vec<String>> {
@@ -75,17 +75,17 @@ fn find_separator(line: &str, width: usize) -> &'static str {
 /// Leaves `lines` at the first row of data.
 fn find_header(head: &[String], lines: &mut Lines, sink: &mut Sink) -> Result<(&'static str, Vec<String>)> {
     let mut splitters = SEPARATORS.map(Splitter::new);
-    let mut readings = Vec::new();
+    let mut candidates = Vec::new();
     for (index, line) in head.iter().enumerate() {
-        readings.extend(splitters.iter_mut().map(|splitter| ((index, splitter.separator), cells_of(line, splitter))));
+        candidates.extend(splitters.iter_mut().map(|splitter| ((index, splitter.separator), cells_of(line, splitter))));
     }
     // Any sentence can be split at spaces, so that must give every field that is needed.
     let mut spaces = Splitter::new(SPACES);
     let spaced = head.iter().enumerate().map(|(index, line)| ((index, SPACES), cells_of(line, &mut spaces)));
     let spaced = spaced.filter(|(_, names)| columns::is_complete(sink.reading, names));
-    let ((above, separator), header) = table::best_header(sink.reading, readings)
-        .or_else(|error| table::best_header(sink.reading, spaced).or(Err(error)))?;
-    table::pass_over(&head[..above], above + 1, sink);
+    let ((above, separator), header) = mapper::best_header(sink.reading, candidates)
+        .or_else(|error| mapper::best_header(sink.reading, spaced).or(Err(error)))?;
+    mapper::pass_over(&head[..above], above + 1, sink);
     (0..=above).try_for_each(|_| lines.next().map(drop))?;
     Ok((separator, header))
 }

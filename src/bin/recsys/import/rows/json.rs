@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::columns::{Header, folded};
 use super::json_values::{self, Entries, is_list_of_objects};
-use super::table::Table;
+use super::mapper::RowMapper;
 use crate::import::lines::NOT_UTF8;
 use crate::import::options::Reading;
 use crate::import::sink::Sink;
@@ -28,9 +28,9 @@ pub fn read(text: impl Read, sink: &mut Sink) -> Result<()> {
     let mut objects = Objects { source: BufReader::new(text), line: 1, in_array: false, has_array: false };
     let mut header = Vec::new();
     let mut rows = VecDeque::new();
-    let mut table: Option<(usize, Table)> = None;
+    let mut mapper: Option<(usize, RowMapper)> = None;
     loop {
-        while rows.len() < if table.is_none() { KEY_SEARCH } else { 1 }
+        while rows.len() < if mapper.is_none() { KEY_SEARCH } else { 1 }
             && let Some((line, object)) = objects.next()?
         {
             let mut add = |row| rows.push_back((line, in_order(row, &mut header)));
@@ -38,21 +38,21 @@ pub fn read(text: impl Read, sink: &mut Sink) -> Result<()> {
         }
         let Some((line, values)) = rows.pop_front() else { break };
         let place = || format!("line {line}");
-        let (_, table) = match &mut table {
+        let (_, mapper) = match &mut mapper {
             Some(known) if known.0 == header.len() => known,
-            stale => stale.insert((header.len(), Table::new(&header, sink).with_context(place)?)),
+            stale => stale.insert((header.len(), RowMapper::new(&header, sink).with_context(place)?)),
         };
-        let cell = |(column, value): (usize, &Option<Box<RawValue>>)| match (value, table.holds(column)) {
+        let cell = |(column, value): (usize, &Option<Box<RawValue>>)| match (value, mapper.holds(column)) {
             (Some(value), Some(holds)) => json_values::cell(value, &header[column], holds),
             // A row with nothing but other keys is skipped and counted, not passed over as blank.
             (Some(_), None) => Ok("-".into()),
             (None, _) => Ok(String::new()),
         };
         let cells: Vec<String> = values.iter().enumerate().map(cell).collect::<Result<_>>().with_context(place)?;
-        table.row(line, cells, sink)?;
+        mapper.row(line, cells, sink)?;
     }
-    match table {
-        Some((_, table)) => table.finish(sink),
+    match mapper {
+        Some((_, mapper)) => mapper.finish(sink),
         // Like a header alone, `[]` is an export that had no rows.
         None => ensure!(objects.has_array, "the file is empty"),
     }

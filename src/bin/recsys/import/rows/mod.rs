@@ -1,4 +1,4 @@
-//! Files of rows. Each reader finds a header and cells, and `table` turns those into fields.
+//! Files of rows. Each reader finds a header and cells, and `mapper` turns those into fields.
 
 mod cells;
 mod columns;
@@ -6,11 +6,11 @@ mod delimited;
 mod escapes;
 mod json;
 mod json_values;
+mod mapper;
 mod movielens;
 mod orders;
 mod products;
 mod status;
-mod table;
 mod wide;
 #[cfg(feature = "workbooks")]
 mod workbook;

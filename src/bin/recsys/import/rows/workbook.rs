@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
-use super::table::{self, HEADER_SEARCH, Table};
+use super::mapper::{self, HEADER_SEARCH, RowMapper};
 use crate::import::sink::Sink;
 use crate::import::values::{excerpt, is_digits};
 use crate::progress;
@@ -59,12 +59,12 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
 
     let place = || format!("sheet {}{}", excerpt(&sheet), if has_others { " (--sheet names another)" } else { "" });
     let (start, header) = find_header(&head, sink).with_context(place)?;
-    let mut table = Table::new(&header, sink).with_context(|| format!("{}: line {}", place(), start.max(1)))?;
+    let mut mapper = RowMapper::new(&header, sink).with_context(|| format!("{}: line {}", place(), start.max(1)))?;
     for row in head.into_iter().filter(|(number, _)| *number > start).map(Ok).chain(rows) {
         let (number, cells) = row?;
-        table.row(number, cells, sink)?;
+        mapper.row(number, cells, sink)?;
     }
-    table.finish_sheet(sink)
+    mapper.finish_sheet(sink)
 }
 
 fn choose_sheet(workbook: &Workbook, sink: &mut Sink) -> Result<String> {
@@ -89,9 +89,9 @@ fn find_header(head: &[Row], sink: &mut Sink) -> Result<Row> {
     if !sink.reading.header.is_empty() {
         return Ok((0, sink.reading.header.clone()));
     }
-    let (number, header) = table::best_header(sink.reading, head.iter().cloned())?;
+    let (number, header) = mapper::best_header(sink.reading, head.iter().cloned())?;
     let above = head.iter().take_while(|row| row.0 < number).flat_map(|row| &row.1);
-    table::pass_over(above, number, sink);
+    mapper::pass_over(above, number, sink);
     Ok((number, header))
 }
 

@@ -54,7 +54,7 @@ enum Shape {
     Orders(Orders),
 }
 
-pub struct Table {
+pub struct RowMapper {
     kind: Kind,
     header: Header,
     shape: Shape,
@@ -63,7 +63,7 @@ pub struct Table {
     totals: Option<usize>,
 }
 
-impl Table {
+impl RowMapper {
     pub fn new(names: &[String], sink: &mut Sink) -> Result<Self> {
         let (reading, header) = (sink.reading, Header::new(names));
         let status = Status::new(reading, &header)?;
