@@ -48,6 +48,9 @@ fn a_flag_names_the_dialect_of_a_file_that_does_not_show_it() {
 
 #[test]
 fn backslashes_that_could_be_either_are_asked_about() {
+    for row in ["\"1\"\t\"a\"\t\"one\\ntwo\"", "1\t\"a\nb\"\tone\\ntwo"] {
+        refused("documents", "d.tsv", format!("id\ttitle\ttext\n{row}\n"), "the backslashes could be text");
+    }
     for text in [r"C:\temp\new", r"\\nas\temp\new", r"\frac{a}{b} \\ \beta"] {
         let file = format!("id\ttitle\ttext\n1\t{text}\tx\n");
         refused("documents", "d.tsv", &file, "the backslashes could be text or a database's escapes; give --dialect");

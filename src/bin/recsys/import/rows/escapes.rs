@@ -24,8 +24,8 @@ pub fn guess_dialect(lines: &[&str], separator: &str) -> Result<Option<Dialect>>
     let any_line = |shows: fn(&str, &str) -> bool| lines.iter().any(|line| shows(line, separator));
     let escaped: String = lines.iter().flat_map(|line| escaped_characters(line, separator)).collect();
     let are_all = |known: &str| escaped.chars().all(|c| known.contains(c));
-    let has_quotes = |line: &&str| line.is_empty() || line.contains('"') || line.ends_with('\\');
-    let is_enclosed = are_all(OUTFILE_ESCAPES) && lines.iter().all(has_quotes);
+    let all_have_quotes = lines.iter().all(|line| line.is_empty() || line.contains('"') || line.ends_with('\\'));
+    let is_enclosed = are_all(OUTFILE_ESCAPES) && all_have_quotes;
     let (dialect, is_sure) = match separator {
         _ if any_line(doubles_a_quote) => return Ok((!escaped.is_empty()).then_some(Dialect::Csv)),
         "\t" if escaped.is_empty() && any_line(has_null) && any_line(quotes_a_value) && !is_enclosed => {
@@ -33,8 +33,9 @@ pub fn guess_dialect(lines: &[&str], separator: &str) -> Result<Option<Dialect>>
         }
         _ if escaped.is_empty() => return Ok(None),
         "\t" if are_all(COPY_ESCAPES) && !is_enclosed => {
-            let could_be_tex = escaped.contains(['b', 'f', 'v']) && !any_line(has_null);
-            (Dialect::Postgres, !could_be_tex && !any_line(has_a_path))
+            // TeX's `\beta` and a spreadsheet's quotes are more common than such values in a database.
+            let is_unusual = escaped.contains(['b', 'f', 'v']) || any_line(leaves_a_quote_open) || all_have_quotes;
+            (Dialect::Postgres, !any_line(has_a_path) && (any_line(has_null) || !is_unusual))
         }
         _ if are_all(OUTFILE_ESCAPES) => (Dialect::Mysql, any_line(has_null) || any_line(escapes_a_quote)),
         _ => (Dialect::Csv, true),
@@ -74,6 +75,10 @@ pub fn has_null(line: &str, separator: &str) -> bool {
 
 fn opens_a_quote(line: &str, separator: &str) -> bool {
     line.split(separator).any(|cell| cell.starts_with('"'))
+}
+
+fn leaves_a_quote_open(line: &str, separator: &str) -> bool {
+    line.split(separator).any(|cell| cell.strip_prefix('"').is_some_and(|rest| !rest.contains('"')))
 }
 
 /// A program that quotes only where it must would not have quoted `"Heat"`.
