@@ -147,6 +147,13 @@ fn a_draft_is_skipped_where_each_variant_is_an_item() {
 }
 
 #[test]
+fn every_line_of_a_cancelled_order_is_skipped_where_the_item_is_named() {
+    let orders = SHOPIFY_ORDERS.replace("Ann@example.com,paid", "Ann@example.com,voided");
+    let rows = imported("events", "o.csv", orders, &["-c", "item=Lineitem name", "-c", "session=Name"]);
+    assert_eq!(rows, "|Old spoon|||2024-02-04T10:00:00|#4");
+}
+
+#[test]
 fn tags_that_a_product_has_lost_go() {
     let site = shop(SHOPIFY_PRODUCTS);
     for (tags, left) in [("gift", "mug|gift\nmug|Cups"), ("", "mug|Cups")] {

@@ -24,9 +24,9 @@ pub struct Status {
     is_draft: Option<usize>,
     /// WooCommerce's, where all but 1 is a draft or private. Shopify's may be false for a product that is on sale.
     published: Option<usize>,
-    /// Shopify gives a status only on the first row of each handle.
-    handle: Option<usize>,
-    withdrawn_handle: Option<String>,
+    /// Shopify gives a status only on the first row of a product or an order, which this column names.
+    group: Option<usize>,
+    withdrawn_group: Option<String>,
 }
 
 impl Status {
@@ -41,10 +41,11 @@ impl Status {
         let mut status = Self { columns: columns.collect(), words, ..Self::default() };
         if is_of_orders {
             status.cancelled_at = header.find("cancelledat canceledat");
+            status.group = header.find("lineitemname").and(header.find("name"));
         } else {
             status.is_draft = header.find("draft isdraft");
             status.published = header.find("visibilityincatalog").and(header.find("published"));
-            status.handle = header.find("handle urlhandle");
+            status.group = header.find("handle urlhandle");
         }
         Ok(status)
     }
@@ -55,14 +56,14 @@ impl Status {
 
     pub fn rules_out(&mut self, cells: &[String]) -> bool {
         let words: Vec<String> = self.columns.iter().map(|&column| folded(cell(cells, Some(column)))).collect();
-        let (handle, published) = (cell(cells, self.handle), cell(cells, self.published));
+        let (group, published) = (cell(cells, self.group), cell(cells, self.published));
         // WooCommerce's own names start with `wc-`.
         let is_out = words.iter().any(|word| self.words.split(' ').any(|out| out == word.trim_start_matches("wc")))
             || !values::is_missing(cell(cells, self.cancelled_at))
             || is_true(cell(cells, self.is_draft))
             || !published.is_empty() && !is_true(published)
-            || self.withdrawn_handle.as_deref() == Some(handle) && words.iter().all(String::is_empty);
-        self.withdrawn_handle = (is_out && !handle.is_empty()).then(|| handle.into());
+            || self.withdrawn_group.as_deref() == Some(group) && words.iter().all(String::is_empty);
+        self.withdrawn_group = (is_out && !group.is_empty()).then(|| group.into());
         is_out
     }
 }
