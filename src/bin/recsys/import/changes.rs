@@ -17,7 +17,8 @@ struct SortedRow {
     /// 0 for a row of the table.
     file: u32,
     rowid: i64,
-    content: Fingerprint,
+    /// `None` where each row is its own subject, which leaves less to sort.
+    content: Option<Fingerprint>,
     /// Whether the files say all there is to say about its subject.
     replaces: bool,
     is_withdrawn: bool,
@@ -66,14 +67,14 @@ fn wanted(staged: &[SortedRow], kind: Kind) -> Vec<&SortedRow> {
     if let [only] = staged {
         return if only.is_withdrawn { wanted } else { vec![only] };
     }
-    let mut copies: HashMap<Fingerprint, usize> = HashMap::new();
+    let mut copies: HashMap<_, usize> = HashMap::new();
     for file in staged.chunk_by(|a, b| a.file == b.file) {
         // An order that one file has may be cancelled in the next.
         if kind.is_log() && file.iter().any(|row| row.is_withdrawn) {
             wanted.clear();
             copies.clear();
         }
-        let mut copies_in_file: HashMap<Fingerprint, usize> = HashMap::new();
+        let mut copies_in_file: HashMap<_, usize> = HashMap::new();
         for row in file.iter().filter(|row| !row.is_withdrawn) {
             let in_file = copies_in_file.entry(row.content).or_default();
             *in_file = if kind.is_log() { *in_file + 1 } else { 1 };
@@ -97,16 +98,22 @@ fn sorted_rows(db: &Connection, kind: Kind) -> Result<String> {
         Kind::Ratings => {
             let both = format!("(SELECT user, item, at FROM temp.staged UNION ALL SELECT user, item, at FROM {table})");
             let is_untimed = is_among(db, "fingerprint(user, item)", &format!("{both} WHERE at ISNULL"))?;
+            let is_untimed = is_untimed.unwrap_or("false".into());
             (format!("fingerprint(user, item, iif({is_untimed}, NULL, at))"), "true".into())
         }
         // An order's number alone could also be that of a visit, of a return, or of another shop's order.
         _ => {
             let nature = if kind == Kind::Events { ", kind, ifnull(amount, 0) < 0" } else { "" };
             let order = format!("fingerprint(session, ifnull(at, user){nature})");
-            let is_named = is_among(db, &order, "temp.staged WHERE is_order AND session NOTNULL")?;
-            (format!("iif({is_named}, {order}, {content})"), format!("is_withdrawn OR {is_named}"))
+            match is_among(db, &order, "temp.staged WHERE is_order AND session NOTNULL")? {
+                Some(is_named) => {
+                    (format!("iif({is_named}, {order}, {content})"), format!("is_withdrawn OR {is_named}"))
+                }
+                None => (content.clone(), "is_withdrawn".into()),
+            }
         }
     };
+    let content = if content == subject { "NULL" } else { &content };
     let adds_up = if kind.is_log() { "at ISNULL" } else { "false" };
     Ok(format!(
         "SELECT * FROM (
@@ -116,9 +123,9 @@ fn sorted_rows(db: &Connection, kind: Kind) -> Result<String> {
     ))
 }
 
-/// SQL for whether a row has the same `key` as one of `rows`.
-fn is_among(db: &Connection, key: &str, rows: &str) -> Result<String> {
+/// SQL for whether a row has the same `key` as one of `rows`; `None` if there are none.
+fn is_among(db: &Connection, key: &str, rows: &str) -> Result<Option<String>> {
     db.execute_batch("DROP TABLE IF EXISTS temp.keys; CREATE TEMP TABLE keys (key PRIMARY KEY) WITHOUT ROWID")?;
     let count = db.execute(&format!("INSERT OR IGNORE INTO temp.keys SELECT {key} FROM {rows} ORDER BY 1"), [])?;
-    Ok(if count == 0 { "false".into() } else { format!("{key} IN temp.keys") })
+    Ok((count > 0).then(|| format!("{key} IN temp.keys")))
 }
