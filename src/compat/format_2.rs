@@ -4,6 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Stored;
 use crate::error::Result;
+use crate::events::clock::{Clock, Period};
+use crate::events::conventions::Conventions;
+use crate::events::dialect::{self, Dialect};
+use crate::events::kinds::{Kind, Kinds};
+use crate::events::scale::Scale;
+use crate::kernels::Entry;
 use crate::model::ledger::{Drift, Listing, Standing};
 use crate::model::{Facts, Model};
 use crate::ranking::audience::Audience;
@@ -27,6 +33,20 @@ type OldRankers = (Vec<(Task, OldRanker)>, Option<(OldRanker, [Vec<Weights>; 3])
 /// their settings.
 type OldStanding = (Listing, Vec<String>, Option<usize>, Option<usize>);
 
+/// The trained and the present period, the pause and the half-life.
+type OldClock = (Period, Period, f32, f32);
+
+#[derive(Default, Serialize, Deserialize)]
+struct OldConventions {
+    clocks: [Option<OldClock>; 2],
+    /// Each one's name, signed weight, whether it is a goal, and usual amount.
+    kinds: Vec<(String, f32, bool, Option<f32>)>,
+    liked_above: f32,
+    most_events: usize,
+    recent_from: f32,
+    streams_ratings: bool,
+}
+
 /// The bits of a user's trained bias, and two numbers that are no longer needed.
 type Rater = [u32; 3];
 
@@ -46,8 +66,9 @@ pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
         model.ledger.drift.set(*old.get(source)?);
     }
     if let Some(old) = stored.open(Blob::<OldStanding>::new("ledger_standing")) {
-        let &(listing, ref behind, events, fitted_ratings) = old.get(source)?;
-        let (unfitted_events, learns_conventions) = (behind.len(), events.is_some());
+        let &(listing, _, events, fitted_ratings) = old.get(source)?;
+        // Events were counted by other rules, so the next full update counts them again.
+        let (unfitted_events, learns_conventions) = (1, events.is_some());
         model.ledger.standing.set(Standing {
             listing,
             unfitted_events,
@@ -55,6 +76,9 @@ pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
             fitted_ratings,
             ..Standing::default()
         });
+    }
+    if let Some(old) = stored.open(Blob::<OldConventions>::new("conventions")) {
+        model.conventions.set(conventions(old.get(source)?, model.ratings.range(source)?)?);
     }
     if let Some(old) = stored.open(Blob::<OldRankers>::new("rankers")) {
         model.rankers.set(rankers(old.get(source)?.clone())?);
@@ -70,6 +94,38 @@ pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
         outdated.try_for_each(|(user, _)| model.tastes.set_row(source, user, &[]))?;
     }
     Ok(())
+}
+
+fn conventions(old: &OldConventions, ratings: Option<[f32; 2]>) -> Result<Conventions> {
+    let [clock, visit_clock] = old.clocks.map(|clock| {
+        let (trained, period, pause, half_life) = clock?;
+        let mut clock = Clock::new(trained);
+        (clock.period, clock.pause, clock.half_life) = (period, pause, half_life);
+        Some(clock)
+    });
+    let kind = |(name, weight, is_goal, usual_amount): &(String, f32, bool, Option<f32>)| {
+        let by_name = Some(Kind::new(name, None)).filter(|kind| kind.weight == *weight);
+        Kind {
+            is_goal: *is_goal,
+            usual_amount: *usual_amount,
+            ..by_name.unwrap_or_else(|| Kind::new(name, Some(*weight)))
+        }
+    };
+    let ends = Vec::from_iter(ratings.into_iter().flatten().map(|end| Entry::new(0, end)));
+    let conventions = Conventions {
+        clock,
+        visit_clock,
+        kinds: Kinds(old.kinds.iter().map(kind).collect()),
+        scale: Scale::new(&ends, Some(old.liked_above)),
+        dialect: Dialect {
+            unit: clock.and_then(|clock| dialect::unit_of(clock.now_in_log_units())),
+            guests: Vec::new(),
+        },
+        most_events: old.most_events,
+        recent_from: old.recent_from,
+        streams_ratings: old.streams_ratings,
+    };
+    Some(conventions).filter(Conventions::are_sound).ok_or_else(|| damaged("conventions", "is malformed"))
 }
 
 fn rankers((by_task, audience): OldRankers) -> Result<Rankers> {

@@ -10,6 +10,7 @@ use self::attributes::Attributes;
 use self::corpus::Corpus;
 
 use self::marks::Marks;
+use crate::events::dialect;
 use crate::events::rows::Events;
 use crate::ids::{Id, Ids};
 use crate::kernels::{Matrix, MatrixExt};
@@ -53,7 +54,7 @@ pub struct Past {
 impl Past {
     pub fn holds(&self, item: Option<Id>, at: Option<f64>) -> bool {
         let arrival = item.and_then(|item| self.items.find(item)).map(|item| self.arrivals[item as usize]);
-        arrival.into_iter().chain(at).all(|at| at <= self.until)
+        arrival.into_iter().chain(at).all(|at| dialect::in_unit(at, dialect::unit_of(self.until)) <= self.until)
     }
 }
 

@@ -154,7 +154,7 @@ impl Round {
             (1..visit.len()).filter(move |&at| is_step(&visit[at - 1], &visit[at])).map(move |at| (actor, visit, at))
         });
         let question = |(cluster, visit, at): (u32, &[Event], usize)| {
-            let before = visit[at.saturating_sub(LONGEST_HISTORY)..at].iter().filter(|event| event.is_positive());
+            let before = visit[at.saturating_sub(LONGEST_HISTORY)..at].iter().filter(|event| event.is_interest());
             Question {
                 cluster,
                 query: Query::Next { history: before.map(|event| event.item).collect() },

@@ -9,7 +9,6 @@ use crate::events::clock::Clock;
 use crate::events::conventions::Conventions;
 use crate::events::log::Log;
 use crate::events::rows::{Events, Rating};
-use crate::events::scale::Scale;
 use crate::job::Job;
 use crate::kernels::{Ragged, mix};
 use crate::model::Model;
@@ -37,9 +36,8 @@ pub struct Replay {
 impl Replay {
     pub fn new(data: Dataset, options: &Options, horizon: Option<f64>, job: &Job) -> Result<Self> {
         job.begin("holding out events")?;
-        let liked_above = Scale::new(data.events.rating_values(), options.liked_above).liked_above;
         let (conventions, _, log) =
-            Conventions::learn(&data.events, [data.items.len(), data.users.len()], liked_above, options, job)?;
+            Conventions::learn(&data.events, [data.items.len(), data.users.len()], options, job)?;
         let clock = conventions.clock.ok_or_else(|| {
             invalid!("a split by time needs events with times that differ; name their column as \"at\", or use \"split\": \"per_user\"")
         })?;

@@ -10,7 +10,6 @@ use crate::error::Result;
 use crate::events::actors::Actors;
 use crate::events::conventions::Conventions;
 use crate::events::rows::{Action, Click, Events, NOBODY};
-use crate::events::scale::Scale;
 use crate::job::Job;
 use crate::kernels::{self, Ragged, Random};
 use crate::options::Options;
@@ -24,8 +23,8 @@ pub(super) const MOST_QUESTIONS: usize = 3000;
 pub fn examine(mut data: Dataset, options: &Options, exam: &mut Exam, job: &Job) -> Result<()> {
     job.begin("holding out events")?;
     let Split { kept, held } = Split::new(&data.events, options.seed);
-    let (liked_above, items) = (Scale::new(kept.rating_values(), options.liked_above).liked_above, data.items.len());
-    let (mut conventions, _, known) = Conventions::learn(&kept, [items, data.users.len()], liked_above, options, job)?;
+    let items = data.items.len();
+    let (mut conventions, _, known) = Conventions::learn(&kept, [items, data.users.len()], options, job)?;
     let later = Actors::new(&held, known.users, &conventions.kinds.adopt(&held, options)?, job)?;
     conventions.follow(&later);
     let round = Round {
@@ -130,7 +129,7 @@ mod tests {
     fn events(time: impl Fn(u32) -> f64) -> Events {
         let ratings = (0..50).map(|_| (0..20).map(|item| Rating { item, value: 1.0, at: time(item) }));
         let sessions = (0..50).map(|item| [Click { item, user: 0, at: time(item) }; 3]);
-        Events::new(ratings.collect(), sessions.collect())
+        Events { ratings: ratings.collect(), sessions: sessions.collect(), ..Events::default() }.sorted()
     }
 
     fn items(events: &Events) -> (Vec<(u32, u32)>, Vec<u32>) {

@@ -1,10 +1,10 @@
 //! A log in the shapes that learning needs: streams, histories and counts.
 
 use bytemuck::{Pod, Zeroable};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::log::{self, CLICK, Event, Log, SEEN};
+use super::log::{self, CLICK, Event, LUKEWARM, Log, Stance};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Ragged, Sparse};
@@ -39,20 +39,15 @@ pub struct Activity {
 #[derive(Clone, Copy)]
 pub struct Interest {
     pub item: u32,
-    /// That of the weightiest event; but a low rating outweighs a click. Negative if the item was only rejected.
+    /// The stance that prevails, and the weight of the weightiest event that has it.
+    pub stance: Stance,
     pub weight: f32,
     /// Those of all its events together.
-    pub flags: u16,
+    pub flags: u8,
     /// That of the latest event.
     pub time: f32,
     /// The steps that have come since then.
     pub age: u32,
-}
-
-impl Interest {
-    pub fn is_disliked(&self) -> bool {
-        self.weight < 0.0 || self.flags & Event::LOW_RATING != 0
-    }
 }
 
 /// A timeline's items, latest first. `places` is scratch.
@@ -62,17 +57,16 @@ pub fn interests(timeline: &[Event], places: &mut HashMap<u32, usize>) -> Vec<In
     places.clear();
     places.shrink_to(4 * timeline.len() + 64);
     for (step, age) in log::steps(timeline).rev().zip(0..) {
-        for &Event { item, time, weight, flags, .. } in step {
+        for &Event { item, time, weight, stance, flags, .. } in step {
             let place = *places.entry(item).or_insert_with(|| {
-                all.push(Interest { item, weight, flags, time, age });
+                all.push(Interest { item, stance, weight, flags, time, age });
                 all.len() - 1
             });
             let interest = &mut all[place];
+            (interest.stance, interest.weight) = (interest.stance.max(stance), interest.weight.max(weight));
             interest.flags |= flags;
-            if interest.flags & Event::LOW_RATING != 0 {
-                (interest.weight, interest.flags) = (SEEN, interest.flags & !Event::GOAL);
-            } else if weight > interest.weight.max(0.0) || interest.weight == 0.0 {
-                interest.weight = weight;
+            if interest.stance == Stance::Lukewarm {
+                (interest.weight, interest.flags) = (LUKEWARM, interest.flags & !Event::GOAL);
             }
         }
     }
@@ -90,7 +84,7 @@ impl Activity {
         for (timeline, actor) in log.timelines.rows().zip(0..) {
             job.check()?;
             let interests = interests(timeline, &mut places);
-            let held = || interests.iter().rev().filter(|interest| interest.weight > 0.0);
+            let held = || interests.iter().rev().filter(|interest| interest.stance.is_held());
             for interest in held() {
                 let counts = &mut activity.counts[interest.item as usize];
                 counts.all += 1.0;
@@ -98,21 +92,31 @@ impl Activity {
                 counts.recent += f32::from(interest.time > recent_from);
             }
             activity.histories.push(held().map(|interest| Entry::new(interest.item, interest.weight)));
+            // Only an item that comes again can repeat a step.
+            let mut steps = (interests.len() < timeline.len()).then(HashSet::new);
             for clicks in log::visits(timeline).filter(|visit| visit[0].kind == CLICK) {
-                activity.add_stream(actor, clicks.iter());
+                activity.add_stream(actor, clicks.iter(), &mut steps);
             }
-            activity.add_stream(actor, timeline.iter().filter(|event| log.streams_ratings || event.kind > CLICK));
+            let others = timeline.iter().filter(|event| log.streams_ratings || event.kind > CLICK);
+            activity.add_stream(actor, others, &mut steps);
         }
         Ok(activity)
     }
 
-    fn add_stream<'a>(&mut self, owner: u32, events: impl Iterator<Item = &'a Event>) {
+    /// A person's step from one item to another counts once. Where it is among their `steps` so far, the stream breaks.
+    fn add_stream<'a>(
+        &mut self,
+        owner: u32,
+        events: impl Iterator<Item = &'a Event>,
+        steps: &mut Option<HashSet<[u32; 2]>>,
+    ) {
         // A view, a cart and a purchase of one item are one place in the stream.
         let mut last = None;
         let is_new = |event: &&Event| last.replace(event.item) != Some(event.item) || event.kind == CLICK;
-        let mut items = events.filter(|event| event.is_positive()).filter(is_new).map(|event| event.item).peekable();
-        if items.peek().is_some() {
-            self.streams.push(items);
+        let items = Vec::from_iter(events.filter(|event| event.is_interest()).filter(is_new).map(|event| event.item));
+        let pieces = items.chunk_by(|&from, &to| steps.as_mut().is_none_or(|steps| steps.insert([from, to])));
+        for piece in pieces.filter(|piece| piece.len() > 1 || items.len() == 1) {
+            self.streams.push(piece.iter().copied());
             self.owners.push(owner);
         }
     }

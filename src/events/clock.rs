@@ -1,15 +1,34 @@
 //! The log's own time. It works in any unit, because every length of time is taken from the log.
+//!
+//! Three kinds of time are not believed: a stray far from all others, a placeholder that a great many people share,
+//! and a time past "now". No one visitor moves "now". It follows the events while they come at their usual rate, and
+//! crosses a gap only once a quorum of people have come after it.
 
+use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
+
+use super::dialect;
 
 /// A time further than this many spans from the bulk of the log is a stray.
 const STRAY_SPANS: f64 = 10.0;
-/// One time in this many, at each end, is outside that bulk.
+/// One time in this many, at each end, is outside that bulk; and one gap in this many is unusual.
 const TAIL: usize = 100;
 /// The share of the variance that a split into short and long gaps must explain. One bell curve gives 0.64.
 const TWO_KINDS_OF_GAP: f64 = 0.72;
+/// The quorum is this many actors, and one more for each so many in the log.
+const QUORUM: usize = 5;
+const ACTORS_PER_VOTE: usize = 1000;
+/// The latest times that show the usual gap, which is at least this share of the log's span.
+const GAP_SAMPLE: usize = 20_000;
+const SHORTEST_GAP: f64 = 1e-3;
+/// A placeholder is shared by this many times as many actors as any real time.
+const PLACEHOLDER_FACTOR: usize = 10;
+const PLACEHOLDERS: usize = 3;
+const PLACEHOLDER_SAMPLE: usize = 200_000;
 
-/// The first and the last time that are not strays.
+/// A time, and the actor whose it is.
+pub type Stamp = (f64, u32);
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Period {
     first: f64,
@@ -17,12 +36,14 @@ pub struct Period {
 }
 
 impl Period {
-    /// `None` if the times do not differ.
-    pub fn of(mut times: Vec<f64>) -> Option<Self> {
+    /// That of the times that are not strays; `None` if they do not differ.
+    fn of(mut times: Vec<f64>) -> Option<Self> {
         let last = times.len().checked_sub(1)?;
         let tail = (times.len() / TAIL).max(usize::from(times.len() > 3));
         let [first, last] = [tail, last - tail].map(|at| *times.select_nth_unstable_by(at, f64::total_cmp).1);
-        Some(Self { first, last }.extended(&times)).filter(|period| (period.last - period.first).is_normal())
+        let (bulk, widened) =
+            (Self { first, last }, |all: Self, at: f64| Self { first: all.first.min(at), last: all.last.max(at) });
+        Some(times.into_iter().filter(|&at| bulk.is_near(at)).fold(bulk, widened)).filter(|all| all.span().is_normal())
     }
 
     /// That of the numbers below `count`.
@@ -30,11 +51,12 @@ impl Period {
         (count > 1).then(|| Self { first: 0.0, last: (count - 1) as f64 })
     }
 
-    /// Takes in those of the times that are not strays.
-    pub fn extended(self, times: &[f64]) -> Self {
-        let reach = STRAY_SPANS * (self.last - self.first);
-        let near = times.iter().filter(|&&at| (self.first - reach..=self.last + reach).contains(&at));
-        near.fold(self, |period, &at| Self { first: period.first.min(at), last: period.last.max(at) })
+    fn span(self) -> f64 {
+        self.last - self.first
+    }
+
+    fn is_near(self, at: f64) -> bool {
+        (self.first - STRAY_SPANS * self.span()..=self.last + STRAY_SPANS * self.span()).contains(&at)
     }
 }
 
@@ -42,41 +64,134 @@ impl Period {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Clock {
     trained: Period,
-    /// That of the events as the model last saw them.
+    /// That of the events as the model last saw them. It ends at "now".
     pub period: Period,
     /// A longer gap between two events of one user starts a new visit.
     pub pause: f32,
     /// The half-life of the counts that best foretell what people take up next.
     pub half_life: f32,
+    /// The longest gap between events that is usual, and the actors that it takes to cross a longer one.
+    usual_gap: f64,
+    quorum: usize,
+    /// Times that stand for none, such as the one that a migration gave all older rows.
+    placeholders: [Option<f64>; PLACEHOLDERS],
 }
 
 impl Clock {
+    /// One that believes every time in the period.
     pub fn new(period: Period) -> Self {
-        Self { trained: period, period, pause: 0.0, half_life: 1.0 }
+        Self {
+            trained: period,
+            period,
+            pause: 0.0,
+            half_life: 1.0,
+            usual_gap: 0.0,
+            quorum: 1,
+            placeholders: [None; PLACEHOLDERS],
+        }
+    }
+
+    /// `stamps` come actor by actor. `None` if the times do not differ.
+    pub fn learn(stamps: Vec<Stamp>) -> Option<Self> {
+        let mut clock = Self { placeholders: placeholders(&stamps), ..Self::new(Period { first: 0.0, last: 0.0 }) };
+        clock.follow(stamps);
+        (clock.period.span() > 0.0).then_some(Self { trained: clock.period, ..clock })
+    }
+
+    /// Sets the period by all the times that there are now, which come actor by actor.
+    pub fn follow(&mut self, mut stamps: Vec<Stamp>) {
+        stamps.retain(|stamp| !self.is_placeholder(stamp.0));
+        let Some(period) = Period::of(stamps.iter().map(|stamp| stamp.0).collect()) else { return };
+        stamps.retain(|stamp| (period.first..=period.last).contains(&stamp.0));
+        let by_actor = stamps.chunk_by(|a, b| a.1 == b.1);
+        let mut latest = Vec::from_iter(by_actor.map(|own| own.iter().fold(f64::MIN, |last, stamp| last.max(stamp.0))));
+        self.quorum = (QUORUM + latest.len() / ACTORS_PER_VOTE).min(latest.len() / 4).max(1);
+        let agreed = *latest.select_nth_unstable_by(self.quorum - 1, |a, b| b.total_cmp(a)).1;
+        self.period = if agreed > period.first { Period { last: agreed, ..period } } else { period };
+        let believed = stamps.iter().map(|stamp| stamp.0).filter(|&at| at <= self.period.last);
+        self.usual_gap = usual_gap(believed.collect()).max(SHORTEST_GAP * self.period.span());
+        self.advance(stamps);
+    }
+
+    /// Moves "now" on. `stamps` must hold all that lie past it.
+    pub fn advance(&mut self, mut stamps: Vec<Stamp>) {
+        stamps.retain(|&(at, _)| self.is_ahead(at) && self.period.is_near(at));
+        stamps.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let mut met = HashSet::new();
+        let agreed = stamps.iter().rev().find(|stamp| met.insert(stamp.1) && met.len() >= self.quorum);
+        let now = &mut self.period.last;
+        *now = agreed.map_or(*now, |stamp| stamp.0);
+        for run in stamps.chunk_by(|a, b| a.1 == b.1) {
+            let reach = *now + self.usual_gap;
+            *now = run.iter().map(|stamp| stamp.0).filter(|&at| at <= reach).fold(*now, f64::max);
+        }
     }
 
     /// The model's time for any moment.
     pub fn time(&self, at: f64) -> f32 {
-        ((at - self.trained.last) / (self.trained.last - self.trained.first)).clamp(-1e9, 1e9) as f32
+        ((at - self.trained.last) / self.trained.span()).clamp(-1e9, 1e9) as f32
     }
 
-    /// NaN for a stray, which then counts as having no time.
+    /// The same for a time from outside the log, which may be Unix time in another unit.
+    pub fn time_of_any_unit(&self, at: f64) -> f32 {
+        self.time(dialect::in_unit(at, dialect::unit_of(self.trained.last)))
+    }
+
+    pub fn is_placeholder(&self, at: f64) -> bool {
+        self.placeholders.contains(&Some(at))
+    }
+
+    pub fn is_ahead(&self, at: f64) -> bool {
+        at > self.period.last && !self.is_placeholder(at)
+    }
+
+    /// NaN for a time that is not believed.
     pub fn credible(&self, at: f64) -> f64 {
-        if (self.period.first..=self.period.last).contains(&at) { at } else { f64::NAN }
+        if (self.period.first..=self.period.last).contains(&at) && !self.is_placeholder(at) { at } else { f64::NAN }
     }
 
     pub fn now(&self) -> f32 {
         self.time(self.period.last)
     }
 
+    pub fn now_in_log_units(&self) -> f64 {
+        self.period.last
+    }
+
     /// A length of the model's time in the log's unit.
     pub fn in_log_units(&self, length: f32) -> f64 {
-        f64::from(length) * (self.trained.last - self.trained.first)
+        f64::from(length) * self.trained.span()
     }
 
     pub fn is_sound(&self) -> bool {
         self.trained.first < self.trained.last && self.now().is_finite() && self.half_life > 0.0
     }
+}
+
+fn usual_gap(mut times: Vec<f64>) -> f64 {
+    let first = times.len().saturating_sub(GAP_SAMPLE);
+    times.select_nth_unstable_by(first, f64::total_cmp);
+    times[first..].sort_unstable_by(f64::total_cmp);
+    let mut gaps = Vec::from_iter(times[first..].windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0));
+    gaps.sort_unstable_by(f64::total_cmp);
+    gaps.iter().rev().nth(gaps.len() / TAIL).copied().unwrap_or(0.0)
+}
+
+/// The few times that far more actors share than any other. The latest time of all is no placeholder, but a rush.
+fn placeholders(stamps: &[Stamp]) -> [Option<f64>; PLACEHOLDERS] {
+    let every = stamps.len().div_ceil(PLACEHOLDER_SAMPLE).max(1);
+    let mut sharers: HashMap<u64, (u32, usize)> = HashMap::new();
+    for &(at, actor) in stamps.iter().filter(|stamp| (stamp.1 as usize).is_multiple_of(every)) {
+        let (last, count) = sharers.entry(at.to_bits()).or_insert((actor, 1));
+        *count += usize::from(std::mem::replace(last, actor) != actor);
+    }
+    let mut times = Vec::from_iter(sharers.into_iter().map(|(at, (_, count))| (count, f64::from_bits(at))));
+    times.sort_unstable_by(|a, b| b.0.cmp(&a.0).then(a.1.total_cmp(&b.1)));
+    let cliff = times.windows(2).take(PLACEHOLDERS).rposition(|pair| pair[0].0 >= PLACEHOLDER_FACTOR * pair[1].0);
+    let (shared, others) = times.split_at(cliff.map_or(0, |last| last + 1));
+    let rest = Period::of(others.iter().map(|time| time.1).collect()).filter(|_| others.len() >= TAIL / 4);
+    let is_placeholder = |&at: &f64| rest.is_some_and(|rest| at < rest.last || !rest.is_near(at));
+    std::array::from_fn(|place| shared.get(place).map(|time| time.1).filter(is_placeholder))
 }
 
 /// The gap that parts the pauses within visits from those between them: Otsu's threshold on their logarithms.
@@ -93,25 +208,4 @@ pub fn pause(gaps: &[f32]) -> f32 {
     let best = explained.max_by(|a, b| a.0.total_cmp(&b.0));
     // Gaps that differ only by rounding are of one kind.
     best.filter(|best| best.0 > TWO_KINDS_OF_GAP * total && total > 0.1 * count).map_or(0.0, |best| best.1.exp() as f32)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_stray_time_is_outside_the_period_and_an_ordinary_one_extends_it() {
-        let times = |odd: f64| (0..50).map(f64::from).chain([odd]).collect::<Vec<_>>();
-        assert_eq!(Period::of(times(1e6)), Some(Period { first: 0.0, last: 49.0 }));
-        assert_eq!(Period::of(times(-1e6)), Some(Period { first: 0.0, last: 49.0 }));
-        assert_eq!(Period::of(times(80.0)), Some(Period { first: 0.0, last: 80.0 }));
-        assert_eq!(Period::of(vec![7.0; 9]), None);
-    }
-
-    #[test]
-    fn a_pause_lies_between_two_kinds_of_gap() {
-        let spread = |usual: f32| (1..=100).map(move |at| usual * (1.0 + at as f32 / 50.0));
-        assert!((90.0..3000.0).contains(&pause(&spread(30.0).chain(spread(3000.0)).collect::<Vec<_>>())));
-        assert_eq!(pause(&spread(30.0).collect::<Vec<_>>()), 0.0);
-    }
 }

@@ -4,11 +4,13 @@ use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::actors::Actors;
-use super::clock::{self, Clock, Period};
+use super::clock::{self, Clock, Period, Stamp};
+use super::dialect::Dialect;
 use super::kinds::Kinds;
 use super::log::{Log, Pace, RATING};
-use super::records::Records;
+use super::records::{Record, Records};
 use super::rows::Events;
+use super::scale::Scale;
 use super::{activity, pace};
 use crate::error::Result;
 use crate::job::Job;
@@ -26,7 +28,8 @@ pub struct Conventions {
     /// A log of anonymous visits with no times is taken to be in order, and this clock counts its visits.
     pub visit_clock: Option<Clock>,
     pub kinds: Kinds,
-    pub liked_above: f32,
+    pub scale: Scale,
+    pub dialect: Dialect,
     /// An actor with more events is a robot, and is not learned from.
     pub most_events: usize,
     /// An event after this time is recent.
@@ -36,12 +39,13 @@ pub struct Conventions {
 
 impl Default for Conventions {
     fn default() -> Self {
-        let (clock, visit_clock, kinds, liked_above, streams_ratings) = Default::default();
+        let (clock, visit_clock, kinds, scale, dialect, streams_ratings) = Default::default();
         Self {
             clock,
             visit_clock,
             kinds,
-            liked_above,
+            scale,
+            dialect,
             most_events: usize::MAX,
             recent_from: f32::INFINITY,
             streams_ratings,
@@ -54,11 +58,11 @@ impl Conventions {
     pub fn learn(
         events: &Events,
         [items, users]: [usize; 2],
-        liked_above: f32,
         options: &Options,
         job: &Job,
     ) -> Result<(Self, Actors, Log)> {
-        let mut own = Self { liked_above, ..Self::default() };
+        let scale = Scale::new(events.rating_rows().values(), options.liked_above);
+        let mut own = Self { scale, dialect: events.dialect.clone(), ..Self::default() };
         let actors = Actors::new(events, users, &own.kinds.adopt(events, options)?, job)?;
         own.kinds.measure(events);
         let mut log = own.fit(&actors, items, job)?;
@@ -69,15 +73,16 @@ impl Conventions {
         Ok((own, actors, log))
     }
 
-    /// Chooses anew all but the kinds and `liked_above`, and gives the log.
+    /// Chooses anew all but the kinds, the scale and the dialect, and gives the log.
     pub fn fit(&mut self, actors: &Actors, items: usize, job: &Job) -> Result<Log> {
-        let mut sizes: Vec<usize> = actors.all().map(|records| records.rows.len()).filter(|&size| size > 0).collect();
+        let mut sizes: Vec<usize> =
+            actors.all().map(|records| self.deeds(&records).count()).filter(|&size| size > 0).collect();
         let usual = sizes.len().checked_sub(1).map_or(0, |last| *sizes.select_nth_unstable(last * 9 / 10).1);
         self.most_events = ROBOT_EVENTS.max(ROBOT_FACTOR * usual);
-        self.streams_ratings = actors.all().all(|records| records.rows.last().is_none_or(|row| row.kind == RATING));
+        self.streams_ratings = actors.all().all(|records| self.deeds(&records).all(|row| row.kind == RATING));
         job.check()?;
-        self.clock = self.period(actors).filter(|_| !count_places(actors)).map(Clock::new);
-        let pause = self.clock.map(|clock| clock::pause(&gaps(self.people(actors), clock)));
+        self.clock = self.learn_clock(actors);
+        let pause = self.clock.map(|clock| clock::pause(&self.gaps(actors, clock)));
         self.clock.iter_mut().zip(pause).for_each(|(clock, pause)| clock.pause = pause);
         let counts_visits = self.clock.is_none() && actors.users == 0;
         self.visit_clock = Period::counting(actors.len()).filter(|_| counts_visits).map(Clock::new);
@@ -93,35 +98,70 @@ impl Conventions {
     /// Whether the times of these events are those of a clock.
     pub fn have_clock(events: &Events, users: usize, job: &Job) -> Result<bool> {
         let actors = Actors::new(events, users, &vec![u16::MAX; events.kinds.len()], job)?;
-        Ok(Self::default().period(&actors).is_some() && !count_places(&actors))
+        Ok(Self::default().learn_clock(&actors).is_some())
     }
 
     pub fn is_robot(&self, records: &Records) -> bool {
-        records.rows.len() > self.most_events
+        records.rows.len() > self.most_events && self.deeds(records).count() > self.most_events
     }
 
-    fn people(&self, actors: &Actors) -> impl Iterator<Item = Records> {
-        actors.all().filter(|records| !self.is_robot(records))
+    /// The rows that say something of their actor: all but what the site showed, and ratings that are none.
+    pub(super) fn deeds<'a>(&self, records: &'a Records) -> impl Iterator<Item = &'a Record> {
+        records.rows.iter().filter(|row| match row.kind {
+            RATING => self.scale.read(row.amount).is_some(),
+            kind => !self.kinds.is_shown(kind),
+        })
     }
 
-    fn period(&self, actors: &Actors) -> Option<Period> {
-        let mut times = Vec::new();
-        self.people(actors).for_each(|records| times.extend(records.times()));
-        Period::of(times)
+    /// The times of those of these actors that are no robots.
+    fn stamps(&self, actors: impl Iterator<Item = Records>) -> Vec<Stamp> {
+        let mut stamps = Vec::new();
+        for (records, actor) in actors.filter(|records| !self.is_robot(records)).zip(0..) {
+            stamps.extend(records.times().map(|at| (at, actor)));
+        }
+        stamps
+    }
+
+    fn learn_clock(&self, actors: &Actors) -> Option<Clock> {
+        Clock::learn(self.stamps(actors.all())).filter(|&clock| !count_places(actors, clock))
+    }
+
+    /// Between one actor's rows that have no session.
+    fn gaps(&self, actors: &Actors, clock: Clock) -> Vec<f32> {
+        let gaps = actors.all().filter(|records| !self.is_robot(records)).flat_map(|records| {
+            let loose = self.deeds(&records).filter(|row| row.session == 0).map(|row| clock.credible(row.at));
+            let mut times: Vec<f32> = loose.filter(|at| !at.is_nan()).map(|at| clock.time(at)).collect();
+            times.sort_unstable_by(f32::total_cmp);
+            times.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>()
+        });
+        gaps.take(GAP_SAMPLE).collect()
     }
 
     /// Sets the clock by all the events that there are now.
     pub fn follow(&mut self, actors: &Actors) {
-        let period = self.clock.and_then(|_| self.period(actors));
-        self.clock.iter_mut().zip(period).for_each(|(clock, period)| clock.period = period);
+        let stamps = self.clock.map(|_| self.stamps(actors.all()));
+        self.clock.iter_mut().zip(stamps).for_each(|(clock, stamps)| clock.follow(stamps));
     }
 
-    /// Moves the clocks on, for some changed actors of a log that now has this many anonymous visits.
-    pub fn advance(&mut self, changed: impl Iterator<Item = Records>, visits: usize) {
-        let mut times = Vec::new();
-        changed.filter(|records| !self.is_robot(records)).for_each(|records| times.extend(records.times()));
-        self.clock.iter_mut().for_each(|clock| clock.period = clock.period.extended(&times));
+    /// Moves the clocks on, in a log that now has this many anonymous visits. `actors` are those that have changed,
+    /// and those that are ahead.
+    pub fn advance(&mut self, actors: impl Iterator<Item = Records>, visits: usize) {
+        let stamps = self.clock.map(|_| self.stamps(actors));
+        self.clock.iter_mut().zip(stamps).for_each(|(clock, stamps)| clock.advance(stamps));
         self.visit_clock.iter_mut().zip(Period::counting(visits)).for_each(|(clock, period)| clock.period = period);
+    }
+
+    /// Whether an actor has a time past "now", so that its timeline changes when "now" gets there.
+    pub fn is_ahead(&self, records: &Records) -> bool {
+        self.clock.is_some_and(|clock| records.times().any(|at| clock.is_ahead(at)))
+    }
+
+    /// How many of these actors' rows have a time that the clock does not believe.
+    pub fn unused_times(&self, actors: &Actors) -> usize {
+        let unused = |clock: Clock| {
+            actors.all().map(|records| records.times().filter(|&at| clock.credible(at).is_nan()).count()).sum()
+        };
+        self.clock.map_or(0, unused)
     }
 
     pub fn pace(&self) -> Option<Pace> {
@@ -129,28 +169,20 @@ impl Conventions {
     }
 
     pub fn are_sound(&self) -> bool {
-        self.kinds.is_sound() && self.clock.iter().chain(&self.visit_clock).all(|clock| clock.is_sound())
+        self.kinds.is_sound()
+            && self.scale.is_sound()
+            && self.clock.iter().chain(&self.visit_clock).all(|clock| clock.is_sound())
     }
 }
 
-/// Between one actor's rows that have no session.
-fn gaps(actors: impl Iterator<Item = Records>, clock: Clock) -> Vec<f32> {
-    let gaps = actors.flat_map(|records| {
-        let loose = records.rows.iter().filter(|row| row.session == 0).map(|row| clock.credible(row.at));
-        let mut times: Vec<f32> = loose.filter(|at| !at.is_nan()).map(|at| clock.time(at)).collect();
-        times.sort_unstable_by(f32::total_cmp);
-        times.windows(2).map(|pair| pair[1] - pair[0]).collect::<Vec<_>>()
-    });
-    gaps.take(GAP_SAMPLE).collect()
-}
-
 /// Whether the times only number the clicks of each session, as they do if most sessions start at one time.
-fn count_places(actors: &Actors) -> bool {
+fn count_places(actors: &Actors, clock: Clock) -> bool {
     let mut starts = HashMap::new();
     for records in actors.all() {
         for rows in records.rows.chunk_by(|a, b| a.session == b.session).filter(|rows| rows[0].session != 0) {
             let start = starts.entry(rows[0].session).or_insert(f64::NAN);
-            *start = rows.iter().fold(*start, |start, row| start.min(row.at));
+            *start =
+                rows.iter().filter(|row| !clock.is_placeholder(row.at)).fold(*start, |start, row| start.min(row.at));
         }
     }
     let starts: Vec<f64> = starts.into_values().filter(|at| !at.is_nan()).collect();

@@ -1,70 +1,111 @@
-//! What each kind of event is worth: as the options say, as its name says, or as the log shows.
+//! The role and the weight of each kind of event: as the options say, as its name says, or as the log shows.
 
-use rand::RngExt;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::foretelling::{self, Moments};
 use super::log::{CLICK, Event, LIKED, Log};
+use super::names::{self, Act};
 use super::rows::Events;
+use super::undo::{Deed, Target};
 use crate::error::{Result, excerpt, invalid, suggest};
-use crate::kernels::{self, Ragged};
+use crate::kernels::Ragged;
 use crate::limits;
-use crate::options::{Json, Options};
+use crate::options::kinds::{Given, Role};
+use crate::options::{Choice, Json, Options};
 
-/// A kind counts against the item if one of its words starts so.
-const REJECTIONS: &[&str] = &[
-    "return",
-    "refund",
-    "cancel",
-    "dislike",
-    "downvote",
-    "thumbsdown",
-    "reject",
-    "dismiss",
-    "remove",
-    "unlike",
-    "unfavo",
-    "unfollow",
-    "unsubscribe",
-    "hide",
-    "hidden",
-    "skip",
-    "notinterested",
-    "chargeback",
-];
-const LOOKALIKES: &[&str] = &["returning", "unlikely"];
-/// These say what the site did, and nothing of the user.
-const IMPRESSIONS: &[&str] = &["impression", "impressions", "shown", "displayed", "served"];
-/// Events of each kind whose sequels are looked at.
-const SAMPLE: usize = 2000;
 /// Each kind starts as if this many of its events had been average.
 const SHRINKAGE: f32 = 20.0;
 const LIGHTEST: f32 = 0.1;
+/// An amount below this share of the usual one is brief.
+const BRIEF_SHARE: f32 = 0.1;
+/// It takes this many events to judge a kind by the log.
+const FEWEST_EVENTS: f32 = 10.0;
+/// A guessed role is doubted if this share of the kind's events do not fit it.
+const UNFITTING_SHARE: f32 = 0.8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Kind {
-    name: String,
-    /// At most 1.
-    weight: f32,
-    is_goal: bool,
+pub struct Kind {
+    pub name: String,
+    pub role: Role,
+    /// For an undoing, the act that it answers, unless the options name the kind that it `undoes`.
+    pub act: Act,
+    pub undoes: Option<String>,
+    /// From -1 to 1, with the sign of the role.
+    pub weight: f32,
+    pub is_goal: bool,
     /// The median; `None` for a kind that no training has seen amounts of.
-    usual_amount: Option<f32>,
+    pub usual_amount: Option<f32>,
+    /// Whether its brief events count against their item.
+    pub brief_is_against: bool,
 }
 
 impl Kind {
-    /// An event's weight and flags. A negative amount is a return. The root of a logarithm, kept within a factor
-    /// of two, lets no amount outweigh a history.
-    fn weigh(&self, amount: f32) -> (f32, u16) {
-        let size = (1.0 + amount.abs() / self.usual_amount.unwrap_or(f32::NAN)).log2().powf(0.25);
-        let size = if size.is_nan() { 1.0 } else { size.clamp(0.7, 1.4) };
-        let weight = size * if amount < 0.0 { -self.weight.abs() } else { self.weight };
-        (weight, if self.is_goal && weight > 0.0 { Event::GOAL } else { 0 })
+    /// `weight` is a number of the option `kinds`. It keeps a role of its own sign that the name has.
+    pub fn new(name: &str, weight: Option<f32>) -> Self {
+        let (guess, act) = names::meaning(name);
+        let role = match weight {
+            None => guess,
+            Some(0.0) => Role::Seen,
+            Some(0.0..) => Role::Interest,
+            Some(_) if guess.is_negative() => guess,
+            Some(_) => Role::Against,
+        };
+        let kind = Self {
+            name: name.into(),
+            role: guess,
+            act,
+            undoes: None,
+            weight: 0.0,
+            is_goal: true,
+            usual_amount: None,
+            brief_is_against: false,
+        };
+        let kind = kind.with_role(role);
+        Self { weight: weight.unwrap_or(kind.weight), ..kind }
     }
+
+    fn with_role(self, role: Role) -> Self {
+        let (act, weight) = match role {
+            Role::Shown | Role::Seen => (Act::View, 0.0),
+            Role::Against | Role::Dislike => (Act::Rejection, -LIKED),
+            Role::Undo | Role::Interest => (
+                if role == self.role { self.act } else { Act::Unknown },
+                if role == Role::Undo { -LIKED } else { LIKED },
+            ),
+        };
+        Self { role, act, weight, ..self }
+    }
+
+    fn from_options(name: &str, options: &Options) -> Self {
+        let weights = options
+            .kinds
+            .iter()
+            .filter_map(|(_, given)| if let Given::Weight(weight) = given { Some(*weight) } else { None });
+        let largest = weights.filter(|&weight| weight > 0.0).reduce(f32::max).unwrap_or(1.0);
+        let kind = match given(name, options) {
+            None => Self::new(name, None),
+            Some(Given::Weight(weight)) => Self::new(name, Some((weight / largest).max(-1.0))),
+            Some(Given::Role(role)) => Self::new(name, None).with_role(*role),
+            Some(Given::Undoes(other)) => {
+                Self { undoes: Some(other.clone()), ..Self::new(name, None).with_role(Role::Undo) }
+            }
+        };
+        Self { is_goal: options.goal.as_ref().is_none_or(|goal| goal.iter().any(|own| own == name)), ..kind }
+    }
+
+    fn leads_to_goals(&self) -> bool {
+        self.is_goal && self.role == Role::Interest
+    }
+}
+
+fn given<'a>(name: &str, options: &'a Options) -> Option<&'a Given> {
+    options.kinds.iter().find(|(kind, _)| kind == name).map(|(_, given)| given)
 }
 
 /// The kinds of the events input. An event's `kind` is its place here, counted from after `CLICK`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Kinds(Vec<Kind>);
+pub struct Kinds(pub Vec<Kind>);
 
 impl Kinds {
     /// Takes in any new kinds, and gives the number of each of `events.kinds`.
@@ -74,12 +115,7 @@ impl Kinds {
             return Err(invalid!("the events have more than the limit of {} kinds; train again", limits::KINDS));
         }
         new.sort_unstable();
-        self.0.extend(new.into_iter().map(|name| Kind {
-            name: name.clone(),
-            weight: given_weight(name, options).unwrap_or_else(|| weight_by_name(name)),
-            is_goal: options.goal.as_ref().is_none_or(|goal| goal.contains(name)),
-            usual_amount: None,
-        }));
+        self.0.extend(new.into_iter().map(|name| Kind::from_options(name, options)));
         Ok(events.kinds.iter().filter_map(|name| self.number(name)).collect())
     }
 
@@ -94,11 +130,6 @@ impl Kinds {
         }
     }
 
-    /// The weight and the flags of an event of the kind with this number.
-    pub fn weigh(&self, kind: u16, amount: f32) -> (f32, u16) {
-        self.0.get(usize::from(kind - CLICK - 1)).map_or((0.0, 0), |kind| kind.weigh(amount))
-    }
-
     fn numbered(&self) -> impl Iterator<Item = (u16, &Kind)> {
         (CLICK + 1..).zip(&self.0)
     }
@@ -107,113 +138,131 @@ impl Kinds {
         self.numbered().find(|(_, kind)| kind.name == name).map(|(number, _)| number)
     }
 
-    /// Fails if no event can be a goal; gives a warning for each kind that the options name and no event has.
-    pub fn check(&self, options: &Options) -> Result<Vec<String>> {
-        let help = |name: &str| suggest(name, self.0.iter().map(|kind| kind.name.as_str()));
-        let mut named = options.goal.iter().flatten();
-        if let Some(goal) = named.next().filter(|_| !self.0.iter().any(|kind| kind.is_goal && kind.weight > 0.0)) {
-            return Err(invalid!(
-                "no event with a positive weight is of the \"goal\" \"{}\"; {}",
-                excerpt(goal),
-                help(goal)
-            ));
-        }
-        let named = options.goal.iter().flatten().chain(options.kinds.iter().map(|(name, _)| name));
-        let absent = named.filter(|name| self.number(name).is_none());
-        Ok(absent.map(|name| format!("no event is of the kind \"{}\"; {}", excerpt(name), help(name))).collect())
+    fn get(&self, number: u16) -> Option<&Kind> {
+        self.0.get(usize::from(number.checked_sub(CLICK + 1)?))
     }
 
-    /// Sets each weight that nothing has fixed by how well the kind foretells its user's later goals: the cosine of
-    /// co-occurrence between the event's item and the item of such a goal, less that with any item. False if there was nothing to learn.
+    pub fn is_shown(&self, number: u16) -> bool {
+        self.get(number).is_some_and(|kind| kind.role == Role::Shown)
+    }
+
+    /// What an event of this kind and amount is. A negative amount undoes an event of the same kind.
+    pub(super) fn deed(&self, number: u16, amount: f32) -> Deed {
+        let Some(kind) = self.get(number) else { return Deed::new(Role::Seen, Act::View) };
+        let share = amount.abs() / kind.usual_amount.unwrap_or(f32::NAN);
+        let (deed, is_brief) = (Deed { amount, ..Deed::new(kind.role, kind.act) }, share < BRIEF_SHARE);
+        match kind.role {
+            Role::Interest if amount < 0.0 => Deed { role: Role::Undo, target: Target::Kind(number), ..deed },
+            Role::Interest if is_brief && kind.brief_is_against => Deed { role: Role::Against, ..deed },
+            Role::Interest => {
+                // The root of a logarithm, kept within a factor of two, lets no amount outweigh a history.
+                let size = if share.is_nan() { 1.0 } else { (1.0 + share).log2().powf(0.25).clamp(0.7, 1.4) };
+                let flags = if kind.is_goal { Event::GOAL } else { 0 } | if is_brief { Event::BRIEF } else { 0 };
+                Deed { weight: size * kind.weight, flags, ..deed }
+            }
+            Role::Undo => Deed { target: self.target(kind), ..deed },
+            _ => deed,
+        }
+    }
+
+    /// Where no name says that it is a purchase, a return answers the kinds whose names say nothing, or else any.
+    fn target(&self, undoing: &Kind) -> Target {
+        let has = |act: Act| self.0.iter().any(|kind| kind.role == Role::Interest && kind.act == act);
+        match (&undoing.undoes, undoing.act) {
+            (Some(name), _) => Target::Kind(self.number(name).unwrap_or(u16::MAX)),
+            (None, Act::Unknown) => Target::Any,
+            (None, Act::Purchase) => {
+                [Act::Purchase, Act::Unknown].into_iter().find(|&act| has(act)).map_or(Target::Any, Target::Act)
+            }
+            (None, act) => Target::Act(act),
+        }
+    }
+
+    /// What to tell someone who names a kind that no event has.
+    pub fn absent(&self, name: &str) -> String {
+        format!(
+            "no event is of the kind \"{}\"; {}",
+            excerpt(name),
+            suggest(name, self.0.iter().map(|kind| kind.name.as_str()))
+        )
+    }
+
+    /// Fails if no event can be a goal. Warns of each kind that the options name and no event has, and of each guessed
+    /// role that the log speaks against.
+    pub fn check(&self, log: &Log, options: &Options) -> Result<Vec<String>> {
+        if let Some(goal) = options.goal.iter().flatten().next().filter(|_| !self.0.iter().any(Kind::leads_to_goals)) {
+            let help = suggest(goal, self.0.iter().map(|kind| kind.name.as_str()));
+            return Err(invalid!("no event with a positive weight is of the \"goal\" \"{}\"; {help}", excerpt(goal)));
+        }
+        let named = options.kinds.iter().map(|(name, _)| name).chain(self.0.iter().flat_map(|kind| &kind.undoes));
+        let absent = options.goal.iter().flatten().chain(named).filter(|name| self.number(name).is_none());
+        let mut counts = vec![[0.0_f32; 2]; usize::from(CLICK + 1) + self.0.len()];
+        for event in log.events() {
+            let [all, unfitting] = &mut counts[usize::from(event.kind)];
+            (*all, *unfitting) = (*all + 1.0, *unfitting + f32::from(event.is(Event::UNFITTING)));
+        }
+        let doubt = |(number, kind): (u16, &Kind)| {
+            let [all, unfitting] = counts[usize::from(number)];
+            let floods = kind.act == Act::Unknown && kind.weight <= LIGHTEST && all > log.events().len() as f32 / 2.0;
+            let finding = match kind.role {
+                _ if all < FEWEST_EVENTS || given(&kind.name, options).is_some() => return None,
+                Role::Interest if floods => "it is most of the log and foretells nothing, as if it were \"shown\"",
+                Role::Interest => return None,
+                _ if unfitting < UNFITTING_SHARE * all => return None,
+                Role::Undo => "few of its events follow one that they could take back",
+                _ => "most of its events are followed by interest in the same item",
+            };
+            let (name, role) = (excerpt(&kind.name), kind.role.name());
+            Some(format!(
+                "the kind \"{name}\" has the role \"{role}\" by its name, but {finding}; give its role in the option \"kinds\""
+            ))
+        };
+        Ok(absent.map(|name| self.absent(name)).chain(self.numbered().filter_map(doubt)).collect())
+    }
+
+    /// Learns from the log what the options leave open: the weights of kinds, and what a brief event means. False if
+    /// there was nothing to learn.
     pub fn learn(&mut self, log: &Log, options: &Options) -> bool {
-        let is_free = |kind: &Kind| kind.weight > 0.0 && given_weight(&kind.name, options).is_none();
-        if self.0.iter().filter(|kind| kind.weight > 0.0).count() < 2 || !self.0.iter().any(is_free) {
+        let is_interest = |kind: &Kind| kind.role == Role::Interest;
+        let is_free = |kind: &Kind| is_interest(kind) && !matches!(given(&kind.name, options), Some(Given::Weight(_)));
+        let weighs = self.0.iter().filter(|kind| is_interest(kind)).count() > 1 && self.0.iter().any(is_free);
+        if !weighs && !log.events().iter().any(|event| event.is(Event::BRIEF)) {
             return false;
         }
-        let tallies = foretelling(log, usize::from(CLICK + 1) + self.0.len(), options.seed);
-        let (sum, count) = tallies.iter().fold((0.0, 0.0), |all, tally| (all.0 + tally.0, all.1 + tally.1));
-        let means: Vec<f32> = tallies[usize::from(CLICK + 1)..]
+        let (before, tallies) =
+            (self.clone(), foretelling::measure(log, usize::from(CLICK + 1) + self.0.len(), options.seed));
+        let total = |part: fn(&Moments) -> f32| tallies.iter().map(|[usual, _]| part(usual)).sum::<f32>();
+        let average = total(|usual| usual.sum) / total(|usual| usual.count);
+        let shrunk = |[usual, _]: &[Moments; 2]| (usual.sum + SHRINKAGE * average) / (usual.count + SHRINKAGE);
+        let own = &tallies[usize::from(CLICK + 1)..];
+        let best = self
+            .0
             .iter()
-            .map(|tally| (tally.0 + SHRINKAGE * sum / count) / (tally.1 + SHRINKAGE))
-            .collect();
-        let best =
-            means.iter().zip(&self.0).filter(|(_, kind)| kind.weight > 0.0).fold(0.0, |best, (mean, _)| mean.max(best));
-        for (kind, mean) in self.0.iter_mut().zip(means).filter(|(kind, _)| is_free(kind) && best > 0.0) {
-            kind.weight = (mean / best).max(LIGHTEST);
+            .zip(own)
+            .filter(|(kind, _)| is_interest(kind))
+            .fold(0.0, |best, (_, own)| shrunk(own).max(best));
+        for (kind, tally @ [usual, brief]) in self.0.iter_mut().zip(own) {
+            if weighs && best > 0.0 && is_free(kind) {
+                kind.weight = (shrunk(tally) / best).max(LIGHTEST);
+            }
+            let is_telling = usual.mean() > 2.0 * usual.standard_error() && brief.count >= FEWEST_EVENTS;
+            kind.brief_is_against = is_telling && brief.mean() + brief.standard_error() < usual.mean() / 2.0;
         }
-        best > 0.0
+        *self != before
     }
 
-    /// `kinds` and `goal`, for the summary.
+    /// `kinds`, `roles` and `goal`, for the summary.
     pub fn settings(&self) -> Json {
-        let goal = self.0.iter().filter(|kind| kind.is_goal && kind.weight > 0.0).map(|kind| json!(kind.name));
-        let weights: Json = self.0.iter().map(|kind| (kind.name.clone(), json!(kind.weight))).collect();
-        Json::from_iter([("kinds".into(), weights.into()), ("goal".into(), goal.collect())])
+        let each = |value: fn(&Kind) -> Value| self.0.iter().map(|kind| (kind.name.clone(), value(kind))).collect();
+        let goal = self.0.iter().filter(|kind| kind.leads_to_goals()).map(|kind| json!(kind.name));
+        Json::from_iter([
+            ("kinds".into(), each(|kind| json!(kind.weight))),
+            ("roles".into(), each(|kind| json!(kind.role.name()))),
+            ("goal".into(), goal.collect()),
+        ])
     }
 
     pub fn is_sound(&self) -> bool {
         self.0.len() <= limits::KINDS && self.0.iter().all(|kind| kind.weight.abs() <= 1.0)
     }
-}
-
-/// As a share of the largest that the options give.
-fn given_weight(name: &str, options: &Options) -> Option<f32> {
-    let largest = options.kinds.iter().fold(0.0, |largest, (_, weight)| weight.max(largest));
-    let (_, weight) = options.kinds.iter().find(|(kind, _)| kind == name)?;
-    Some((weight / if largest > 0.0 { largest } else { 1.0 }).max(-1.0))
-}
-
-fn weight_by_name(name: &str) -> f32 {
-    let words: Vec<&str> = name.split(|letter: char| !letter.is_alphanumeric()).collect();
-    let joined = words.concat();
-    let rejects = |word: &str| {
-        REJECTIONS.iter().any(|start| word.starts_with(start))
-            && !LOOKALIKES.iter().any(|start| word.starts_with(start))
-    };
-    if words.iter().copied().chain([joined.as_str()]).any(rejects) {
-        -LIKED
-    } else if words.iter().any(|word| IMPRESSIONS.contains(word)) {
-        0.0
-    } else {
-        LIKED
-    }
-}
-
-/// For each kind, the sum and the number of the cosines of a sample.
-fn foretelling(log: &Log, kinds: usize, seed: u64) -> Vec<(f32, f32)> {
-    const LOOK_AHEAD: usize = 50;
-    /// Holders of one item that are looked up among the other's.
-    const LOOKUPS: usize = 200;
-    let firsts = || log.timelines.pairs().filter(|(_, event)| event.is(Event::FIRST));
-    let holders = Ragged::group(log.items, || firsts().map(|(actor, event)| (event.item, actor)));
-    let cosine = |own: u32, items: [u32; 2]| {
-        let mut rows = items.map(|item| holders.row(item as usize));
-        rows.sort_by_key(|row| row.len());
-        let every = rows[0].len().div_ceil(LOOKUPS).max(1);
-        let shared =
-            rows[0].iter().step_by(every).filter(|&actor| *actor != own && rows[1].binary_search(actor).is_ok());
-        (shared.count() * every) as f32 / (rows[0].len() as f32 * rows[1].len() as f32).sqrt().max(1.0)
-    };
-    let (mut sizes, mut tallies, mut random) = (vec![0; kinds], vec![(0.0, 0.0); kinds], kernels::random(seed, 12));
-    log.events().iter().for_each(|event| sizes[usize::from(event.kind)] += 1);
-    for (timeline, actor) in log.timelines.rows().zip(0..) {
-        for (at, event) in timeline.iter().enumerate().filter(|(_, event)| event.is_positive()) {
-            if random.random_range(0..sizes[usize::from(event.kind)]) >= SAMPLE {
-                continue;
-            }
-            let later = timeline[at + 1..].iter().take(LOOK_AHEAD).skip_while(|later| later.is(Event::IN_BASKET));
-            let goals: Vec<&Event> = later.filter(|later| later.is(Event::GOAL) && later.item != event.item).collect();
-            if !goals.is_empty() {
-                let tally = &mut tallies[usize::from(event.kind)];
-                let [own, any] = [
-                    goals[random.random_range(0..goals.len())],
-                    &log.events()[random.random_range(0..log.events().len())],
-                ];
-                tally.0 += cosine(actor, [event.item, own.item])
-                    - if any.item == event.item { 0.0 } else { cosine(actor, [event.item, any.item]) };
-                tally.1 += 1.0;
-            }
-        }
-    }
-    tallies
 }

@@ -1,13 +1,11 @@
 //! Ratings, clicks and events as one model: a timeline for each user, and for each visit that has no user.
 
-use bytemuck::{Pod, Zeroable};
-
 use crate::kernels::Ragged;
 
 /// The weight of a click or a like.
 pub const LIKED: f32 = 1.0;
-/// That of a low rating. It shows what someone comes across, if not what they like.
-pub const SEEN: f32 = 0.5;
+/// That of a lukewarm rating.
+pub const LUKEWARM: f32 = 0.5;
 
 /// The kinds of the ratings and the sessions inputs. Those of the events input follow.
 pub const RATING: u16 = 0;
@@ -16,43 +14,77 @@ pub const CLICK: u16 = 1;
 /// Where more of the events than this come in baskets, there is no order to learn from or to measure.
 const MOST_IN_BASKETS: f32 = 0.9;
 
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
+/// What an event says of its item, once undoing has been allowed for. Of two, the later variant prevails.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stance {
+    /// Only that the user has had it.
+    #[default]
+    Seen,
+    /// It was skipped or returned, and may come back.
+    Against,
+    Interest,
+    /// A middling rating. It shows what someone comes across, if not what they like.
+    Lukewarm,
+    /// It is never to be listed again.
+    Dislike,
+}
+
+impl Stance {
+    /// Whether the item counts as one of the user's.
+    pub fn is_held(self) -> bool {
+        matches!(self, Self::Interest | Self::Lukewarm)
+    }
+
+    pub fn is_rejection(self) -> bool {
+        matches!(self, Self::Against | Self::Dislike)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Event {
     pub item: u32,
     /// On the model's clock; zero if it has none.
     pub time: f32,
-    /// Negative for a rejection, and zero for what only marks the item as seen.
+    /// Zero unless the item is held.
     pub weight: f32,
     pub kind: u16,
-    pub flags: u16,
+    pub stance: Stance,
+    pub flags: u8,
 }
 
 impl Event {
     /// Lists should lead to such events.
-    pub const GOAL: u16 = 1;
-    pub const STARTS_VISIT: u16 = 2;
+    pub const GOAL: u8 = 1;
+    pub const STARTS_VISIT: u8 = 2;
     /// It came with the event before it, in no order.
-    pub const IN_BASKET: u16 = 4;
-    pub const LOW_RATING: u16 = 8;
-    /// The timeline's first event with this item and a positive weight.
-    pub const FIRST: u16 = 16;
+    pub const IN_BASKET: u8 = 4;
+    /// Its amount is a small part of its kind's usual one, as a few seconds of a song are.
+    pub const BRIEF: u8 = 8;
+    /// The timeline's first event that holds this item.
+    pub const FIRST: u8 = 16;
     /// The visit has had a goal event with this item already.
-    pub const AGAIN_IN_VISIT: u16 = 32;
+    pub const AGAIN_IN_VISIT: u8 = 32;
+    /// What came around it does not fit its kind's role, as with an undoing that has nothing to undo.
+    pub const UNFITTING: u8 = 64;
 
     pub fn click(item: u32, time: f32) -> Self {
-        Self { item, time, weight: LIKED, kind: CLICK, flags: Self::GOAL }
+        Self { item, time, weight: LIKED, kind: CLICK, stance: Stance::Interest, flags: Self::GOAL }
     }
 
     #[inline]
-    pub fn is(&self, flag: u16) -> bool {
+    pub fn is(&self, flag: u8) -> bool {
         self.flags & flag != 0
     }
 
     /// Whether it shows interest in the item.
     #[inline]
-    pub fn is_positive(&self) -> bool {
-        self.weight > 0.0 && !self.is(Self::LOW_RATING)
+    pub fn is_interest(&self) -> bool {
+        self.stance == Stance::Interest
+    }
+
+    /// Gives it a stance that does not hold the item.
+    pub(super) fn demote(&mut self, stance: Stance) {
+        (self.stance, self.weight, self.flags) = (stance, 0.0, self.flags & !Self::GOAL);
     }
 }
 

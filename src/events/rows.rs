@@ -1,5 +1,6 @@
 //! The rows of the three inputs of events, as they were read.
 
+use super::dialect::{self, Dialect};
 use crate::ids::Ids;
 use crate::kernels::{Entry, Ragged, Sparse};
 
@@ -47,19 +48,43 @@ pub struct Events {
     pub kinds: Vec<String>,
     /// Those of `sessions`, and those of the actions' sessions.
     pub session_ids: [Ids; 2],
+    /// The one that they were read in.
+    pub dialect: Dialect,
 }
 
 impl Events {
-    /// Takes rows that are still in table order.
-    pub fn new(mut ratings: Ragged<Rating>, mut sessions: Ragged<Click>) -> Self {
-        sessions.rows_mut().for_each(|clicks| sort_by_time(clicks, |click| click.at));
-        ratings.rows_mut().for_each(|ratings| sort_by_time(ratings, |rating| rating.at));
-        let ratings = ratings.rows().map(|ratings| last_of_each(ratings, |rating| rating.item)).collect();
-        Self { ratings, sessions, ..Self::default() }
+    /// Puts rows that are still in table order into the order of their times.
+    pub fn sorted(mut self) -> Self {
+        self.sessions.rows_mut().for_each(|clicks| sort_by_time(clicks, |click| click.at));
+        self.ratings.rows_mut().for_each(|ratings| sort_by_time(ratings, |rating| rating.at));
+        Self {
+            ratings: self.ratings.rows().map(|ratings| last_of_each(ratings, |rating| rating.item)).collect(),
+            ..self
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.ratings.values().is_empty() && self.sessions.values().is_empty() && self.actions.is_empty()
+    }
+
+    /// Each row's user, which may be [`NOBODY`].
+    pub fn users(&self) -> impl Iterator<Item = u32> {
+        let clickers = self.sessions.values().iter().map(|click| click.user);
+        self.ratings.pairs().map(|(user, _)| user).chain(clickers).chain(self.actions.iter().map(|action| action.user))
+    }
+
+    /// Puts all Unix times into the dialect's unit or, if it has none yet, into the usual one. Gives how many were in
+    /// another.
+    pub fn unify_times(&mut self) -> usize {
+        self.dialect.unit = self.dialect.unit.or_else(|| dialect::usual_unit(self));
+        let (unit, mut converted) = (self.dialect.unit, 0);
+        let ratings = self.ratings.rows_mut().flatten().map(|rating| &mut rating.at);
+        let clicks = self.sessions.rows_mut().flatten().map(|click| &mut click.at);
+        for at in ratings.chain(clicks).chain(self.actions.iter_mut().map(|action| &mut action.at)) {
+            let unified = dialect::in_unit(*at, unit);
+            converted += usize::from(unified.to_bits() != std::mem::replace(at, unified).to_bits());
+        }
+        converted
     }
 
     /// Each row's item and time.
@@ -93,10 +118,6 @@ impl Events {
     /// Each user's ratings as a sparse row over the items.
     pub fn rating_rows(&self) -> Sparse {
         self.ratings.rows().map(|row| row.iter().map(|rating| Entry::new(rating.item, rating.value))).collect()
-    }
-
-    pub fn rating_values(&self) -> Vec<f32> {
-        self.ratings.values().iter().map(|rating| rating.value).collect()
     }
 
     /// The lowest and the highest rating.

@@ -3,13 +3,17 @@
 use hashbrown::HashMap;
 
 use super::actors::Actors;
+use super::clock::Clock;
 use super::conventions::Conventions;
-use super::log::{CLICK, Event, LIKED, Log, RATING, SEEN};
+use super::log::{CLICK, Event, LIKED, LUKEWARM, Log, RATING, Stance};
+use super::names::Act;
 use super::records::{Record, Records, SessionKey, group_sessions};
 use super::rows::sort_by_time;
+use super::undo::{self, Deed};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Ragged, mix};
+use crate::options::kinds::Role;
 
 impl Conventions {
     /// What is learned from. Robots' timelines are empty there.
@@ -24,48 +28,84 @@ impl Conventions {
         Log { timelines, users, items, pace: self.pace(), streams_ratings: self.streams_ratings }
     }
 
-    /// An actor's timeline, unless it is a robot's.
+    /// An actor's timeline as it is learned from: none for a robot. `visit` is the actor's number, if it is an anonymous
+    /// visit. A row past "now" counts as having no time.
     pub fn counted(&self, records: &Records, visit: Option<u32>) -> Vec<Event> {
-        if self.is_robot(records) { Vec::new() } else { self.timeline(records, visit) }
-    }
-
-    /// `visit` is the actor's number, if it is an anonymous visit.
-    pub fn timeline(&self, records: &Records, visit: Option<u32>) -> Vec<Event> {
-        let (rows, pause) = (self.in_order(records), self.clock.map_or(0.0, |clock| clock.pause));
-        let mut timeline: Vec<Event> = Vec::with_capacity(rows.len());
-        for (at, row) in rows.iter().enumerate() {
-            let before = at.checked_sub(1).map(|before| (&rows[before], timeline[before].time));
-            let time = match self.clock {
-                Some(clock) if row.at.is_nan() => before.map_or(-1.0, |before| before.1).min(clock.now()),
-                clock => clock.map_or(0.0, |clock| clock.time(row.at)),
-            };
-            let place = match before {
-                Some((before, _)) if are_one_basket(before, row) => Event::IN_BASKET,
-                Some((before, then))
-                    if visit_of(before) == visit_of(row) && (row.session != 0 || time - then <= pause) =>
-                {
-                    0
-                }
-                _ => Event::STARTS_VISIT,
-            };
-            let (weight, flags) = match row.kind {
-                RATING if row.amount <= self.liked_above => (SEEN, Event::LOW_RATING),
-                RATING | CLICK => (LIKED, Event::GOAL),
-                kind => self.kinds.weigh(kind, row.amount),
-            };
-            timeline.push(Event { item: row.item, time, weight, kind: row.kind, flags: flags | place });
-        }
+        let mut timeline = if self.is_robot(records) { Vec::new() } else { self.timeline(records, None) };
         if let Some((clock, visit)) = self.visit_clock.zip(visit) {
             timeline.iter_mut().for_each(|event| event.time = clock.time(visit.into()));
         }
-        undo_rejected(&mut timeline, &rows);
+        timeline
+    }
+
+    /// A user's timeline as their own lists see it. A row past "now" has just happened.
+    pub fn history(&self, records: &Records) -> Vec<Event> {
+        self.timeline(records, self.clock.map(|clock| clock.now()))
+    }
+
+    /// A row with no time takes that of the row before it, as does one past "now" unless `ahead` gives its time.
+    fn timeline(&self, records: &Records, ahead: Option<f32>) -> Vec<Event> {
+        let rows = self.in_order(records);
+        let deeds = Vec::from_iter(rows.iter().map(|row| self.deed(row)));
+        let (mut timeline, mut time) = (Vec::with_capacity(rows.len()), if self.clock.is_some() { -1.0 } else { 0.0 });
+        let mut last_moment = f32::NAN;
+        for (at, (row, deed)) in rows.iter().zip(&deeds).enumerate() {
+            let mut is_soon = true;
+            if let Some(clock) = self.clock {
+                let moment = clock.time(row.at);
+                time = match ahead {
+                    _ if !clock.credible(row.at).is_nan() => moment,
+                    Some(now) if clock.is_ahead(row.at) => now,
+                    _ => time.min(clock.now()),
+                };
+                is_soon = moment - std::mem::replace(&mut last_moment, moment) <= clock.pause;
+            }
+            let place = match at.checked_sub(1).map(|before| &rows[before]) {
+                Some(before) if are_one_basket(before, row) => Event::IN_BASKET,
+                Some(before) if visit_of(before) == visit_of(row) && (row.session != 0 || is_soon) => 0,
+                _ => Event::STARTS_VISIT,
+            };
+            let stance = match deed.role {
+                Role::Interest if row.kind == RATING => self.scale.stance(row.amount),
+                Role::Interest => Stance::Interest,
+                Role::Against | Role::Undo => Stance::Against,
+                Role::Dislike => Stance::Dislike,
+                Role::Shown | Role::Seen => Stance::Seen,
+            };
+            timeline.push(Event {
+                item: row.item,
+                time,
+                weight: deed.weight,
+                kind: row.kind,
+                stance,
+                flags: deed.flags | place,
+            });
+        }
+        undo::resolve(&mut timeline, &deeds, |a, b| rows[a].at == rows[b].at);
         flag_repeats(&mut timeline);
         timeline
     }
 
+    fn deed(&self, row: &Record) -> Deed {
+        let goal = |act| Deed { weight: LIKED, flags: Event::GOAL, ..Deed::new(Role::Interest, act) };
+        match (row.kind, self.scale.stance(row.amount)) {
+            (RATING, Stance::Interest) => goal(Act::Rating),
+            (RATING, Stance::Lukewarm) => Deed { weight: LUKEWARM, ..Deed::new(Role::Interest, Act::Rating) },
+            (RATING, _) => Deed::new(Role::Dislike, Act::Rating),
+            (CLICK, _) => goal(Act::View),
+            (kind, _) => self.kinds.deed(kind, row.amount),
+        }
+    }
+
     fn in_order(&self, records: &Records) -> Vec<Record> {
-        let credible = |&row: &Record| Record { at: self.clock.map_or(row.at, |clock| clock.credible(row.at)), ..row };
-        let mut rows: Vec<Record> = records.rows.iter().map(credible).collect();
+        // A time past "now" still orders its actor's own rows, and an order with a placeholder is still one basket.
+        let orders =
+            |clock: Clock, row: &Record| clock.is_ahead(row.at) || clock.is_placeholder(row.at) && row.session != 0;
+        let read = |row: &Record| Record {
+            at: self.clock.filter(|&clock| !orders(clock, row)).map_or(row.at, |clock| clock.credible(row.at)),
+            ..*row
+        };
+        let mut rows: Vec<Record> = self.deeds(records).map(read).collect();
         let first_action = rows.partition_point(|row| row.kind <= CLICK);
         let actions = &mut rows[first_action..];
         if self.clock.is_some() {
@@ -105,41 +145,11 @@ fn flag_repeats(timeline: &mut [Event]) {
     for event in timeline {
         visit += u32::from(event.is(Event::STARTS_VISIT));
         let (is_held, goal_in) = seen.entry(event.item).or_insert((false, 0));
-        if event.weight > 0.0 && !std::mem::replace(is_held, true) {
+        if event.stance.is_held() && !std::mem::replace(is_held, true) {
             event.flags |= Event::FIRST;
         }
         if event.is(Event::GOAL) && std::mem::replace(goal_in, visit) == visit {
             event.flags |= Event::AGAIN_IN_VISIT;
         }
-    }
-}
-
-/// A rejection takes back the latest event with its item, and the events of other kinds that led up to that. The
-/// return of less than half of an amount takes back nothing, and counts for nothing.
-fn undo_rejected(timeline: &mut [Event], rows: &[Record]) {
-    enum Undoing {
-        Latest { rejection: usize },
-        AllBut { kind: u16 },
-    }
-    let mut undoing = HashMap::new();
-    for at in (0..timeline.len()).rev() {
-        let event = timeline[at];
-        if event.weight < 0.0 {
-            undoing.insert(event.item, Undoing::Latest { rejection: at });
-        }
-        if undoing.is_empty() || !event.is_positive() {
-            continue;
-        }
-        match undoing.get(&event.item) {
-            Some(&Undoing::Latest { rejection }) if 2.0 * rows[rejection].amount.abs() < rows[at].amount => {
-                timeline[rejection].weight = 0.0;
-                undoing.remove(&event.item);
-                continue;
-            }
-            Some(Undoing::Latest { .. }) => drop(undoing.insert(event.item, Undoing::AllBut { kind: event.kind })),
-            Some(&Undoing::AllBut { kind }) if kind != event.kind => {}
-            _ => continue,
-        }
-        timeline[at] = Event { weight: 0.0, flags: event.flags & !Event::GOAL, ..event };
     }
 }

@@ -98,6 +98,7 @@ fn fit_users(call: &Call, summary: &mut Summary) -> Result<()> {
     let (mut runner, mut reader) = (Runner::for_writer(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
     let (mut model, pages) = snapshot::open(call.db, "main", version)?;
     let (mut items, mut users) = (model.items.ids(&pages)?, model.users.ids(&pages)?);
+    reader.for_model(&model, &pages)?;
     let ratings = reader.rating_rows(&mut items, &mut users, &mut runner)?;
     summary.fields.extend(reader.finish(&mut summary.warnings));
     let (model, (settings, left_out)) = runner.run(&pages, move |source, job| {

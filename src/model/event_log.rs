@@ -15,7 +15,7 @@ use crate::sections::{Blob, Buckets, Rows, Source, sections};
 /// A question reads one row, and pages that span several of SQLite's leave less of those empty.
 const PAGE_BYTES: usize = 12 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Actor {
     User(u32),
     /// A session none of whose rows has a user.
@@ -23,6 +23,20 @@ pub enum Actor {
 }
 
 impl Actor {
+    fn at(actors: &Actors, place: usize) -> Self {
+        actors.visit(place).map_or(Self::User(place as u32), Self::Visit)
+    }
+
+    /// Those of a whole log whose records pass a test.
+    pub fn those(actors: &Actors, test: impl Fn(&Records) -> bool) -> Vec<Self> {
+        actors
+            .all()
+            .enumerate()
+            .filter(|(_, records)| test(records))
+            .map(|(place, _)| Self::at(actors, place))
+            .collect()
+    }
+
     pub fn user(self) -> Option<u32> {
         if let Self::User(user) = self { Some(user) } else { None }
     }
@@ -129,7 +143,7 @@ impl EventLog {
     pub fn set(&mut self, actors: &Actors) {
         let (mut size, mut sessions) = (Size::default(), Vec::new());
         for (at, records) in actors.all().enumerate() {
-            let (actor, keys) = (actors.visit(at).map_or(Actor::User(at as u32), Actor::Visit), records.sessions());
+            let (actor, keys) = (Actor::at(actors, at), records.sessions());
             size = size.with(Size::of(&records, keys.len()), usize::saturating_add);
             sessions.extend(keys.into_iter().map(|key| (hash(key), actor.code())));
         }

@@ -39,7 +39,7 @@ impl Model {
     }
 
     pub fn history_at(&self, source: &dyn Source, user: u32) -> Result<Vec<Event>> {
-        Ok(self.conventions.get(source)?.timeline(&self.log.records(source, Actor::User(user))?, None))
+        Ok(self.conventions.get(source)?.history(&self.log.records(source, Actor::User(user))?))
     }
 
     /// The model's defaults for the options of lists.
@@ -85,7 +85,7 @@ impl Model {
     pub fn taste(&self, source: &dyn Source, timeline: &[Event]) -> Result<Vec<f32>> {
         let (vectors, interests) = (&self.signals.vectors.inputs, activity::interests(timeline, &mut HashMap::new()));
         let mut sum = vec![0.0; vectors.width()];
-        for interest in interests.iter().filter(|interest| interest.weight > 0.0).take(LONGEST_TASTE) {
+        for interest in interests.iter().filter(|interest| interest.stance.is_held()).take(LONGEST_TASTE) {
             vectors.add_direction(source, &mut sum, interest.weight.powi(3), interest.item)?;
         }
         RoundedVector::round(&mut sum);

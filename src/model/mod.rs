@@ -79,7 +79,7 @@ impl Default for Model {
             words: IdMap::new(["word_ids", "word_buckets"]),
             signals: Signals::default(),
             rankers: Blob::versioned("rankers", 2),
-            conventions: Blob::new("conventions"),
+            conventions: Blob::versioned("conventions", 2),
             word_vectors: Space::new(["word_vectors", "word_codes"]),
             encoder: Blob::new("encoder"),
             log: EventLog::default(),

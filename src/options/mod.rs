@@ -1,6 +1,7 @@
 //! Every option with its default and range, once. `None` stands for "auto": the data decides.
 
 mod inputs;
+pub mod kinds;
 pub mod lists;
 pub mod reader;
 
@@ -35,6 +36,8 @@ macro_rules! choice {
         }
     };
 }
+
+use choice;
 
 choice!(Algorithm {
     #[default]
@@ -78,7 +81,7 @@ pub struct Options {
     pub text: TextOptions,
     /// In lower case, as are the names of kinds. `signals` knows which there are.
     pub signals: Option<Vec<String>>,
-    pub kinds: Vec<(String, f32)>,
+    pub kinds: Vec<(String, kinds::Given)>,
     pub goal: Option<Vec<String>>,
     /// The defaults for the options of lists.
     pub lists: Json,
@@ -119,7 +122,7 @@ impl Options {
                 markup: read.flag("markup")?.unwrap_or(true),
             },
             signals: read.names("signals")?,
-            kinds: read.weights("kinds")?,
+            kinds: kinds::read(&mut read)?,
             goal: read.names("goal")?,
             lists: lists::defaults(&mut read)?,
             biases: read.flag("biases")?.unwrap_or(true),

@@ -80,15 +80,6 @@ impl<'a> Reader<'a> {
         self.chosen(name).filter(|value| *value != "all").map(names).transpose()
     }
 
-    /// A number for each of some names, which are put in lower case.
-    pub fn weights(&mut self, name: &'static str) -> Result<Vec<(String, f32)>> {
-        let weight = |(name, weight): (&String, &Value)| {
-            Some((name.trim().to_lowercase(), weight.as_f64().filter(|weight| weight.abs() <= 1e9)? as f32))
-        };
-        let wanted = "an object of numbers such as {\"purchase\": 5, \"view\": 1}";
-        Ok(self.typed(name, wanted, |value| value.as_object()?.iter().map(weight).collect())?.unwrap_or_default())
-    }
-
     pub fn stop_words(&mut self, name: &'static str) -> Result<StopWords> {
         let Some(value) = self.chosen(name) else { return Ok(StopWords::Auto) };
         let wrong = || wrong(name, "a language's name, {\"languages\": […]} or a list of words", value);

@@ -53,7 +53,7 @@ pub struct Profiles {
 impl Profiles {
     pub fn push(&mut self, events: &[Event], context: Context) -> Result<()> {
         let query = Query::new(events, context);
-        let rejected = query.interests.iter().filter(|interest| interest.weight < 0.0);
+        let rejected = query.interests.iter().filter(|interest| interest.stance.is_rejection());
         self.tastes.push(
             query.window(Window::Fading, context)?.into_iter().chain(rejected.map(|each| Entry::new(each.item, -1.0))),
         );

@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::signals::NAMES;
 use crate::signals::feature::Form;
 
-/// The part that is no signal's: what sets the pool above the rest, and the trees' say on the linear score itself.
+/// The part that is no signal's: what sets the pool above the rest, the push away from dislikes, and the trees' say
+/// on the linear score itself.
 const BASELINE: &str = "baseline";
 const DIVERSITY: &str = "diversity";
 /// Stands for the offset of an item that has no events, and so cannot show how popular it is.
@@ -32,13 +33,14 @@ impl Parts {
     }
 }
 
-/// The parts of an item's score in the scorer's list, largest first; none if the list does not hold it.
-pub fn explain(scorer: &Scorer, list: &mut ItemList, item: u32, domain: Domain) -> Result<Vec<Part>> {
+/// The parts of an item's score in the scorer's list, largest first; none if the list does not hold it. `tilted`
+/// is what the list's tilts have added.
+pub fn explain(scorer: &Scorer, list: &mut ItemList, (item, tilted): (u32, f32), domain: Domain) -> Result<Vec<Part>> {
     let &Scorer { ranker, query, context, .. } = scorer;
     let Some(standing) = list.standing(item, context, domain)? else { return Ok(Vec::new()) };
     let (status, features, mut parts) = (context.inventory.status(item), scorer.features(&[item])?, Parts::default());
     parts.add(POPULARITY, None, ranker.offset(status).into());
-    parts.add(BASELINE, None, -standing.drop);
+    parts.add(BASELINE, None, f64::from(tilted) - standing.drop);
     parts.add(DIVERSITY, None, -standing.penalty);
     let mut corrections = vec![0.0; ranker.terms.len()];
     if let Some(((pool, place), reranker)) = standing.in_pool.zip(ranker.reranker.as_ref()) {

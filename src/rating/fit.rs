@@ -8,7 +8,7 @@ use super::features::{self, Blocks};
 use super::weights::Problem;
 use super::{ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Ratings, Settings, TEXT_BIAS, USER_WIDTH};
 use crate::error::Result;
-use crate::events::scale;
+
 use crate::job::Job;
 use crate::kernels::regression::{self, Target};
 use crate::kernels::{Entry, Matrix, MatrixExt, Ragged, Sparse, mix, simd};
@@ -94,15 +94,14 @@ impl Ratings {
     /// Replaces the model with one of `by_user`, which holds at least one rating. Gives the settings chosen.
     pub fn fit(
         &mut self,
-        mut by_user: Sparse,
+        by_user: Sparse,
         signals: &Signals,
         source: &dyn Source,
         options: &Options,
         job: &Job,
     ) -> Result<Json> {
         job.begin("fitting biases")?;
-        let [lowest, highest] = scale::usual_range(by_user.values().iter().map(|rating| rating.value).collect());
-        by_user.filter_map(|rating| Some(Entry::new(rating.index, rating.value.clamp(lowest, highest))));
+
         let table = RatingMatrix::new(by_user, signals.inventory.get(source)?.len());
         let (mean, users) = (table.mean(), table.by_user.len());
         let text = text_biases(&table, mean, signals, source, options, job)?;

@@ -187,6 +187,11 @@ impl Ratings {
         Ok(row)
     }
 
+    /// The lowest and the highest rating; `None` if the model has seen none.
+    pub fn range(&self, source: &dyn Source) -> Result<Option<[f32; 2]>> {
+        Ok(self.settings.get(source)?.as_ref().map(|settings| [settings.lowest as f32, settings.highest as f32]))
+    }
+
     /// Loads at once what predicting for every item reads.
     pub fn load_items(&self, source: &dyn Source, signals: &Signals) -> Result<()> {
         if self.items.width() == ITEM_HEADER {

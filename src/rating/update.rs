@@ -14,17 +14,6 @@ use crate::sections::Source;
 use crate::signals::Signals;
 
 impl Settings {
-    /// The ratings, where one that lies far beyond the scale counts as the end of the scale.
-    fn tamed(&self, ratings: &[Entry]) -> Vec<Entry> {
-        let (lowest, highest) = (self.lowest as f32, self.highest as f32);
-        let reach = if lowest < highest { 2.0 * (highest - lowest).max(highest).max(-lowest) } else { f32::INFINITY };
-        let tame = |rating: &Entry| match (lowest - reach..=highest + reach).contains(&rating.value) {
-            true => *rating,
-            false => Entry::new(rating.index, rating.value.max(lowest).min(highest)),
-        };
-        ratings.iter().map(tame).collect()
-    }
-
     /// Sets the bias and the count in an item's row.
     fn take_sums(&self, row: &mut [f32], sums: ItemSums) {
         let (expected, count) = (f64::from(self.usual_bias + row[TEXT_BIAS]), f64::from(sums.ratings));
@@ -76,10 +65,7 @@ impl Ratings {
         all.resize(all.len().max(self.items.len()), bytemuck::Zeroable::zeroed());
         for (user, ratings) in (0..).zip(by_user.rows()) {
             let user_bias = self.trained_biases.get(source, user)?;
-            settings
-                .tamed(ratings)
-                .into_iter()
-                .for_each(|rating| settings.add(&mut all[rating.at()], rating, user_bias, 1.0));
+            ratings.iter().for_each(|&rating| settings.add(&mut all[rating.at()], rating, user_bias, 1.0));
         }
         self.item_sums.set_all(&all);
         Ok(())
@@ -95,9 +81,9 @@ impl Ratings {
     ) -> Result<()> {
         let Some(mut settings) = self.fitted(source)? else { return Ok(()) };
         let scale = (settings.lowest, settings.highest);
-        for (user, ratings) in users {
+        for (user, [before, after]) in users {
             job.check()?;
-            let [before, after] = &ratings.each_ref().map(|ratings| settings.tamed(ratings));
+
             let user_bias = self.trained_biases.get(source, *user)?;
             for (own, other, times) in [(before, after, -1.0), (after, before, 1.0)] {
                 let other: HashMap<u32, f32> = other.iter().map(|rating| (rating.index, rating.value)).collect();
@@ -140,7 +126,7 @@ impl Ratings {
                 }
             }
             let fit = |(_, [_, ratings]): &(u32, [Vec<Entry>; 2])| {
-                job.check().map(|()| settings.fit_user(&settings.tamed(ratings), |item| &rows[&item], job))
+                job.check().map(|()| settings.fit_user(ratings, |item| &rows[&item], job))
             };
             let fitted: Vec<_> = users.par_iter().map(fit).collect::<Result<_>>()?;
             for (&(user, _), (row, weights, cold_weights)) in users.iter().zip(fitted) {

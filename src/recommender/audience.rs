@@ -24,7 +24,7 @@ impl Recommender<'_> {
         for (score, history) in scores.iter_mut().zip(histories.rows()) {
             let events = || history.iter().filter(|event| event.item == item);
             if events().any(|event| hides(&repeats, event))
-                || repeats == Repeats::Only && events().all(|event| event.weight <= 0.0)
+                || repeats == Repeats::Only && events().all(|event| !event.stance.is_held())
             {
                 *score = f32::NEG_INFINITY;
             }

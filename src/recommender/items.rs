@@ -10,7 +10,8 @@ use crate::options::lists::{self, ListOptions};
 use crate::ranking::explain::{Part, explain};
 use crate::ranking::item_list::ItemList;
 use crate::ranking::request::Request;
-use crate::ranking::rules::repeats::Repeats;
+use crate::ranking::rules::filter::Filter;
+use crate::ranking::rules::repeats::{self, Repeats};
 use crate::ranking::rules::taste::Tilt;
 use crate::ranking::scorer::Scorer;
 use crate::ranking::top_k::Ranking;
@@ -38,15 +39,17 @@ impl Recommender<'_> {
         history: impl Fn(Id) -> Result<Vec<Event>>,
     ) -> Result<Option<Request>> {
         let (context, repeats) = (self.context()?, self.repeats(&options.repeats)?);
-        let viewer = options.user.as_ref().and_then(Id::from_json).map(&history).transpose()?;
+        let user =
+            if let Subject::User(user) = subject { Some(user) } else { options.user.as_ref().and_then(Id::from_json) };
+        let own = user.map(history).transpose()?.unwrap_or_default();
         let for_history = |task, history: &[Event]| Some(Request::for_history(task, history, &repeats, context));
         let after = |task, items: &[u32]| for_history(task, &log::clicks(items, context.now(), task == Task::Together));
         let request = match subject {
-            Subject::User(user) => for_history(Task::Recommend { repeats: false }, &history(user)?),
+            Subject::User(_) => for_history(Task::Recommend { repeats: false }, &own),
             Subject::Item(item) => self.model.item(self.source, item)?.and_then(|item| after(Task::Similar, &[item])),
             Subject::Sequence(items) => after(Task::Next { repeats: false }, &self.known(&items)?),
             Subject::Basket(items) => after(Task::Together, &self.known(&items)?),
-            Subject::Anyone => for_history(Task::Trending, viewer.as_deref().unwrap_or_default()),
+            Subject::Anyone => for_history(Task::Trending, &own),
             Subject::Text(typed) => self.read_query(typed, options)?.map(|text| Request::for_text(Task::Search, text)),
             Subject::Vector(vector) => {
                 self.check_width(&vector)?;
@@ -54,9 +57,12 @@ impl Recommender<'_> {
             }
         };
         let Some(mut request) = request else { return Ok(None) };
-        request.rules.filter.narrow(self.filter(&self.model.items, options)?);
-        request.rules.tilts.extend(viewer.map(|history| Tilt::toward(&history, request.task, context)));
-        (request.rules.diversity, request.rules.approximate) = (options.diversity, options.approximate);
+        let (task, rules) = (request.task, &mut request.rules);
+        rules.filter.narrow(self.filter(&self.model.items, options)?);
+        rules.filter.narrow(Filter { among: None, except: repeats::hidden(&Repeats::Allowed, &own) });
+        rules.tilts.extend(options.user.as_ref().map(|_| Tilt::toward(&own, task, context)));
+        rules.tilts.extend(Tilt::away(&own, task, context));
+        (rules.diversity, rules.approximate) = (options.diversity, options.approximate);
         Ok(Some(request))
     }
 
@@ -68,10 +74,17 @@ impl Recommender<'_> {
 
     /// The parts of an item's score; none if the list does not hold it.
     pub fn explain(&self, request: &Request, item: Id) -> Result<Vec<Part>> {
-        match self.model.item(self.source, item)?.zip(self.scorer(request)?) {
-            Some((item, scorer)) => explain(&scorer, &mut self.rank(request, Some(&scorer))?, item, self.domain()?),
-            None => Ok(Vec::new()),
-        }
+        let Some((item, scorer)) = self.model.item(self.source, item)?.zip(self.scorer(request)?) else {
+            return Ok(Vec::new());
+        };
+        let taste = self.model.rankers.get(self.source)?.require(Task::Taste)?;
+        let tilted = request
+            .rules
+            .tilts
+            .iter()
+            .map(|tilt| tilt.contribution(item, taste, scorer.context))
+            .sum::<Result<f32>>()?;
+        explain(&scorer, &mut self.rank(request, Some(&scorer))?, (item, tilted), self.domain()?)
     }
 
     fn known(&self, items: &[Id]) -> Result<Vec<u32>> {

@@ -44,7 +44,7 @@ impl Recommender<'_> {
             None => {}
         }
         records.rows.retain(|row| row.item != UNKNOWN);
-        conventions.advance([records.clone()].into_iter(), self.model.log.visits() as usize);
-        Ok(conventions.timeline(&records, None))
+
+        Ok(conventions.history(&records))
     }
 }

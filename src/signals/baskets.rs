@@ -31,7 +31,7 @@ fn baskets(log: &Log) -> Sparse {
     let visits = log.timelines.rows().flat_map(log::visits).filter(|visit| visit.len() > 1 && visit[0].kind != RATING);
     let items = |visit: &[Event]| {
         let (mut met, held) =
-            (hashbrown::HashSet::with_capacity(visit.len()), visit.iter().filter(|event| event.is_positive()));
+            (hashbrown::HashSet::with_capacity(visit.len()), visit.iter().filter(|event| event.is_interest()));
         held.filter(|event| met.insert(event.item)).map(|event| Entry::new(event.item, 1.0)).collect::<Vec<_>>()
     };
     visits.map(items).filter(|basket| basket.len() > 1).collect()

@@ -50,7 +50,7 @@ impl Features for Behaviour {
             (RECOMMEND, ease(Window::All).concave(3.0)),
             (RECOMMEND, ease(Window::Fading)),
             (RECOMMEND, knn(Window::All).concave(0.5)),
-            (RECOMMEND, knn(Window::Disliked)),
+            (RECOMMEND, knn(Window::Lukewarm)),
             (NEXT, ease(Window::Recent).concave(1.0)),
             (NEXT, ease(Window::All)),
             (TOGETHER, ease(Window::All).concave(2.0)),

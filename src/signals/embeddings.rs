@@ -111,7 +111,7 @@ impl Features for Embeddings {
         let cosine = |window, weight| Feature::dense("cosine", window).raw(weight).content();
         Ok(vec![
             (RECOMMEND | TOGETHER, cosine(Window::All, 2.0)),
-            (RECOMMEND, cosine(Window::Disliked, 0.0)),
+            (RECOMMEND, cosine(Window::Lukewarm, 0.0)),
             (NEXT | AUDIENCE, cosine(Window::Last, 1.0)),
             (NEXT, cosine(Window::Recent, 1.0)),
             (SIMILAR, cosine(Window::Last, 3.0)),

@@ -7,7 +7,7 @@ use super::Context;
 use super::words::Matches;
 use crate::error::Result;
 use crate::events::activity::{self, Interest};
-use crate::events::log::{self, Event, SEEN};
+use crate::events::log::{self, Event, LUKEWARM, Stance};
 use crate::kernels::Entry;
 
 /// Features look no further back than this many events.
@@ -33,7 +33,8 @@ pub enum Window {
     All,
     /// All, each worth less the longer ago it was and more the more often.
     Fading,
-    Disliked,
+    /// Those that were rated neither well nor badly.
+    Lukewarm,
     /// What others opened right after the last.
     Sequels,
     Text,
@@ -69,7 +70,7 @@ impl Query {
 
     /// Whether it says anything of what the user likes.
     pub fn is_telling(&self) -> bool {
-        self.interests.iter().any(|interest| interest.weight != 0.0)
+        self.interests.iter().any(|interest| interest.stance.is_held())
     }
 
     /// The items in a window, each with its weight.
@@ -84,7 +85,8 @@ impl Query {
     }
 
     fn weighed(&self, window: Window, most: usize, worth: fn(f32) -> f32, context: Context) -> Result<Vec<Entry>> {
-        let held: Vec<&Interest> = self.interests.iter().filter(|interest| interest.weight > 0.0).take(most).collect();
+        let held: Vec<&Interest> =
+            self.interests.iter().filter(|interest| interest.stance.is_held()).take(most).collect();
         let steps = |first: usize, count: usize| {
             let steps = held.chunk_by(|a, b| a.age == b.age).skip(first).take(count).zip(0..);
             let decayed = |(step, age): (&[&Interest], i32)| {
@@ -105,9 +107,9 @@ impl Query {
                 let strength = |each: &Interest| faded.get(&each.item).map_or(0.0, |sum| (1.0 + sum).log2());
                 held.iter().map(|each| Entry::new(each.item, worth(each.weight) * strength(each))).collect()
             }
-            Window::Disliked => {
-                let disliked = self.interests.iter().take(most).filter(|interest| interest.is_disliked());
-                disliked.map(|interest| Entry::new(interest.item, SEEN)).collect()
+            Window::Lukewarm => {
+                let lukewarm = held.iter().filter(|interest| interest.stance == Stance::Lukewarm);
+                lukewarm.map(|interest| Entry::new(interest.item, LUKEWARM)).collect()
             }
             Window::Sequels => match held[..] {
                 [last, other, ..] if last.age == other.age => Vec::new(),
@@ -127,7 +129,7 @@ impl Query {
         for (step, age) in steps.rev().zip(0..) {
             let age = if last > first { (last - step[0].time) / (last - first) } else { age as f32 / count };
             let share = (-HALVINGS * age).exp2();
-            for event in step.iter().filter(|event| event.weight > 0.0 && !event.is(Event::AGAIN_IN_VISIT)) {
+            for event in step.iter().filter(|event| event.stance.is_held() && !event.is(Event::AGAIN_IN_VISIT)) {
                 *sums.entry(event.item).or_insert(0.0) += share;
             }
         }

@@ -8,7 +8,7 @@ use super::feature::{Feature, FeatureTable, Form, RECOMMEND_AGAIN, REPEATS};
 use super::query::{Query, Window};
 use super::{Context, Describe, Evidence, Features, Learn, Revision, Sizes, Update, Usage};
 use crate::error::Result;
-use crate::events::log::{self, Event, Log};
+use crate::events::log::{self, Event, Log, Stance};
 use crate::job::Job;
 use crate::kernels::{Entry, Tally};
 use crate::memory::Work;
@@ -50,7 +50,7 @@ impl Returns {
         for (actor, timeline) in log.timelines.rows().enumerate() {
             job.check()?;
             for step in log::steps(timeline).rev() {
-                for event in step.iter().filter(|event| event.is_positive()) {
+                for event in step.iter().filter(|event| event.is_interest()) {
                     for returns in [&mut by_item[event.item as usize], &mut by_kind[usize::from(event.kind)]] {
                         returns.events += 1;
                         returns.followed += u32::from(goals[event.item as usize] == actor);
@@ -98,6 +98,7 @@ struct Habit {
     /// Of the latest event.
     weight: f32,
     kind: u16,
+    stance: Stance,
     /// How often anyone comes back to the item, and after an event of that kind.
     rates: [f32; 2],
 }
@@ -110,13 +111,21 @@ fn habits(events: &[Event]) -> Vec<Habit> {
     let (mut places, mut habits) = (HashMap::with_capacity(events.len()), Vec::<Habit>::new());
     let (mut worths, mut totals) = ([1.0; 2], [0.0; 2]);
     for (occasion, since) in occasions.iter().rev().zip((0..).map(|since: u32| since as f32)) {
-        for &Event { item, time, weight, kind, .. } in occasion.iter().rev() {
+        for &Event { item, time, weight, kind, stance, .. } in occasion.iter().rev() {
             let place = *places.entry(item).or_insert_with(|| {
-                habits.push(Habit { item, since: [since; 2], times: [time; 2], weight, kind, ..Habit::default() });
+                habits.push(Habit {
+                    item,
+                    since: [since; 2],
+                    times: [time; 2],
+                    weight,
+                    kind,
+                    stance,
+                    ..Habit::default()
+                });
                 habits.len() - 1
             });
             let habit = &mut habits[place];
-            if weight > 0.0 && (habit.occasions == 0.0 || habit.since[1] < since) {
+            if stance.is_held() && (habit.occasions == 0.0 || habit.since[1] < since) {
                 (habit.occasions, habit.since[1], habit.times[1]) = (habit.occasions + 1.0, since, time);
                 habit.shares = [0, 1].map(|at| habit.shares[at] + worths[at]);
             }
@@ -205,7 +214,7 @@ impl Features for Repeats {
                 ("had", _) => &|_| 1.0,
                 ("lately", _) => &|habit| habit.shares[0],
                 ("often", _) => &|habit| habit.shares[1],
-                ("rejected", _) => &|habit| f32::from(habit.weight < 0.0),
+                ("rejected", _) => &|habit| f32::from(habit.stance.is_rejection()),
                 ("item_rate", _) => &|habit| habit.rates[0],
                 ("kind_rate", _) => &|habit| habit.rates[1],
                 ("nearness", _) => &|habit| (1.0 + habit.since[0]).recip(),

@@ -22,8 +22,8 @@ const SPEEDS: [f32; 4] = [0.25, 1.0, 4.0, 16.0];
 /// Added to a decayed count before its logarithm is taken.
 const FLOOR: f32 = 0.1;
 
-/// The speed of each of a trend's counts: people who took the item up, and then visits with a goal event for it,
-/// repeats included.
+/// The speed of each of a trend's counts: people by when they took the item up, and then by their latest goal event
+/// with it.
 const SPEED_OF: [usize; 6] = [0, 1, 2, 3, 1, 2];
 const GOALS: usize = 4;
 
@@ -109,14 +109,16 @@ fn tally(log: &Log, job: &Job) -> Result<Vec<Trend>> {
         trend.span = trend.span().map_or([time; 2], |[first, last]| [first.min(time), last.max(time)]);
         trend.events += 1;
     }
-    for events in log.events().chunks(1 << 16) {
+    // The last timeline in which each item has had a goal event.
+    let mut goals = vec![usize::MAX; log.items];
+    for (actor, timeline) in log.timelines.rows().enumerate() {
         job.check()?;
-        for event in events {
+        for event in timeline.iter().rev() {
             let Trend { counts, span, .. } = &mut trends[event.item as usize];
             // Each speed is four times the next, so a share is the fourth power of the next one's.
             let mut shares = [share(event.time, span[1], SPEEDS[3] * pace.half_life); 4];
             (0..3).rev().for_each(|at| shares[at] = (shares[at + 1] * shares[at + 1]).powi(2));
-            let is_goal = event.is(Event::GOAL) && !event.is(Event::AGAIN_IN_VISIT);
+            let is_goal = event.is(Event::GOAL) && std::mem::replace(&mut goals[event.item as usize], actor) != actor;
             let counted = if event.is(Event::FIRST) { 0 } else { GOALS }..if is_goal { counts.len() } else { GOALS };
             counted.for_each(|count| counts[count] += shares[SPEED_OF[count]]);
         }
@@ -134,7 +136,7 @@ struct Published {
 
 impl Published {
     fn new(at: Option<f64>, clock: Option<Clock>) -> Self {
-        at.zip(clock).map_or(Self::default(), |(at, clock)| Self { time: clock.time(at), is_known: 1 })
+        at.zip(clock).map_or(Self::default(), |(at, clock)| Self { time: clock.time_of_any_unit(at), is_known: 1 })
     }
 }
 

@@ -26,6 +26,7 @@ impl Reader<'_> {
         scope: &Scope,
         workers: &mut impl Workers,
     ) -> Result<Changes> {
+        self.for_model(model, source)?;
         let mut changes = Changes::default();
         (changes.is_full, changes.named_items) = (scope.is_all(), scope.items.clone().unwrap_or_default());
         changes.named.users = scope.users.clone().unwrap_or_default();
@@ -57,7 +58,8 @@ impl Reader<'_> {
             changes.attributes.0 = self.attributes(&mut changes.attributes.1, true, named.as_deref())?;
         }
         if changes.is_full {
-            changes.events = Some(self.batch(Extent::default(), workers)?);
+            let (mut items, mut users) = (Ids::default(), Ids::default());
+            changes.events = Some(Batch { events: self.all_events(&mut items, &mut users, workers)?, items, users });
         } else if scope.users.is_some() || changes.named.len() > 0 {
             changes.events = Some(self.whole_actors(model, source, &mut changes.named, workers)?);
         }
@@ -130,11 +132,14 @@ impl Reader<'_> {
             return Ok(());
         };
         // Most logs have no such rows, and then need no index on their sessions.
-        let any = format!("SELECT 1 FROM {} t WHERE {}", table.name, is_nobody(&table.column(fields.user)));
+        let any =
+            format!("SELECT 1 FROM {} t WHERE {}", table.name, is_nobody(&table.column(fields.user), &self.dialect));
         if self.db.prepare(&any)?.exists([])? {
             let after = past.and_then(|marks| marks.get(fields.kind)?.rowid);
             table.scan(Selection { keys: vec![Only { field: fields.session, ids: &ids }], after }, |row| {
-                let is_anonymous = row.get(fields.user, values::id)?.is_none_or(is_placeholder);
+                let is_anonymous = row
+                    .get(fields.user, values::id)?
+                    .is_none_or(|user| is_placeholder(user) || self.dialect.is_guest(user));
                 Ok(row.get(fields.session, values::id)?.filter(|_| is_anonymous).map(|id| named.number(id)).is_some())
             })?;
         }

@@ -3,7 +3,6 @@
 use rusqlite::Connection;
 use serde_json::json;
 
-use super::events::Extent;
 use super::input::{Only, Row, Selection, Table, Tally, scan};
 use super::snapshot::Reading;
 use super::workers::Workers;
@@ -11,10 +10,13 @@ use super::{input_tables, values};
 use crate::data::corpus::{CorpusBuilder, Document};
 use crate::data::{Dataset, Imported, Past};
 use crate::error::Result;
+use crate::events::dialect::Dialect;
 use crate::ids::{Id, Ids};
 use crate::limits;
 use crate::memory::Meter;
+use crate::model::Model;
 use crate::options::{Input, Inputs, Json, Options};
+use crate::sections::Source;
 
 /// Bytes of text that are tokenised at once.
 const BATCH_BYTES: usize = 4 << 20;
@@ -25,6 +27,8 @@ pub struct Reader<'a> {
     pub(super) db: &'a Connection,
     pub(super) inputs: &'a Inputs,
     pub(super) warnings: Vec<String>,
+    /// That of the model that is read for, if there is one.
+    pub(super) dialect: Dialect,
     /// If given, rows of later items and later times are skipped.
     past: Option<&'a Past>,
     pub(super) tallies: Vec<(&'static str, Tally)>,
@@ -33,7 +37,20 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(db: &'a Connection, inputs: &'a Inputs) -> Result<Self> {
-        Ok(Self { db, inputs, warnings: Vec::new(), past: None, tallies: Vec::new(), _reading: Reading::begin(db)? })
+        Ok(Self {
+            db,
+            inputs,
+            warnings: Vec::new(),
+            dialect: Dialect::default(),
+            past: None,
+            tallies: Vec::new(),
+            _reading: Reading::begin(db)?,
+        })
+    }
+
+    /// Reads as this model's training did.
+    pub fn for_model(&mut self, model: &Model, source: &dyn Source) -> Result<()> {
+        model.conventions.get(source).map(|conventions| self.dialect.clone_from(&conventions.dialect))
     }
 
     /// Reads the tables as they stood earlier.
@@ -113,7 +130,7 @@ impl<'a> Reader<'a> {
         let imported = self.imported("vectors", |id| Some(items.number(id)))?;
         let tabled = if documents > 0 { documents } else { items.len() };
         let named = items.len();
-        let mut events = self.events(&mut items, &mut users, Extent::default(), workers)?;
+        let mut events = self.all_events(&mut items, &mut users, workers)?;
         let (mut items, events) = workers.compute(move |_| Ok((events.sort_items(items, named), events)))?;
         let attributes = self.attributes(&mut items, tabled == 0, None)?;
         // Like attributes, they add items only where no table says which there are.

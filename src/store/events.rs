@@ -4,10 +4,12 @@ use rusqlite::types::ValueRef;
 
 use super::dataset::Reader;
 use super::input::{Only, Row, Selection};
+use super::nulls::NULLS;
 use super::values;
 use super::workers::Workers;
 use crate::data::marks::Marks;
 use crate::error::{Result, invalid};
+use crate::events::dialect::{self, Dialect};
 use crate::events::rows::{Action, Click, Events, NOBODY, Rating};
 use crate::ids::{Id, Ids};
 use crate::kernels::{Ragged, Sparse};
@@ -55,20 +57,21 @@ impl<'a> Extent<'a> {
 /// Numbers the users of one input.
 struct Users<'a> {
     ids: &'a mut Ids,
+    dialect: Dialect,
     last: u32,
-    /// Rows whose user is a word that exports write for none.
+    /// Rows whose user is a word that exports write for none, or the id of all guests.
     placeholders: usize,
 }
 
 impl<'a> Users<'a> {
-    fn new(ids: &'a mut Ids) -> Self {
-        Self { ids, last: 0, placeholders: 0 }
+    fn new(ids: &'a mut Ids, dialect: &Dialect) -> Self {
+        Self { ids, dialect: dialect.clone(), last: 0, placeholders: 0 }
     }
 
     #[inline]
     fn named<'r>(&mut self, row: &Row<'r>, column: usize) -> Result<Option<Id<'r>>> {
         let user = row.get(column, values::id)?;
-        let is_placeholder = user.is_some_and(is_placeholder);
+        let is_placeholder = user.is_some_and(|user| is_placeholder(user) || self.dialect.is_guest(user));
         self.placeholders += usize::from(is_placeholder);
         Ok(user.filter(|_| !is_placeholder))
     }
@@ -80,22 +83,23 @@ impl<'a> Users<'a> {
 
     fn warning(&self, kind: &str) -> Option<String> {
         (self.placeholders > 0).then(|| {
-            format!(
-                "{} rows of the {kind} have a user such as 'NULL', '\\N' or '(not set)', and count as having none",
-                self.placeholders
-            )
+            let names = self.dialect.guests.iter().map(String::as_str).chain(NULLS).collect::<Vec<_>>().join("', '");
+            format!("{} rows of the {kind} have a user such as '{names}', and count as having none", self.placeholders)
         })
     }
 }
 
 /// SQL for whether a column names no user.
-pub fn is_nobody(column: &str) -> String {
-    format!("({column} IS NULL OR {column} IN ('', '{}'))", super::nulls::NULLS.join("', '"))
+pub fn is_nobody(column: &str, dialect: &Dialect) -> String {
+    let names = NULLS.into_iter().chain(dialect.guests.iter().map(String::as_str));
+    let texts = names.map(|name| format!(", '{}'", name.replace('\'', "''")));
+    let numbers = dialect.guests.iter().filter_map(|name| name.parse::<i64>().ok()).map(|number| format!(", {number}"));
+    format!("({column} IS NULL OR {column} IN (''{}))", texts.chain(numbers).collect::<String>())
 }
 
 #[inline]
 pub fn is_placeholder(id: Id) -> bool {
-    matches!(id, Id::Text(text) if super::nulls::NULLS.iter().any(|mark| mark.as_bytes() == text))
+    matches!(id, Id::Text(text) if NULLS.iter().any(|mark| mark.as_bytes() == text))
 }
 
 /// Numbers the kinds of event, whatever their letter case.
@@ -136,7 +140,7 @@ impl Reader<'_> {
     ) -> Result<Events> {
         let ratings = self.ratings(items, users, extent, workers)?;
         let (mut sessions, mut visits, mut clicks) = (Ids::default(), Vec::new(), Vec::new());
-        let (mut last_session, mut clickers, mut meter) = (0, Users::new(users), Meter::default());
+        let (mut last_session, mut clickers, mut meter) = (0, Users::new(users, &self.dialect), Meter::default());
         self.scan("sessions", extent.selection("sessions"), |row| {
             let (Some(session), Some(item)) = (row.get(0, values::id)?, row.get(1, values::id)?) else {
                 return Ok(false);
@@ -149,17 +153,60 @@ impl Reader<'_> {
                 .map(|()| true)
         })?;
         self.warnings.extend(clickers.warning("sessions"));
-        let (actions, kinds, visits_of_actions) = self.actions(items, users, extent)?;
-        workers.compute(move |_| {
-            let events = Events::new(ratings, Ragged::by_row(sessions.len(), visits, clicks));
-            Ok(Events { actions, kinds, session_ids: [sessions, visits_of_actions], ..events })
+        let ((actions, kinds, visits_of_actions), dialect) =
+            (self.actions(items, users, extent)?, self.dialect.clone());
+        let sessions = move || (Ragged::by_row(sessions.len(), visits, clicks), [sessions, visits_of_actions]);
+        self.in_order(workers, move || {
+            let (sessions, session_ids) = sessions();
+            Events { ratings, sessions, actions, kinds, session_ids, dialect }
         })
+    }
+
+    /// All events. If some user turns out to be the id of all guests, they are read again without it.
+    pub(super) fn all_events(
+        &mut self,
+        items: &mut Ids,
+        users: &mut Ids,
+        workers: &mut impl Workers,
+    ) -> Result<Events> {
+        let before = (self.tallies.clone(), self.warnings.clone());
+        let events = self.events(items, users, Extent::default(), workers)?;
+        let guests = dialect::guests(&events, users);
+        if guests.is_empty() {
+            return Ok(events);
+        }
+        drop(events);
+        self.dialect.guests.extend(guests);
+        ((self.tallies, self.warnings), *users) = (before, Ids::default());
+        self.events(items, users, Extent::default(), workers)
+    }
+
+    /// Gives the events one unit of time, and sorts them by it.
+    fn in_order(
+        &mut self,
+        workers: &mut impl Workers,
+        events: impl FnOnce() -> Events + Send + 'static,
+    ) -> Result<Events> {
+        let (converted, events) = workers.compute(move |_| {
+            let mut events = events();
+            Ok((events.unify_times(), events.sorted()))
+        })?;
+        self.dialect.unit = events.dialect.unit;
+        if let Some(ticks) = events.dialect.unit.filter(|_| converted > 0) {
+            let unit =
+                ["seconds", "milliseconds", "microseconds", "nanoseconds"][(ticks.log10() / 3.0).round() as usize % 4];
+            self.warnings.push(format!(
+                "{converted} rows have their time in another unit than the rest; all are read as {unit}"
+            ));
+        }
+        Ok(events)
     }
 
     /// The rows of the `events` input, the names of their kinds, and the ids of their sessions.
     fn actions(&mut self, items: &mut Ids, users: &mut Ids, extent: Extent) -> Result<(Vec<Action>, Vec<String>, Ids)> {
         let (mut sessions, mut kinds, mut actions) = (Ids::default(), Kinds::default(), Vec::new());
-        let (mut last_session, mut users, mut meter, mut nameless) = (0, Users::new(users), Meter::default(), 0);
+        let (mut last_session, mut users, mut meter, mut nameless) =
+            (0, Users::new(users, &self.dialect), Meter::default(), 0);
         let amount = |value: ValueRef| Ok(values::number(value)?.map(|amount| amount.clamp(-1e30, 1e30) as f32));
         self.scan("events", extent.selection("events"), |row| {
             let (user, session) = (users.named(row, 0)?, row.get(5, values::id)?.filter(|&id| !is_placeholder(id)));
@@ -192,7 +239,8 @@ impl Reader<'_> {
     /// Each user's latest rating of each item.
     pub fn rating_rows(&mut self, items: &mut Ids, users: &mut Ids, workers: &mut impl Workers) -> Result<Sparse> {
         let ratings = self.ratings(items, users, Extent::default(), workers)?;
-        workers.compute(move |_| Ok(Events::new(ratings, Ragged::default()).rating_rows()))
+        let dialect = self.dialect.clone();
+        Ok(self.in_order(workers, move || Events { ratings, dialect, ..Events::default() })?.rating_rows())
     }
 
     /// Each user's ratings, in table order.
@@ -204,7 +252,7 @@ impl Reader<'_> {
         workers: &mut impl Workers,
     ) -> Result<Ragged<Rating>> {
         let (mut raters, mut ratings, mut users, mut meter) =
-            (Vec::new(), Vec::new(), Users::new(users), Meter::default());
+            (Vec::new(), Vec::new(), Users::new(users, &self.dialect), Meter::default());
         self.scan("ratings", extent.selection("ratings"), |row| {
             let (user, item, value) = (users.named(row, 0)?, row.get(1, values::id)?, row.get(2, values::rating)?);
             let (Some(user), Some(item), Some(value)) = (user, item, value) else { return Ok(false) };

@@ -81,7 +81,7 @@ fn delete_rows(db: &Connection, user: Id, sessions: &mut [Ids; 2]) -> Result<Jso
             }
             let all: Vec<_> = sessions[input].iter().flat_map(|(_, id)| values::spellings(id)).collect();
             for some in all.chunks(900) {
-                let (marks, is_anonymous) = (vec!["?"; some.len()].join(", "), is_nobody("+user"));
+                let (marks, is_anonymous) = (vec!["?"; some.len()].join(", "), is_nobody("+user", &Default::default()));
                 let delete = format!("DELETE FROM main.recsys_{kind} WHERE session IN ({marks}) AND {is_anonymous}");
                 count += db.execute(&delete, params_from_iter(some))?;
             }

@@ -46,6 +46,7 @@ pub fn history(db: &rusqlite::Connection, snapshot: &Snapshot, user: Id) -> Resu
 
     let options = catalog::options(db, &source.version.name)?;
     let (mut reader, marks) = (Reader::new(db, &options.inputs)?, model.ledger.marks.get(source)?);
+    reader.for_model(model, source)?;
     let mut is_tail = !model.records_of(source, user)?.are_ahead;
     for kind in OF_EVENTS {
         let Some(table) = reader.table(kind)? else { continue };

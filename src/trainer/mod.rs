@@ -15,11 +15,12 @@ use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::events::conventions::Conventions;
 use crate::events::log::Log;
-use crate::events::scale::Scale;
+
 use crate::ids::Id;
 use crate::job::Job;
 use crate::kernels::{Matrix, MatrixExt};
 use crate::memory::{self, Work};
+use crate::model::event_log::Actor;
 use crate::model::ledger::{Drift, Listing, Standing};
 use crate::model::{Facts, Model};
 use crate::options::{Algorithm, Options};
@@ -50,12 +51,15 @@ impl Trainer<'_> {
         signals::with_memory(Work::training(&data, options), options).require("training", options)?;
 
         job.begin("ordering events")?;
-        let Scale { liked_above, warning } = Scale::new(data.events.rating_values(), options.liked_above);
+
         let (conventions, actors, log) =
-            Conventions::learn(&data.events, [data.items.len(), data.users.len()], liked_above, options, job)?;
-        self.report.warnings.extend(warning);
-        self.report.describe_events(&actors, &conventions, &data, options)?;
-        let (ratings, activity) = (std::mem::take(&mut data.events).rating_rows(), Activity::new(&log, job)?);
+            Conventions::learn(&data.events, [data.items.len(), data.users.len()], options, job)?;
+
+        self.report.describe_events(&actors, &log, &conventions, &data, options)?;
+        let (scale, ratings) = (conventions.scale, std::mem::take(&mut data.events).rating_rows());
+        self.report.warnings.extend(scale.warnings(ratings.values()));
+        let (ratings, activity) = (scale.read_all(ratings), Activity::new(&log, job)?);
+        let ahead = Actor::those(&actors, |records| conventions.is_ahead(records));
         self.model.log.set(&{ actors });
 
         let (usage, clock) = (Usage { log: &log, activity: &activity, seed: options.seed }, conventions.clock);
@@ -77,13 +81,13 @@ impl Trainer<'_> {
             lists,
         });
         self.describe_users(&log, user_vectors)?;
-        self.open_ledger(&data)?;
+        self.open_ledger(&data, ahead)?;
 
         let input = size_of_val(log.events());
         drop((activity, log, data));
         memory::give_back(input);
         if !ratings.values().is_empty() {
-            self.report.settings.insert("liked_above".into(), json!(liked_above));
+            self.report.settings.insert("liked_above".into(), json!(scale.liked_above));
             self.report.settings.extend(self.model.ratings.fit(
                 ratings,
                 &self.model.signals,
@@ -171,7 +175,7 @@ impl Trainer<'_> {
         self.model.users.set(&data.users);
     }
 
-    fn open_ledger(&mut self, data: &Dataset) -> Result<()> {
+    fn open_ledger(&mut self, data: &Dataset, ahead: Vec<Actor>) -> Result<()> {
         let (ledger, size) = (&mut self.model.ledger, self.model.log.size(&Resident)?);
         let [documents, vectors] = [&data.corpus.fingerprints, &data.imported.fingerprints];
         ledger.documents.set_all(documents);
@@ -182,6 +186,7 @@ impl Trainer<'_> {
         ledger.marks.set(data.marks.clone());
         ledger.standing.set(Standing {
             listing: Listing::new(!documents.is_empty(), !vectors.is_empty()),
+            ahead,
             learns_conventions: size.events == 0,
             fitted_ratings: (size.ratings == 0).then_some(0),
             ..Standing::default()

@@ -7,6 +7,7 @@ use crate::embeddings::Embeddings;
 use crate::error::Result;
 use crate::events::actors::Actors;
 use crate::events::conventions::Conventions;
+use crate::events::log::Log;
 use crate::options::{Json, Options};
 
 #[derive(Default)]
@@ -20,11 +21,18 @@ impl Report {
     pub(super) fn describe_events(
         &mut self,
         actors: &Actors,
+        log: &Log,
         conventions: &Conventions,
         data: &Dataset,
         options: &Options,
     ) -> Result<()> {
-        self.warnings.extend(conventions.kinds.check(options)?);
+        self.warnings.extend(conventions.kinds.check(log, options)?);
+        let unused = conventions.unused_times(actors);
+        self.figures.insert("unused_times".into(), json!(unused));
+        if unused > 0 {
+            self.warnings.push(format!("{unused} rows have a time that is far from the others, ahead of everyone else's, or shared by a great many \
+                 people; they count as having none"));
+        }
         if !data.events.actions.is_empty() {
             self.settings.extend(conventions.kinds.settings());
         }

@@ -6,7 +6,7 @@ use crate::events::activity::{Activity, Counts};
 use crate::events::conventions::Conventions;
 use crate::events::log::{self, Event, Log};
 use crate::kernels::Ragged;
-use crate::model::event_log::Edit;
+use crate::model::event_log::{Actor, Edit};
 use crate::model::ledger::Listing;
 use crate::signals::inventory::{Norms, Status, Stock};
 use crate::signals::{Revision, Usage};
@@ -86,8 +86,8 @@ impl Updater<'_> {
     }
 
     /// Counts every signal from the whole log again, and sets the clock by it. Where the training saw no events, it
-    /// also chooses the conventions.
-    pub(super) fn recount(&mut self, conventions: &mut Conventions, learns_conventions: bool) -> Result<()> {
+    /// also chooses the conventions. Gives the actors that are ahead of the clock.
+    pub(super) fn recount(&mut self, conventions: &mut Conventions, learns_conventions: bool) -> Result<Vec<Actor>> {
         let (actors, items) = (self.model.log.actors(self.source, self.model.users.len())?, self.model.items.len());
         conventions.follow(&actors);
         let log = if learns_conventions {
@@ -117,7 +117,7 @@ impl Updater<'_> {
             self.model.signals.inventory.set_norms(Norms::new(&activity.counts));
             self.model.fix_rankers(self.source, &used)?;
         }
-        Ok(())
+        Ok(Actor::those(&actors, |records| conventions.is_ahead(records)))
     }
 }
 

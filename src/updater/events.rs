@@ -23,6 +23,7 @@ impl Updater<'_> {
         batch.events.renumber_items(&enter(&mut self.model.items, self.source, &batch.items)?);
         let users = enter(&mut self.model.users, self.source, &batch.users)?;
         let mut conventions = self.model.conventions.get(self.source)?.clone();
+        conventions.dialect.clone_from(&batch.events.dialect);
         let kinds = conventions.kinds.adopt(&batch.events, self.options)?;
         self.model.conventions.keep(self.source, conventions)?;
         let actors = Actors::new(&batch.events, users.len(), &kinds, self.job)?;
@@ -32,8 +33,8 @@ impl Updater<'_> {
     /// `read` holds all rows of the named actors, or of all; `tail` holds the rows past the marks.
     pub(super) fn edit_log(
         &mut self,
-        read: Option<Sorted>,
-        tail: Option<Sorted>,
+        read: Option<&Sorted>,
+        tail: Option<&Sorted>,
         changes: &Changes,
     ) -> Result<Vec<Edit>> {
         let (log, source, mut edits, mut done) = (&mut self.model.log, self.source, Vec::new(), HashSet::new());
@@ -57,7 +58,7 @@ impl Updater<'_> {
     }
 
     /// Brings all else into line with edits that the log has had. With `refits`, nothing is left to wait.
-    pub(super) fn take_edits(&mut self, edits: &[Edit], refits: bool) -> Result<()> {
+    pub(super) fn take_edits(&mut self, mut edits: Vec<Edit>, refits: bool) -> Result<()> {
         let (source, changed) = (self.source, edits.iter().map(Edit::size).sum::<usize>());
         let (mut standing, size) = (self.model.ledger.standing.get(source)?.clone(), self.model.log.size(source)?);
         if edits.is_empty() && !(refits && standing.unfitted_events > 0) {
@@ -66,30 +67,45 @@ impl Updater<'_> {
         self.model.ledger.drift.get_mut(source)?.changed_events += changed as f64;
         standing.unfitted_events = standing.unfitted_events.saturating_add(changed);
         let before = self.model.conventions.get(source)?.clone();
-        let (mut now, rated) = (before.clone(), changed_ratings(edits));
-        now.advance(edits.iter().map(|edit| edit.records(1)), self.model.log.visits() as usize);
-
-        let are_due = |fitted: usize| {
-            refits && size.ratings > 0 || !rated.is_empty() && size.ratings.abs_diff(fitted) > fitted / REFIT_ONE_IN
-        };
-        if standing.fitted_ratings.is_some_and(are_due) {
-            standing.fitted_ratings = Some(size.ratings);
-            now.liked_above = self.fit_first_ratings()?;
-        } else {
-            self.model.ratings.revise(source, &self.model.signals, &rated, self.job)?;
-        }
-        if refits || standing.unfitted_events > size.events / REFIT_ONE_IN || now.liked_above != before.liked_above {
-            standing.unfitted_events = 0;
-            self.recount(&mut now, standing.learns_conventions)?;
-        } else {
-            self.revise(edits, [&before, &now])?;
-        }
+        let (mut now, rated) = (before.clone(), changed_ratings(&edits, before.scale));
         for user in edits.iter().filter_map(|edit| edit.actor.user()) {
             self.drop_taste(user)?;
             self.taken.users.push(user);
         }
+        self.add_unchanged(&mut edits, &standing.ahead)?;
+        now.advance(edits.iter().map(|edit| edit.records(1)), self.model.log.visits() as usize);
+
+        let are_due = |fitted: usize| {
+            refits && size.ratings > 0
+                || size.ratings != fitted && size.ratings.abs_diff(fitted) > fitted / REFIT_ONE_IN
+        };
+        if standing.fitted_ratings.is_some_and(are_due) {
+            standing.fitted_ratings = Some(size.ratings);
+            now.scale = self.fit_first_ratings()?;
+        } else {
+            self.model.ratings.revise(source, &self.model.signals, &rated, self.job)?;
+        }
+        if refits || standing.unfitted_events > size.events / REFIT_ONE_IN || now.scale != before.scale {
+            standing.unfitted_events = 0;
+            standing.ahead = self.recount(&mut now, standing.learns_conventions)?;
+        } else {
+            standing.ahead =
+                edits.iter().filter(|edit| now.is_ahead(&edit.records(1))).map(|edit| edit.actor).collect();
+            edits.retain(|edit| edit.before != edit.after || now.clock != before.clock);
+            self.revise(&edits, [&before, &now])?;
+        }
         self.model.conventions.keep(source, now)?;
         self.model.ledger.standing.keep(source, standing)
+    }
+
+    /// Adds an edit that changes nothing for each of these actors that has none.
+    fn add_unchanged(&self, edits: &mut Vec<Edit>, actors: &[Actor]) -> Result<()> {
+        let edited: HashSet<Actor> = edits.iter().map(|edit| edit.actor).collect();
+        for &actor in actors.iter().filter(|&actor| !edited.contains(actor)) {
+            let packed = self.model.log.packed(self.source, actor)?;
+            edits.push(Edit { actor, before: packed.into(), after: packed.into() });
+        }
+        Ok(())
     }
 
     /// A user who has no stored taste gets one from their history when it is needed.
@@ -98,16 +114,17 @@ impl Updater<'_> {
         if is_stored { self.model.tastes.set_row(self.source, user, &[]) } else { Ok(()) }
     }
 
-    /// For a model whose training saw no ratings. Gives `liked_above`.
-    fn fit_first_ratings(&mut self) -> Result<f32> {
+    /// For a model whose training saw no ratings.  Gives their scale.
+    fn fit_first_ratings(&mut self) -> Result<Scale> {
         let ratings = self.stored_ratings()?;
-        let scale = Scale::new(ratings.values().iter().map(|rating| rating.value).collect(), self.options.liked_above);
+        let scale = Scale::new(ratings.values(), self.options.liked_above);
+        let ratings = scale.read_all(ratings);
         if ratings.values().is_empty() {
             self.model.ratings.clear();
         } else {
             self.model.ratings.fit(ratings, &self.model.signals, self.source, self.options, self.job)?;
         }
-        Ok(scale.liked_above)
+        Ok(scale)
     }
 
     /// Each user's ratings, as the log has them.
@@ -136,7 +153,8 @@ fn enter(map: &mut IdMap, source: &dyn Source, ids: &Ids) -> Result<Vec<u32>> {
 }
 
 /// The users whose ratings have changed, with those before and after.
-fn changed_ratings(edits: &[Edit]) -> Vec<(u32, [Vec<Entry>; 2])> {
-    let ratings = edits.iter().filter_map(|edit| Some((edit.actor.user()?, edit.unpack().map(|all| all.ratings()))));
+fn changed_ratings(edits: &[Edit], scale: Scale) -> Vec<(u32, [Vec<Entry>; 2])> {
+    let read = |records: Records| records.ratings().into_iter().filter_map(|rating| scale.read_entry(rating)).collect();
+    let ratings = edits.iter().filter_map(|edit| Some((edit.actor.user()?, edit.unpack().map(read))));
     ratings.filter(|(_, [before, after])| before != after).collect()
 }

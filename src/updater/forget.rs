@@ -19,7 +19,7 @@ impl Updater<'_> {
         }
         let edits = self.model.log.apply(source, gone)?;
         if !self.model.ledger.standing.get(source)?.needs_training {
-            self.take_edits(&edits, false)?;
+            self.take_edits(edits, false)?;
         }
         for &user in users {
             if !simd::is_zero(self.model.user_vectors.row(source, user)?) {

@@ -60,11 +60,14 @@ impl<'a> Updater<'a> {
         let (read, tail) = (sort(changes.events.take())?, sort(changes.tail.take())?);
         let described = self.take_items(&mut changes, known)?;
         self.job.begin("taking in events")?;
-        let edits = self.edit_log(read, tail, &changes)?;
-        self.take_edits(&edits, changes.refits)?;
+        let edits = self.edit_log(read.as_ref(), tail.as_ref(), &changes)?;
+        self.take_edits(edits, changes.refits)?;
         self.restate()?;
         changes.marks.take().into_iter().try_for_each(|marks| self.model.ledger.marks.keep(self.source, marks))?;
-        self.report(&changes, described).map(|report| (self.taken, report))
+        let (mut report, conventions) = (self.report(&changes, described)?, self.model.conventions.get(self.source)?);
+        let unused: usize = read.iter().chain(&tail).map(|rows| conventions.unused_times(&rows.actors)).sum();
+        report.insert("unused_times".into(), json!(unused));
+        Ok((self.taken, report))
     }
 
     fn report(&self, changes: &Changes, described: usize) -> Result<Json> {

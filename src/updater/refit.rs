@@ -2,6 +2,7 @@
 
 use super::Updater;
 use crate::error::{Result, invalid};
+use crate::events::scale::Scale;
 use crate::ids::Ids;
 use crate::kernels::{Ragged, Sparse};
 use crate::labels::{Accuracy, Examples, FOLDS, Fit};
@@ -13,6 +14,8 @@ impl Updater<'_> {
     /// `ratings` go by `users`, which are the model's own and any new ones. Gives the settings chosen, and the
     /// number of ratings that were left out because their items are unknown.
     pub fn fit_users(&mut self, users: &Ids, mut ratings: Sparse) -> Result<(Json, usize)> {
+        let scale = Scale::new(ratings.values(), self.options.liked_above);
+        ratings = scale.read_all(ratings);
         let (inventory, given) = (self.model.signals.inventory.get(self.source)?, ratings.values().len());
         ratings.filter_map(|rating| (inventory.status(rating.index) != Status::Deleted).then_some(rating));
         let left_out = given - ratings.values().len();
@@ -26,7 +29,12 @@ impl Updater<'_> {
         Vec::from_iter(new).into_iter().try_for_each(|(_, id)| self.model.users.number(self.source, id).map(drop))?;
         let settings = self.model.ratings.fit(ratings, &self.model.signals, self.source, self.options, self.job)?;
         // Updates go on from the ratings that the log has, which may be others.
-        let logged = self.stored_ratings()?;
+        let logged = scale.read_all(self.stored_ratings()?);
+        if scale != self.model.conventions.get(self.source)?.scale {
+            self.model.conventions.get_mut(self.source)?.scale = scale;
+            // The counts of likes follow at the next update.
+            self.model.ledger.standing.get_mut(self.source)?.unfitted_events = usize::MAX;
+        }
         self.model.ratings.sum_up(self.source, &logged)?;
         self.model.ledger.standing.get_mut(self.source)?.fitted_ratings = None;
         Ok((settings, left_out))

@@ -24,7 +24,7 @@ const TABLES: [(&str, &str, Form); 11] = [
     ("transitions", "before", Form::Sparse),
 ];
 const WINDOWS: [Window; 6] =
-    [Window::Last, Window::Previous, Window::Recent, Window::All, Window::Disliked, Window::Sequels];
+    [Window::Last, Window::Previous, Window::Recent, Window::All, Window::Lukewarm, Window::Sequels];
 const PRIORS: [(&str, &str); 5] = [
     ("popularity", "all"),
     ("popularity", "goals"),

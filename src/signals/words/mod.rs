@@ -227,7 +227,7 @@ impl Features for Words {
         let sparse = Feature::sparse;
         let table = [
             (RECOMMEND | TOGETHER, topics(Window::All, 1.5)),
-            (RECOMMEND, topics(Window::Disliked, 0.0)),
+            (RECOMMEND, topics(Window::Lukewarm, 0.0)),
             (RECOMMEND, sparse("texts", Window::All).share(2.0)),
             (TOGETHER, sparse("texts", Window::All).share(1.5)),
             (RECOMMEND | TOGETHER, sparse("titles", Window::All)),

@@ -89,7 +89,7 @@ impl<'a> Questions<'a> {
     /// What a user goes on to take up for the first time or, with repeats, all of their next visit.
     fn later_items(&self, (actor, timeline, marks): (u32, &[Event], &[bool]), repeats: bool) -> Option<Case> {
         let history = self.visible.timelines.row(actor as usize);
-        if actor as usize >= self.visible.users || history.iter().all(|event| event.weight == 0.0) {
+        if actor as usize >= self.visible.users || history.iter().all(|event| !event.stance.is_held()) {
             return None;
         }
         let mut wanted = if repeats {
@@ -124,7 +124,7 @@ impl<'a> Questions<'a> {
         places.sort_unstable_by_key(|place| place.0);
         let case = |(seed, actor, before, next): (u64, u32, &[Event], Event)| {
             let mut before: Vec<Event> =
-                before.iter().rev().filter(|event| event.is_positive()).take(limits::HISTORY_ITEMS).copied().collect();
+                before.iter().rev().filter(|event| event.is_interest()).take(limits::HISTORY_ITEMS).copied().collect();
             before.reverse();
             // A view, a cart and a purchase of one item are one place in the argument.
             before.dedup_by(|later, earlier| {
@@ -166,6 +166,9 @@ impl<'a> Questions<'a> {
         let goals = visits
             .flat_map(|(actor, (visit, marks))| self.goals(visit, marks).into_iter().map(move |item| (actor, item)));
         let mut goals: Vec<(u32, u32)> = goals.collect();
+        // Each person counts once for an item.
+        goals.sort_unstable();
+        goals.dedup();
         shuffle_steadily(&mut goals, self.seed, |&(actor, item)| u64::from(actor) << 32 | u64::from(item));
         let case = |(number, goals): (usize, &[(u32, u32)])| {
             let mut met = HashSet::new();

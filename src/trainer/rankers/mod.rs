@@ -73,7 +73,7 @@ struct Outcome {
 
 /// The tasks that the log can teach, each with the most cases that are worth their time.
 fn teachable(log: &Log, folds: &[Fold]) -> Vec<(Task, usize)> {
-    let share = |events: &[Event], flag: u16| {
+    let share = |events: &[Event], flag: u8| {
         let goals = || events.iter().filter(|event| event.is(Event::GOAL));
         goals().filter(|event| event.is(flag)).count() as f32 / goals().count().max(1) as f32
     };
@@ -99,7 +99,7 @@ fn teachable(log: &Log, folds: &[Fold]) -> Vec<(Task, usize)> {
 fn inventory(Material { data, usage, clock }: &Material, fold: &Fold, visible: &Activity) -> Inventory {
     let is_tabled = !data.corpus.fingerprints.is_empty() || !data.imported.fingerprints.is_empty();
     let was_there = |item: usize| match (fold, data.attributes.published(item as u32).zip(*clock)) {
-        (Fold::Future { cut, .. }, Some((at, clock))) => clock.time(at) <= *cut,
+        (Fold::Future { cut, .. }, Some((at, clock))) => clock.time_of_any_unit(at) <= *cut,
         // That its first event is still to come is known only from the future.
         (Fold::Future { .. }, None) => usage.activity.counts[item].all == 0.0,
         (Fold::Sample(_), _) => true,
