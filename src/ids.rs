@@ -1,4 +1,6 @@
 //! Ids of items, users and words. `7`, `7.0`, `'7'` and `'7.0'` are one id; `'007'` is another.
+//!
+//! A BLOB of 16 bytes and the text that SQL's `hex()` makes of it are one id too, since JSON can hold no BLOB.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -10,6 +12,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::kernels::{Ragged, mix};
 
+/// The length of a BLOB that is an id: that of a UUID.
+pub const BLOB_BYTES: usize = 16;
+
 /// An id as it was spelled, which is how results give it back.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Id<'a> {
@@ -17,6 +22,7 @@ pub enum Id<'a> {
     Real(f64),
     /// UTF-8.
     Text(&'a [u8]),
+    Blob(&'a [u8; BLOB_BYTES]),
 }
 
 /// What makes two spellings the same id.
@@ -50,6 +56,7 @@ impl<'a> Id<'a> {
             }
             Self::Real(number) => Key::Text(number.to_string().into_bytes().into()),
             Self::Text(text) => plain_integer(text).map_or(Key::Text(text.into()), Key::Integer),
+            Self::Blob(bytes) => Key::Text(hex(bytes).into_bytes().into()),
         }
     }
 
@@ -59,6 +66,7 @@ impl<'a> Id<'a> {
             Self::Integer(number) => [b"i", &number.to_le_bytes()[..]].concat(),
             Self::Real(number) => [b"r", &number.to_le_bytes()[..]].concat(),
             Self::Text(text) => [b"t", text].concat(),
+            Self::Blob(bytes) => [b"b", &bytes[..]].concat(),
         }
     }
 
@@ -68,16 +76,18 @@ impl<'a> Id<'a> {
             (b'i', number) => Some(Self::Integer(i64::from_le_bytes(number.try_into().ok()?))),
             (b'r', number) => Some(Self::Real(f64::from_le_bytes(number.try_into().ok()?))),
             (b't', text) => Some(Self::Text(text)),
+            (b'b', bytes) => bytes.try_into().ok().map(Self::Blob),
             _ => None,
         }
     }
 
-    /// The order of `ORDER BY`: numbers by value, and then text by its bytes.
+    /// The order of `ORDER BY`: numbers by value, and then text and BLOBs by their bytes.
     pub fn order(self, other: Self) -> Ordering {
         let rank = |id| match id {
             Self::Integer(number) => (number as f64, number, &[][..]),
             Self::Real(number) => (number, number as i64, &[][..]),
-            Self::Text(text) => (f64::INFINITY, i64::MAX, text),
+            Self::Text(text) => (f64::INFINITY, 0, text),
+            Self::Blob(bytes) => (f64::INFINITY, 1, &bytes[..]),
         };
         let (a, b) = (rank(self), rank(other));
         a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)).then_with(|| a.2.cmp(b.2))
@@ -90,6 +100,7 @@ impl fmt::Display for Id<'_> {
             Self::Integer(number) => write!(out, "{number}"),
             Self::Real(number) => write!(out, "{number:?}"),
             Self::Text(text) => write!(out, "'{}'", crate::error::excerpt(&String::from_utf8_lossy(text))),
+            Self::Blob(bytes) => write!(out, "x'{}'", hex(bytes)),
         }
     }
 }
@@ -102,6 +113,10 @@ impl Key<'_> {
             Self::Text(text) => xxh3_64(text),
         }
     }
+}
+
+fn hex(bytes: &[u8; BLOB_BYTES]) -> String {
+    format!("{:032X}", u128::from_be_bytes(*bytes))
 }
 
 /// The integer that `text` spells in the way SQLite would print it, with or without `.0`.

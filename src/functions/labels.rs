@@ -10,6 +10,7 @@ use super::table::Rows;
 use super::tables::list;
 use super::writers::refitting;
 use crate::error::Result;
+use crate::ids::{BLOB_BYTES, Id};
 use crate::store::dataset::Reader;
 use crate::store::{save, snapshot, values};
 use crate::updater::Updater;
@@ -47,12 +48,15 @@ pub fn fit(call: &Call, summary: &mut Summary) -> Result<()> {
 }
 
 pub fn classify(call: &Call) -> Result<Box<dyn Rows>> {
-    let (value, as_vector) = (call.value(0), || call.get(0, "vector", values::vector));
-    if let ValueRef::Blob(_) = value {
+    let as_vector = || call.get(0, "vector", values::vector);
+    if matches!(call.value(0), ValueRef::Blob(bytes) if bytes.len() != BLOB_BYTES) {
         return list(call, as_vector()?.as_deref(), |recommender, vector| recommender.classify(Some(vector)));
     }
-    // An id may look like a JSON array, so the items are asked first.
+    // An id may look like a vector, so the items are asked first.
     list(call, call.id(0), |recommender, item| match recommender.classify_item(item)? {
+        None if matches!(item, Id::Blob(_)) && recommender.model.dimensions() * size_of::<f32>() != BLOB_BYTES => {
+            recommender.classify(None)
+        }
         None => recommender.classify(as_vector().ok().flatten().as_deref()),
         Some(list) => Ok(list),
     })

@@ -31,7 +31,7 @@ impl IdMap {
         self.spellings.expect(|stored| match Id::decode(stored) {
             // The number of a forgotten user.
             None => stored.is_empty(),
-            Some(Id::Integer(_)) => true,
+            Some(Id::Integer(_) | Id::Blob(_)) => true,
             Some(Id::Real(number)) => number.is_finite(),
             Some(Id::Text(text)) => text.is_ascii() || str::from_utf8(text).is_ok(),
         });

@@ -69,7 +69,7 @@ impl<'db> Pages<'db> {
                 return Ok(page);
             }
             let caption = match (rows.value(1)?, rows.value(2)?) {
-                (ValueRef::Blob(_), _) | (_, ValueRef::Text(_) | ValueRef::Blob(_)) => None,
+                (_, ValueRef::Text(_) | ValueRef::Blob(_)) => None,
                 (key, bias) => {
                     Some(Caption { key: values::sought(key), bias: bias.as_f64().ok().map(|bias| bias as f32) })
                 }

@@ -8,6 +8,7 @@ use rusqlite::types::{ToSqlOutput, Value, ValueRef};
 
 use super::times::{self, Order};
 use crate::error::{Result, excerpt};
+use crate::ids::{BLOB_BYTES, Id, Key};
 use crate::ids::{Id, Key};
 use crate::limits;
 
@@ -56,7 +57,7 @@ pub fn sought(value: ValueRef<'_>) -> Option<Id<'_>> {
         ValueRef::Integer(number) => Some(Id::Integer(number)),
         ValueRef::Real(number) => Some(Id::Real(number)),
         ValueRef::Text(text) => Some(Id::Text(text)),
-        ValueRef::Blob(_) => Some(Id::Text(b"")),
+        ValueRef::Blob(bytes) => Some(bytes.try_into().map_or(Id::Text(b""), Id::Blob)),
     }
 }
 
@@ -75,7 +76,9 @@ pub fn id(value: ValueRef<'_>) -> Reading<Id<'_>> {
             Err("holds a NUL or is not valid UTF-8".into())
         }
         ValueRef::Real(number) if !number.is_finite() => Err("is not finite".into()),
-        ValueRef::Blob(_) => Err("is not an integer or text; use a view with hex() or CAST".into()),
+        ValueRef::Blob(bytes) if bytes.len() != BLOB_BYTES => {
+            Err(format!("is not an integer or text, nor a BLOB of {BLOB_BYTES} bytes; use a view with hex() or CAST"))
+        }
         _ => Ok(sought(value)),
     }
 }
@@ -86,6 +89,7 @@ pub fn from_id(id: Option<Id<'_>>) -> ValueRef<'_> {
         Some(Id::Integer(number)) => ValueRef::Integer(number),
         Some(Id::Real(number)) => ValueRef::Real(number),
         Some(Id::Text(text)) => ValueRef::Text(text),
+        Some(Id::Blob(bytes)) => ValueRef::Blob(bytes),
     }
 }
 
@@ -95,6 +99,7 @@ pub fn owned(id: Option<Id>) -> Value {
         Some(Id::Integer(number)) => number.into(),
         Some(Id::Real(number)) => number.into(),
         Some(Id::Text(text)) => Value::Text(String::from_utf8_lossy(text).into()),
+        Some(Id::Blob(bytes)) => Value::Blob(bytes.into()),
     }
 }
 
@@ -105,7 +110,9 @@ pub fn spellings(id: Id) -> Vec<ToSqlOutput<'static>> {
         Key::Text(text) => {
             let text = String::from_utf8_lossy(&text).into_owned();
             let real = text.parse().ok().filter(|&number| Id::Real(number).key() == id.key());
-            real.map(ToSqlOutput::from).into_iter().chain([text.into()]).collect()
+            let blob = u128::from_str_radix(&text, 16).ok().map(u128::to_be_bytes);
+            let blob = blob.filter(|bytes| Id::Blob(bytes).key() == id.key()).map(|bytes| bytes.to_vec().into());
+            real.map(ToSqlOutput::from).into_iter().chain(blob).chain([text.into()]).collect()
         }
     }
 }

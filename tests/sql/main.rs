@@ -1,5 +1,6 @@
 //! The SQL surface, on the really loaded library.
 
+mod blob_ids;
 #[path = "../common/mod.rs"]
 mod common;
 mod inputs;

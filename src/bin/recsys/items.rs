@@ -36,7 +36,8 @@ impl<'a> Input<'a> {
         let [id, text] = columns;
         let sql = format!(
             "SELECT {id}, {text} FROM {} input
-             WHERE {id} IN (SELECT value FROM json_each(?1) UNION ALL SELECT CAST(value AS TEXT) FROM json_each(?1))",
+             WHERE {id} IN (SELECT value FROM json_each(?1) UNION ALL SELECT CAST(value AS TEXT) FROM json_each(?1)
+                            UNION ALL SELECT unhex(value) FROM json_each(?1) WHERE length(value) = 32)",
             self.table()
         );
         let Ok(mut statement) = db.prepare(&sql) else { return Ok(None) };

@@ -32,9 +32,18 @@ type Rows<'a> = dyn Iterator<Item = rusqlite::Result<Vec<Value>>> + 'a;
 
 /// The statement's column names, and its rows as they come.
 pub fn stream<'a>(statement: &'a mut Statement, parameters: impl Params) -> Result<(Vec<String>, Box<Rows<'a>>)> {
+    stream_as(statement, parameters, json)
+}
+
+/// As `stream`, with another way to spell values.
+pub fn stream_as<'a>(
+    statement: &'a mut Statement,
+    parameters: impl Params,
+    spell: fn(ValueRef) -> Value,
+) -> Result<(Vec<String>, Box<Rows<'a>>)> {
     let columns: Vec<String> = statement.column_names().into_iter().map(String::from).collect();
     let width = columns.len();
-    let values = move |row: &Row| (0..width).map(|column| row.get_ref(column).map(json)).collect();
+    let values = move |row: &Row| (0..width).map(|column| row.get_ref(column).map(spell)).collect();
     Ok((columns, Box::new(statement.query_map(parameters, values)?)))
 }
 
@@ -113,8 +122,16 @@ impl Table {
     }
 }
 
-/// A BLOB becomes the SQL literal that spells it.
+/// A BLOB id becomes its `hex()`, which the library takes for the same id.
 pub fn json(value: ValueRef) -> Value {
+    match value.as_blob().map(<[u8; 16]>::try_from) {
+        Ok(Ok(id)) => format!("{:032X}", u128::from_be_bytes(id)).into(),
+        _ => literal(value),
+    }
+}
+
+/// A BLOB becomes the SQL literal that spells it.
+pub fn literal(value: ValueRef) -> Value {
     match value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => number.into(),

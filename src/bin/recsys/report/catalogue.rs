@@ -122,7 +122,9 @@ impl Catalogue {
 }
 
 fn vectors(db: &Connection, model: &Model, ids: &[Value]) -> Result<Vec<Vec<f32>>> {
-    let mut vector = db.prepare("SELECT vector FROM recsys_item_vectors WHERE model = ?2 AND item = ?1 ->> '$'")?;
+    let mut vector = db.prepare(
+        "SELECT vector FROM recsys_item_vectors WHERE model = ?2 AND item IN (?1 ->> '$', unhex(?1 ->> '$'))",
+    )?;
     let read = |id: &Value| {
         let stored: Vec<u8> = vector.query_row(params![id.to_string(), model.name], |row| row.get(0))?;
         Ok(items::floats(&stored).collect())
