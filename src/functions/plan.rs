@@ -63,10 +63,11 @@ pub fn choose(table: &Definition, info: &mut IndexInfo) -> bool {
 
 fn is_in_order(order: Order, info: &IndexInfo) -> bool {
     let wanted: Vec<(i32, bool)> = info.order_bys().map(|term| (term.column(), term.is_order_by_desc())).collect();
+    // Ties are in the order of the ids as they are stored, which need not be that of the column's type.
     match order {
-        // By rank, or by falling score and then perhaps by rank or id.
-        Order::Rank => matches!(wanted[..], [(0, false), ..] | [(2, true)] | [(2, true), (0 | 1, false)]),
-        Order::Rating => matches!(wanted[..], [(1, true)] | [(1, true), (0, false)]),
+        // By rank, or by falling score and then perhaps by rank.
+        Order::Rank => matches!(wanted[..], [(0, false), ..] | [(2, true)] | [(2, true), (0, false)]),
+        Order::Rating => matches!(wanted[..], [(1, true)]),
         Order::None => false,
     }
 }

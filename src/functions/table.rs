@@ -1,7 +1,7 @@
 //! The one virtual table behind every table-valued function.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::{CStr, CString, c_int};
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::arguments::{Call, Snapshots};
 use super::boundary::{describe, guarded};
+use super::id_columns::IdColumn;
 use super::plan::{self, RANK_BOUND};
 use crate::error::{Result, invalid};
 use crate::limits;
@@ -29,7 +30,7 @@ pub enum Order {
 
 pub struct Definition {
     pub name: &'static str,
-    /// As in CREATE TABLE.
+    /// As in CREATE TABLE. Those that hold ids have no type here, and get one from [`IdColumn`].
     pub columns: &'static [&'static str],
     /// The hidden columns, of which the first `required` must be given.
     pub arguments: &'static [&'static str],
@@ -89,6 +90,8 @@ struct Table {
     db: Connection,
     definition: &'static Definition,
     cache: Arc<Cache>,
+    /// By the number of the column.
+    ids: Vec<Option<IdColumn>>,
 }
 
 // SAFETY: the struct is `repr(C)` and starts with `sqlite3_vtab`.
@@ -106,15 +109,22 @@ unsafe impl<'table> VTab<'table> for Table {
     ) -> rusqlite::Result<(Cow<'static, CStr>, Self)> {
         let (definition, cache) = aux.cloned().ok_or(rusqlite::Error::InvalidQuery)?;
         db.config(if definition.innocuous { VTabConfig::Innocuous } else { VTabConfig::DirectOnly })?;
-        // With OR, SQLite calls the table several times and tells rows apart by the key. The arguments cannot be
-        // that key, since SQLite would then take it that they are never NULL.
-        let (columns, arguments) =
-            (definition.columns.join(", "), [definition.arguments, definition.hidden].concat().join(" HIDDEN, "));
-        let declaration =
-            format!("CREATE TABLE x({columns}, {arguments} HIDDEN, recsys_row HIDDEN PRIMARY KEY) WITHOUT ROWID");
         // SAFETY: the copy does not own the handle, and SQLite disconnects its tables before it closes that.
         let db = unsafe { Connection::from_handle(db.handle()) }?;
-        Ok((CString::new(declaration)?.into(), Self { base: ffi::sqlite3_vtab::default(), db, definition, cache }))
+        let names = [definition.columns, definition.arguments, definition.hidden].concat();
+        let ids: Vec<_> = at_boundary(|| names.iter().map(|name| IdColumn::declare(&db, name)).collect())?;
+        let typed =
+            |(name, id): (&&str, &Option<IdColumn>)| format!("{name} {}", id.map_or("", |id| id.declared.name()));
+        let typed: Vec<String> = names.iter().zip(&ids).map(typed).collect();
+        let (shown, hidden) = typed.split_at(definition.columns.len());
+        // With OR, SQLite calls the table several times and tells rows apart by the key. The arguments cannot be
+        // that key, since SQLite would then take it that they are never NULL.
+        let declaration = format!(
+            "CREATE TABLE x({}, {} HIDDEN, recsys_row HIDDEN PRIMARY KEY) WITHOUT ROWID",
+            shown.join(", "),
+            hidden.join(" HIDDEN, ")
+        );
+        Ok((CString::new(declaration)?.into(), Self { base: ffi::sqlite3_vtab::default(), db, definition, cache, ids }))
     }
 
     fn best_index(&self, info: &mut IndexInfo) -> rusqlite::Result<bool> {
@@ -133,6 +143,7 @@ unsafe impl<'table> VTab<'table> for Table {
             position: 0,
             end: None,
             at_end: true,
+            has_checked_ids: Cell::new(false),
         })
     }
 }
@@ -178,6 +189,7 @@ struct Cursor<'table> {
     position: usize,
     end: Option<usize>,
     at_end: bool,
+    has_checked_ids: Cell<bool>,
 }
 
 impl Cursor<'_> {
@@ -259,7 +271,12 @@ unsafe impl VTabCursor for Cursor<'_> {
                 }
                 Some(_) => self.key().into(),
             };
-            Ok(context.set_result(&value)?)
+            let Some(&Some(id)) = self.table.ids.get(column) else { return Ok(context.set_result(&value)?) };
+            if column < columns.len() && !self.has_checked_ids.get() && id.is_doubtful(&value) {
+                id.require_current(&self.table.db)?;
+                self.has_checked_ids.set(true);
+            }
+            Ok(context.set_result(&id.convert(value))?)
         })
     }
 

@@ -10,7 +10,7 @@ use super::catalog::{self, SECTION_IDS, Version};
 use super::journal::Journal;
 use super::pages::{self, Pages, page_id};
 use super::staging::{self, Stage};
-use super::{quoted, values};
+use super::{quoted, values, views};
 use crate::error::Result;
 use crate::model::Model;
 use crate::model::captions::Caption;
@@ -29,7 +29,8 @@ pub fn create(db: &Connection, name: &str, options: &Options, model: &Model, sta
         params![id, options.algorithm.name()],
     )?;
     write_model(db, id, model, &Resident)?;
-    set_json(db, name, "options", &options.given)
+    set_json(db, name, "options", &options.given)?;
+    views::retype(db)
 }
 
 /// Stores what has changed in a model that was opened from `pages`, unless someone else has written it since.
@@ -44,6 +45,7 @@ pub fn change(db: &Connection, model: &Model, pages: &Pages, taken: Taken) -> Re
 pub fn renew(db: &Connection, model: &Model, pages: &Pages, taken: Taken) -> Result<()> {
     require_unchanged(db, pages)?;
     let (id, mut journal) = (pages.version.id, Journal::open(pages)?);
+    let outgrows_views = views::are_outgrown(db, model, pages)?;
     // The same change to the same version gives the same token, and so the same journal.
     let token = xxh3_64_with_seed(&write_model(db, id, model, pages)?.to_le_bytes(), pages.version.token as u64) as i64;
     journal.add(pages, token, &model.sections(), taken)?;
@@ -56,7 +58,8 @@ pub fn renew(db: &Connection, model: &Model, pages: &Pages, taken: Taken) -> Res
         .into_iter()
         .filter(is_retired)
         .try_for_each(|place| delete_section(db, place.id))?;
-    seal_with(db, id, token)
+    seal_with(db, id, token)?;
+    if outgrows_views { views::retype(db) } else { Ok(()) }
 }
 
 fn require_unchanged(db: &Connection, pages: &Pages) -> Result<()> {
@@ -241,7 +244,8 @@ pub fn delete(db: &Connection, name: &str) -> Result<()> {
     let id = id_of(db, name)?;
     empty(db, id)?;
     db.execute("DELETE FROM main.recsys_catalog WHERE id = ?1", [id])?;
-    keep_a_default(db)
+    keep_a_default(db)?;
+    views::retype(db)
 }
 
 /// Copies a model's rows from an attached database, in place of any model of that name.
@@ -260,5 +264,6 @@ pub fn copy(db: &Connection, schema: &str, from: &Version) -> Result<()> {
         let section = place_section(db, id, &place.name, place.shape)?;
         db.execute(&pages, [page_id(place.id, 0), page_id(place.id, u32::MAX), page_id(section, 0)])?;
     }
-    seal(db, id)
+    seal(db, id)?;
+    views::retype(db)
 }
