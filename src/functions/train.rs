@@ -13,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::options::{Choice, Json, Options};
 use crate::sections::{Change, Resident, Sections};
 use crate::store::dataset::Reader;
-use crate::store::staging::{self, Stage};
+use crate::store::room::{self, Room};
+use crate::store::staging::{self, Run, Stage};
 use crate::store::{catalog, forget, host, save, schema};
 use crate::trainer;
 
@@ -23,6 +24,8 @@ const FEW_PAGES: usize = 1000;
 const ROUNDS: usize = 4;
 /// How long a step waits for the lock, whatever the connection's own timeout, once a training has begun to store.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// Where its room is needed, a training counts as dead after this many seconds without a step.
+const SHORT_SILENCE: u64 = 2;
 
 pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
     // Autocommit does not tell: under a statement that reads a table, commits would keep its snapshot open.
@@ -50,22 +53,38 @@ pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
     let mut draft = Draft { db: call.db, name: &name, options: &options, runner, model, moment, forgotten: Vec::new() };
     let pages: usize = draft.model.sections().iter().map(|section| section.shape().pages() as usize).sum();
     // A migration must be one step with the write that brings it about.
-    let is_staged = is_free
-        && pages > FEW_PAGES
-        && host::is_in_wal_mode(call.db)
-        && schema::format(call.db, "main")? == Some(schema::FORMAT);
+    let is_current = schema::format(call.db, "main")? == Some(schema::FORMAT);
+    let is_staged = is_free && is_current && pages > FEW_PAGES && host::is_in_wal_mode(call.db);
     let (stage, mut steps) =
         (is_staged.then(Stage::default), Steps { call, has_begun: false, free_at: Instant::now() });
+    if is_staged {
+        make_room(&draft, &mut steps)?;
+    } else if is_free && is_current && staging::has_sections(call.db)? {
+        steps.sweep()?;
+    }
     let stored = store(&mut draft, stage.as_ref(), &mut steps, summary);
     if let Some(stage) = stage.filter(|_| steps.has_begun) {
         // What cannot be cleared away now, the next training will.
-        let mut swept =
-            if stored.is_ok() { Ok(true) } else { atomic::write(call, || stage.abandon(call.db).map(|()| true)) };
-        while let Ok(true) = swept {
-            swept = steps.write(|| staging::sweep(call.db));
-        }
+        let abandoned = if stored.is_ok() { Ok(()) } else { atomic::write(call, || stage.abandon(call.db)) };
+        abandoned.and_then(|()| steps.sweep()).ok();
     }
     stored.map(|()| call.cache.release(call.db, &name))
+}
+
+/// Clears away what dead trainings have left, and fails unless the draft then fits beside the stored models.
+fn make_room(draft: &Draft, steps: &mut Steps) -> Result<()> {
+    let bytes = room::changed_bytes(&draft.model.sections())?;
+    let require_room = || Room::measure(draft.db)?.require_steps(bytes);
+    if staging::has_sections(draft.db)? {
+        steps.sweep()?;
+    }
+    // A training that was killed a moment ago still counts as alive.
+    if require_room().is_err() && staging::has_sections(draft.db)? {
+        std::thread::sleep(Duration::from_secs(SHORT_SILENCE + 1));
+        steps.write(|| staging::dismiss_the_dead(draft.db, SHORT_SILENCE as i64))?;
+        steps.sweep()?;
+    }
+    require_room()
 }
 
 fn store(draft: &mut Draft, stage: Option<&Stage>, steps: &mut Steps, summary: &Summary) -> Result<()> {
@@ -111,6 +130,8 @@ fn put_sections(draft: &mut Draft, stage: &Stage, steps: &mut Steps) -> Result<(
         let mut intact: Vec<&str> = due.iter().map(|section| section.name()).collect();
         staging::in_steps(&due, |runs| {
             steps.write(|| {
+                // Others may have used the room meanwhile.
+                Room::measure(draft.db)?.require_steps(runs.iter().map(Run::bytes).sum())?;
                 let is_outdated = are_personal && draft.misses_a_notice()?;
                 for run in runs {
                     let name = run.section.name();
@@ -135,6 +156,20 @@ struct Steps<'a> {
 }
 
 impl Steps<'_> {
+    /// Deletes the sections that nobody owns, unless the log that this makes would fill the disk.
+    fn sweep(&mut self) -> Result<()> {
+        let db = self.call.db;
+        let mut before = Room::measure(db)?;
+        while self.write(|| staging::sweep(db))? {
+            let after = Room::measure(db)?;
+            if after.log > before.log && !after.has_a_step_left() {
+                break;
+            }
+            before = after;
+        }
+        Ok(())
+    }
+
     fn write<T>(&mut self, mut writes: impl FnMut() -> Result<T>) -> Result<T> {
         std::thread::sleep(self.free_at.saturating_duration_since(Instant::now()));
         let first_try = Instant::now();

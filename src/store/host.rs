@@ -37,6 +37,11 @@ pub fn if_allowed<T>(result: rusqlite::Result<T>) -> Result<Option<T>> {
 
 /// The size of a database's file and its write-ahead log. Pages that are only in memory are in neither.
 pub fn bytes_on_disk(db: &Connection, schema: &str) -> Result<u64> {
+    Ok(file_sizes(db, schema)?.iter().sum())
+}
+
+/// The two sizes apart.
+pub fn file_sizes(db: &Connection, schema: &str) -> Result<[u64; 2]> {
     let name = CString::new(schema).map_err(|_| invalid!("a database's name cannot hold a NUL"))?;
     let file_bytes = |which| -> Result<u64> {
         let (mut file, mut bytes) = (null_mut::<ffi::sqlite3_file>(), 0);
@@ -52,7 +57,7 @@ pub fn bytes_on_disk(db: &Connection, schema: &str) -> Result<u64> {
             _ => Err(super::failure(code, "cannot read the size of the database".into())),
         }
     };
-    Ok(file_bytes(ffi::SQLITE_FCNTL_FILE_POINTER)? + file_bytes(ffi::SQLITE_FCNTL_JOURNAL_POINTER)?)
+    Ok([file_bytes(ffi::SQLITE_FCNTL_FILE_POINTER)?, file_bytes(ffi::SQLITE_FCNTL_JOURNAL_POINTER)?])
 }
 
 /// The state of the connection's transaction on its main database, as one of `SQLITE_TXN_*`.

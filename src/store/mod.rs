@@ -19,6 +19,7 @@ mod nulls;
 pub mod pages;
 pub mod parsing;
 mod prepared;
+pub mod room;
 pub mod save;
 pub mod schema;
 pub mod snapshot;

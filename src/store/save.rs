@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 use super::catalog::{self, SECTION_IDS, Version};
 use super::journal::Journal;
 use super::pages::{self, Pages, page_id};
+use super::room::{self, Room};
 use super::staging::{self, Stage};
 use super::{quoted, values, views};
 use crate::error::Result;
@@ -22,7 +23,10 @@ use crate::updater::Taken;
 pub fn create(db: &Connection, name: &str, options: &Options, model: &Model, stage: Option<&Stage>) -> Result<()> {
     let id = match stage {
         Some(stage) => stage.take_over(db, enter(db, name)?)?,
-        None => make_room(db, name)?,
+        None => {
+            require_room(db, name, room::changed_bytes(&model.sections())?)?;
+            make_room(db, name)?
+        }
     };
     db.execute(
         "UPDATE main.recsys_catalog SET algorithm = ?2, trained_at = strftime('%Y-%m-%dT%H:%M:%SZ', 'now') WHERE id = ?1",
@@ -45,6 +49,7 @@ pub fn change(db: &Connection, model: &Model, pages: &Pages, taken: Taken) -> Re
 pub fn renew(db: &Connection, model: &Model, pages: &Pages, taken: Taken) -> Result<()> {
     require_unchanged(db, pages)?;
     let (id, mut journal) = (pages.version.id, Journal::open(pages)?);
+    require_room_for_change(db, model)?;
     let outgrows_views = views::are_outgrown(db, model, pages)?;
     // The same change to the same version gives the same token, and so the same journal.
     let token = xxh3_64_with_seed(&write_model(db, id, model, pages)?.to_le_bytes(), pages.version.token as u64) as i64;
@@ -60,6 +65,40 @@ pub fn renew(db: &Connection, model: &Model, pages: &Pages, taken: Taken) -> Res
         .try_for_each(|place| delete_section(db, place.id))?;
     seal_with(db, id, token)?;
     if outgrows_views { views::retype(db) } else { Ok(()) }
+}
+
+/// Fails unless one commit can put that many bytes in the place of a model.
+fn require_room(db: &Connection, name: &str, bytes: u64) -> Result<()> {
+    Room::measure(db)?.require_commit(bytes, || {
+        let id = db.query_row("SELECT max(id) FROM main.recsys_catalog WHERE name = ?1", [name], |row| row.get(0))?;
+        bytes_of(db, "main", id)
+    })
+}
+
+/// A change of a few pages is like any write of the host's own, and is not looked into.
+fn require_room_for_change(db: &Connection, model: &Model) -> Result<()> {
+    const FEW_PAGES: usize = 100;
+    let pages = |section: &&dyn Section| match section.change() {
+        Change::Pages(pages) => pages.len(),
+        Change::Whole => section.shape().pages() as usize,
+    };
+    if model.sections().iter().map(pages).sum::<usize>() <= FEW_PAGES {
+        return Ok(());
+    }
+    let bytes = room::changed_bytes(&model.sections())?;
+    // Any of the pages may be new.
+    Room::measure(db)?.require_commit(bytes, || Ok(0))
+}
+
+/// About what a stored model takes.
+fn bytes_of(db: &Connection, schema: &str, model: Option<i64>) -> Result<u64> {
+    let schema = quoted(schema);
+    let mut lengths = db.prepare(&format!(
+        "SELECT length(data) FROM {schema}.recsys_sections s
+         JOIN {schema}.recsys_pages p ON p.id BETWEEN s.id << 32 AND (s.id << 32) + 4294967295 WHERE s.model = ?1"
+    ))?;
+    let sizes = lengths.query_map([model], |row| Ok(room::stored_bytes(row.get::<_, u32>(0)? as usize)))?;
+    Ok(sizes.sum::<rusqlite::Result<u64>>()?)
 }
 
 fn require_unchanged(db: &Connection, pages: &Pages) -> Result<()> {
@@ -204,7 +243,7 @@ pub(super) fn make_room(db: &Connection, name: &str) -> Result<i64> {
 
 /// Deletes a model's sections and pages, and with them any that a dead training or damage has left without an owner.
 fn empty(db: &Connection, model: i64) -> Result<()> {
-    staging::dismiss_the_dead(db)?;
+    staging::dismiss_the_dead(db, staging::SILENCE)?;
     db.execute(
         "DELETE FROM main.recsys_sections WHERE model = ?1 OR model < 0 AND model NOT IN (SELECT id FROM main.recsys_staging)",
         [model],
@@ -250,6 +289,7 @@ pub fn delete(db: &Connection, name: &str) -> Result<()> {
 
 /// Copies a model's rows from an attached database, in place of any model of that name.
 pub fn copy(db: &Connection, schema: &str, from: &Version) -> Result<()> {
+    require_room(db, &from.name, bytes_of(db, schema, Some(from.id))?)?;
     let (places, id, schema) =
         (catalog::verified_places(db, schema, from)?, make_room(db, &from.name)?, quoted(schema));
     let columns = "algorithm, options, summary, trained_at";

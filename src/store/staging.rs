@@ -7,22 +7,27 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::catalog::{self, Place};
 use super::pages::page_id;
+use super::room::stored_bytes;
 use super::save::{self, PageWriter};
 use crate::error::Result;
 use crate::model::Model;
 use crate::sections::{Change, Resident, Section, Sections, stored_name};
 
 /// What one commit writes or deletes. It takes some tens of milliseconds.
-const STEP_BYTES: usize = 2 << 20;
-/// What a page costs beside its data, in its row and in the index.
-const PAGE_OVERHEAD: usize = 200;
+pub(super) const STEP_BYTES: u64 = 2 << 20;
 /// A training that has been silent for this many seconds counts as dead. If it is not, it stores its pages again.
-const SILENCE: i64 = 60;
+pub const SILENCE: i64 = 60;
 
 /// Some pages of one section, in order and with their numbers.
 pub struct Run<'a> {
     pub section: &'a dyn Section,
     pages: Vec<(u32, Vec<u8>)>,
+}
+
+impl Run<'_> {
+    pub fn bytes(&self) -> u64 {
+        self.pages.iter().map(|(_, data)| stored_bytes(data.len())).sum()
+    }
 }
 
 /// Gives `step` all changed pages of these sections, about as many at a time as one commit should write.
@@ -36,7 +41,7 @@ pub fn in_steps(sections: &[&dyn Section], mut step: impl FnMut(&[Run]) -> Resul
                 step(&std::mem::take(&mut runs))?;
                 bytes = 0;
             }
-            bytes += data.len() + PAGE_OVERHEAD;
+            bytes += stored_bytes(data.len());
             pages.push((page, data.to_vec()));
             Ok(())
         })?;
@@ -135,14 +140,20 @@ impl Stage {
     }
 }
 
-pub(super) fn dismiss_the_dead(db: &Connection) -> Result<()> {
+/// Whether there are any sections of no model.
+pub fn has_sections(db: &Connection) -> Result<bool> {
+    Ok(db.prepare("SELECT 1 FROM main.recsys_sections WHERE model < 0")?.exists([])?)
+}
+
+/// Takes the trainings that have been silent for more than that many seconds for dead.
+pub fn dismiss_the_dead(db: &Connection, silence: i64) -> Result<()> {
     let dismiss = "DELETE FROM main.recsys_staging WHERE abs(strftime('%s', 'now') - heartbeat) > ?1 OR id >= 0";
-    Ok(db.execute(dismiss, [SILENCE]).map(drop)?)
+    Ok(db.execute(dismiss, [silence]).map(drop)?)
 }
 
 /// Deletes about `STEP_BYTES` of the sections that nobody owns. False if there were none.
 pub fn sweep(db: &Connection) -> Result<bool> {
-    dismiss_the_dead(db)?;
+    dismiss_the_dead(db, SILENCE)?;
     let next =
         "SELECT id FROM main.recsys_sections WHERE model < 0 AND model NOT IN (SELECT id FROM main.recsys_staging)";
     let (mut sizes, mut left) = (
@@ -153,7 +164,7 @@ pub fn sweep(db: &Connection) -> Result<bool> {
         let (first, mut last) = (page_id(section, 0), None);
         let mut pages = sizes.query([first, page_id(section, u32::MAX)])?;
         while let Some(page) = pages.next()?.filter(|_| last.is_none()) {
-            left = left.saturating_sub(page.get::<_, u32>(1)? as usize + PAGE_OVERHEAD);
+            left = left.saturating_sub(stored_bytes(page.get::<_, u32>(1)? as usize));
             last = (left == 0).then(|| page.get(0)).transpose()?;
         }
         drop(pages);

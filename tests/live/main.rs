@@ -8,6 +8,7 @@ mod trials;
 
 mod appended;
 mod approximate;
+mod disk;
 mod lists;
 mod overtaking;
 mod series;

@@ -15,17 +15,17 @@ use crate::trials;
 const STAGED: &str = "FROM recsys_pages WHERE id >> 32 IN (SELECT id FROM recsys_sections WHERE model < 0)";
 
 /// Wide vectors make several steps of a model that is quickly trained.
-fn retraining() -> String {
+pub fn retraining() -> String {
     site::training(json!({"dimensions": 600, "epochs": 1, "signals": ["vectors"]}))
 }
 
-fn width(db: &Connection) -> u32 {
+pub fn width(db: &Connection) -> u32 {
     let widths = column(db, "SELECT DISTINCT length(vector) / 4 FROM recsys_item_vectors");
     assert_eq!((widths.len(), one::<String>(db, "SELECT recsys_check()")), (1, "ok".into()));
     widths[0]
 }
 
-fn assert_nothing_staged(db: &Connection) {
+pub fn assert_nothing_staged(db: &Connection) {
     let left = format!("SELECT (SELECT count(*) {STAGED}) + (SELECT count(*) FROM recsys_staging)");
     assert_eq!(one::<u32>(db, &left), 0);
 }
