@@ -3,6 +3,7 @@
 WITH trials AS (
   SELECT options ->> 'algorithm' AS features, options ->> 'dimensions' AS dimensions, round(value, 4) AS rmse
   FROM recsys_evaluate('{
+    "model": null, "split": "per_user",
     "signals": ["vectors"], "measures": ["rmse"], "max_vocabulary": 1500,
     "sweep": {"algorithm": ["rnn", "lda", "lda_pca", "lsa", "pca"], "dimensions": [2, 5, 20, 50, 100]}}')
   WHERE system = 'vectors'

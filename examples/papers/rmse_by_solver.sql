@@ -4,7 +4,7 @@
 
 WITH common(options) AS (
   VALUES ('{"algorithm": "rnn", "dimensions": 20, "max_vocabulary": 1500, "threads": 1,
-            "signals": ["vectors"], "measures": ["rmse"]}')
+            "signals": ["vectors"], "measures": ["rmse"], "model": null, "split": "per_user"}')
 ), fits(options) AS (
   VALUES ('{"solver": "gradient", "sweep": {"iterations": [1, 2, 3, 5, 10, 20, 100]}}'),
          ('{"solver": "normal", "sweep": {"refine": [0, 1, 5]}}')

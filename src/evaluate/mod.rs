@@ -15,6 +15,7 @@ pub mod sweep;
 
 pub use self::estimate::Estimate;
 pub use self::exam::Exam;
+use crate::data::events::Events;
 use crate::options::Choice;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
@@ -54,9 +55,16 @@ impl Measure {
         matches!(self, Self::Similar | Self::Labels)
     }
 
-    /// Such a measure is taken unasked only from an events input or a time split.
-    pub fn is_of_shops(self) -> bool {
-        matches!(self, Self::Reorder | Self::Basket | Self::Audience)
+    /// Whether the rows that this measure is taken on are there but have no times, so that no cut can hold them out.
+    pub fn is_untimed(self, events: &Events) -> bool {
+        let (ratings, clicks) = (events.ratings.values(), events.sessions.values());
+        match self {
+            Self::Rmse => !ratings.is_empty() && ratings.iter().all(|rating| rating.at.is_nan()),
+            Self::NextHit => {
+                !clicks.is_empty() && events.actions.is_empty() && clicks.iter().all(|click| click.at.is_nan())
+            }
+            _ => false,
+        }
     }
 }
 

@@ -22,9 +22,15 @@ impl Choice for SplitBy {
     }
 }
 
+/// The stored options that the given ones are laid over.
+pub enum Start {
+    DefaultModel,
+    Model(String),
+    Nothing,
+}
+
 pub struct Request {
-    /// The stored model whose options the others are laid over.
-    pub model: Option<String>,
+    pub start: Start,
     /// `None` for all that the data allows.
     pub measures: Option<Vec<Measure>>,
     pub split: Option<SplitBy>,
@@ -45,14 +51,15 @@ impl Request {
             return Err(invalid!("the split \"per_user\" has no \"horizon\"; leave out one of the two"));
         }
         given.retain(|name, _| !["measures", "split", "horizon"].contains(&name.as_str()));
-        let mut take = |name: &str| given.shift_remove(name).filter(|value| !value.is_null());
-        let model = take("model").map(|name| match name {
-            Value::String(name) => Ok(name),
-            other => Err(wrong("model", "a stored model's name", &other)),
-        });
-        let sweep = take("sweep").map(sweep);
+        let start = match given.shift_remove("model") {
+            None => Start::DefaultModel,
+            Some(Value::String(name)) => Start::Model(name),
+            Some(Value::Null) => Start::Nothing,
+            Some(other) => return Err(wrong("model", "a stored model's name, or null for none", &other)),
+        };
+        let sweep = given.shift_remove("sweep").filter(|value| !value.is_null()).map(sweep);
         Ok(Self {
-            model: model.transpose()?,
+            start,
             measures,
             split: split.or(horizon.map(|_| SplitBy::Time)),
             horizon,

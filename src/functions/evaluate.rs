@@ -9,7 +9,7 @@ use super::table::Rows;
 use crate::data::Dataset;
 use crate::error::{Result, invalid};
 use crate::evaluate::replay::Replay;
-use crate::evaluate::sweep::{Request, SplitBy, sharing_a_training};
+use crate::evaluate::sweep::{Request, SplitBy, Start, sharing_a_training};
 use crate::evaluate::{Estimate, Exam, Figure, Measure, leaks, split};
 use crate::events::conventions::Conventions;
 use crate::options::{Choice, Inputs, Json, Options};
@@ -32,8 +32,13 @@ struct Outcome {
 
 pub fn evaluate(call: &Call) -> Result<Box<dyn Rows>> {
     let request = Request::new(call.options(0)?.unwrap_or_default())?;
-    let stored = |name: &str| catalog::json(call.db, &catalog::require(call.db, "main", Some(name))?.name, "options");
-    let trials = request.trials(request.model.as_deref().map_or(Ok(Json::new()), stored)?)?;
+    let model = match &request.start {
+        Start::DefaultModel => catalog::find(call.db, "main", None)?,
+        Start::Model(name) => Some(catalog::require(call.db, "main", Some(name))?),
+        Start::Nothing => None,
+    };
+    let trials =
+        request.trials(model.map_or(Ok(Json::new()), |model| catalog::json(call.db, &model.name, "options"))?)?;
     let mut outcomes = vec![Outcome::default(); trials.len()];
     for group in sharing_a_training(&trials) {
         let alike: Vec<Options> = group.iter().map(|&trial| trials[trial].clone()).collect();
@@ -44,8 +49,8 @@ pub fn evaluate(call: &Call) -> Result<Box<dyn Rows>> {
         if figures.is_empty() {
             return Err(invalid!(
                 "there is too little to measure: rmse needs ratings, ndcg users with several events, next_hit sessions, \
-                 and similar and labels need labelled items; add some, or choose other \"measures\". To measure on a \
-                 model's own tables, pass {{\"model\": \"default\"}}"
+                 and similar and labels need labelled items; add some, or choose other \"measures\". A split by time also \
+                 needs users who come back; without them, pass {{\"split\": \"per_user\"}}"
             ));
         }
         given.shift_remove("progress");
@@ -70,11 +75,8 @@ fn measure(db: &Connection, request: &Request, trials: &[Options]) -> Result<Vec
     let data = reader.dataset(options, &mut runner)?;
     let (has_clock, data) =
         runner.compute(move |job| Ok((Conventions::have_clock(&data.events, data.users.len(), job)?, data)))?;
-    let has_events = !data.events.actions.is_empty();
-    let events_have_times = has_clock && data.events.actions.iter().any(|action| !action.at.is_nan());
-    let by_time = request.split.map_or(events_have_times, |split| split == SplitBy::Time);
-    let usual = Measure::ALL.iter().copied().filter(|measure| has_events || by_time || !measure.is_of_shops());
-    let mut wanted = request.measures.clone().unwrap_or_else(|| usual.collect());
+    let by_time = request.split.map_or(has_clock, |split| split == SplitBy::Time);
+    let mut wanted = request.measures.clone().unwrap_or_else(|| Measure::ALL.into());
     let labels = if wanted.iter().any(|measure| measure.needs_labels()) {
         reader.labels(&data.items)?.by_item
     } else {
@@ -89,6 +91,13 @@ fn measure(db: &Connection, request: &Request, trials: &[Options]) -> Result<Vec
         let of_labels: Vec<Measure> = wanted.extract_if(.., |measure| measure.needs_labels()).collect();
         let exam = Exam::new(trials, &of_labels, [&data.items, &data.users], labels.clone());
         exams.push(per_user(Dataset { attributes, ..data.clone() }, options, exam, &mut runner)?);
+    }
+    let untimed: Vec<Measure> = wanted
+        .extract_if(.., |measure| by_time && request.split.is_none() && measure.is_untimed(&data.events))
+        .collect();
+    if !untimed.is_empty() {
+        let exam = Exam::new(trials, &untimed, [&data.items, &data.users], Default::default());
+        exams.push(per_user(data.clone(), options, exam, &mut runner)?);
     }
     let exam = Exam::new(trials, &wanted, [&data.items, &data.users], labels);
     exams.push(match by_time {

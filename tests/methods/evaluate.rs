@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde_json::{Value, json};
 
-use crate::common::{column, empty, fails, load, one, try_column};
+use crate::common::{column, empty, fails, load, one, summary, try_column};
 use crate::{sample, train};
 
 /// Values by `"system measure"`, with a quick algorithm on one thread unless the options say otherwise.
@@ -27,12 +27,14 @@ fn every_measure_has_the_model_its_vectors_and_a_baseline_that_the_model_beats()
     let beaten = [
         ("ndcg", "popularity"),
         ("next_hit", "popularity"),
+        ("reorder_ndcg", "popularity"),
+        ("basket_ndcg", "popularity"),
+        ("audience_ndcg", "popularity"),
         ("coverage", "popularity"),
         ("similar", "chance"),
         ("labels", "majority"),
     ];
     for system in ["recsys", "vectors"] {
-        assert!(found[&format!("{system} rmse")] < found["biases rmse"].min(found["mean rmse"]), "{found:?}");
         for (measure, baseline) in beaten {
             assert!(
                 found[&format!("{system} {measure}")] > found[&format!("{baseline} {measure}")],
@@ -40,7 +42,36 @@ fn every_measure_has_the_model_its_vectors_and_a_baseline_that_the_model_beats()
             );
         }
     }
-    assert!(found["click_counts next_hit"] > found["popularity next_hit"] && found.len() == 20, "{found:?}");
+    assert!(found["click_counts next_hit"] > found["popularity next_hit"] && found.len() == 37, "{found:?}");
+    // So few ratings come before the first cut that the vectors alone are level with the mean.
+    assert!(found["recsys rmse"] < found["biases rmse"].min(found["mean rmse"]), "{found:?}");
+    let per_user = evaluate(&sample(), json!({"measures": ["rmse"], "split": "per_user"}));
+    assert!(per_user["vectors rmse"] < per_user["biases rmse"].min(per_user["mean rmse"]), "{per_user:?}");
+}
+
+#[test]
+fn ratings_and_sessions_that_have_times_are_split_by_time() {
+    let db = sample();
+    for absent in ["ratings", "sessions"] {
+        let by = |split: Value| evaluate(&db, json!({absent: "no_rows", "split": split}));
+        db.execute_batch(&format!(
+            "DROP VIEW IF EXISTS no_rows; CREATE VIEW no_rows AS SELECT * FROM recsys_{absent} WHERE 0"
+        ))
+        .unwrap();
+        assert_eq!(by(Value::Null), by("time".into()));
+        assert_ne!(by(Value::Null), by("per_user".into()));
+    }
+}
+
+#[test]
+fn an_input_without_times_is_still_measured_beside_one_that_has_them() {
+    for (untimed, measure) in [("ratings", "rmse"), ("sessions", "next_hit")] {
+        let db = sample();
+        db.execute(&format!("UPDATE recsys_{untimed} SET at = NULL"), []).unwrap();
+        let (found, figure) = (evaluate(&db, json!({})), format!("recsys {measure}"));
+        assert!(found.contains_key("trending ndcg"), "{found:?}");
+        assert_eq!(found[&figure], evaluate(&db, json!({"split": "per_user"}))[&figure]);
+    }
 }
 
 #[test]
@@ -67,7 +98,7 @@ fn with_a_surprise_at_the_end(at: &str) -> Connection {
 
 #[test]
 fn the_latest_ratings_are_held_out_and_never_reach_training() {
-    let options = json!({"algorithm": "hdv", "measures": ["rmse"]});
+    let options = json!({"algorithm": "hdv", "measures": ["rmse"], "split": "per_user"});
     let timed = evaluate(
         &with_a_surprise_at_the_end("iif(n % 10 = 4, '2024-06-01', '2024-01-0' || (1 + n % 9))"),
         options.clone(),
@@ -129,12 +160,17 @@ fn a_sweep_gives_each_combination_in_order_the_figures_that_it_has_alone() {
 fn a_stored_models_options_are_the_start() {
     let db = sample();
     train(&db, json!({"algorithm": "pca", "dimensions": 4, "sessions": null}));
-    let rows = r#"FROM recsys_evaluate('{"model": "default", "dimensions": 6}')"#;
-    let options: Value = serde_json::from_str(&one::<String>(&db, &format!("SELECT options {rows}"))).unwrap();
-    assert_eq!(options, json!({"algorithm": "pca", "dimensions": 6, "sessions": null, "threads": 1}));
+    one::<String>(&db, r#"SELECT recsys_train('other', '{"algorithm": "lsa", "seed": 2}')"#);
+    for (given, used) in [
+        (json!({"dimensions": 6}), json!({"algorithm": "pca", "dimensions": 6, "sessions": null, "threads": 1})),
+        (json!({"model": "other"}), json!({"algorithm": "lsa", "seed": 2})),
+        (json!({"model": null, "algorithm": "lsa"}), json!({"algorithm": "lsa"})),
+    ] {
+        assert_eq!(summary(&db, &format!("SELECT options FROM recsys_evaluate('{given}')")), used);
+    }
     assert_eq!(
-        column::<String>(&db, &format!("SELECT DISTINCT measure {rows}")),
-        ["rmse", "ndcg", "coverage", "similar", "labels"]
+        column::<String>(&db, "SELECT DISTINCT measure FROM recsys_evaluate()"),
+        ["rmse", "ndcg", "audience_ndcg", "coverage", "similar", "labels"]
     );
 }
 

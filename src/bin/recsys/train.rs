@@ -54,6 +54,8 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
 pub fn measure(db: &Connection, mut options: Map<String, Value>) -> Result<(Table, Option<String>)> {
     let spinner = progress::spinner("Training on part of the data and measuring on the rest");
     options.insert("progress".into(), false.into());
+    // These are all the options, so the default model's must not show through.
+    options.entry("model").or_insert(Value::Null);
     let mut statement = db.prepare("SELECT *, value_low, value_high, split_warning FROM recsys_evaluate(?1)")?;
     let mut table = Table::query(&mut statement, [Value::from(options).to_string()])?;
     drop((spinner, table.columns.pop()));
