@@ -4,8 +4,8 @@ use hashbrown::HashSet;
 use rand::seq::IndexedRandom;
 
 use super::measures::TOP;
-use super::questions::{Query, Round};
 use super::split::Split;
+use super::test_cases::{Query, Round};
 use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::events::log::{self, Event, Log};
@@ -39,9 +39,9 @@ impl Averages {
         let kept = RatingMatrix::new(kept.rating_rows(), items);
         let judge = |shrinkage: Shrinkage| {
             let tried = job.check().map(|()| fit(&kept, shrinkage))?;
-            let misses =
+            let errors =
                 held.ratings.pairs().map(|(user, rating)| tried.predict(user, rating.item) - f64::from(rating.value));
-            Ok((misses.map(|miss| miss * miss).sum(), shrinkage))
+            Ok((errors.map(|error| error * error).sum(), shrinkage))
         };
         let judged: Vec<(f64, Shrinkage)> = Shrinkage::choices().map(judge).collect::<Result<_>>()?;
         let best = judged.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(Shrinkage::USUAL, |best| best.1);
@@ -68,7 +68,7 @@ impl<'a> Popularity<'a> {
         Self::new(round, &Vec::from_iter(activity.counts.iter().map(|counts| counts.liked)), &Vec::from_iter(users))
     }
 
-    /// Each visit counts, by the half-life that best foretells the log.
+    /// Each visit counts, and decays with the log's half-life.
     pub fn lately(round: &'a Round) -> Option<Self> {
         let (known, pace) = (&round.known, round.known.pace?);
         let (mut items, mut users) = (vec![0.0; known.items], vec![0.0; known.timelines.len()]);

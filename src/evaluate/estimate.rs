@@ -1,4 +1,4 @@
-//! A mean, and how far chance may have moved it.
+//! A mean with its 95% confidence interval.
 
 use std::collections::BTreeMap;
 

@@ -3,15 +3,15 @@
 /// The length of every list that is scored.
 pub const TOP: usize = 10;
 
-/// `wanted` is in order.
-pub fn ndcg(list: &[u32], wanted: &[u32]) -> f64 {
+/// `relevant` must be sorted.
+pub fn ndcg(list: &[u32], relevant: &[u32]) -> f64 {
     let gain = |place: usize| (place as f64 + 2.0).log2().recip();
     let found =
-        list.iter().enumerate().filter(|(_, item)| wanted.binary_search(item).is_ok()).map(|(place, _)| gain(place));
-    found.fold(0.0, |sum, gain| sum + gain) / (0..wanted.len().min(TOP)).map(gain).sum::<f64>()
+        list.iter().enumerate().filter(|(_, item)| relevant.binary_search(item).is_ok()).map(|(place, _)| gain(place));
+    found.fold(0.0, |sum, gain| sum + gain) / (0..relevant.len().min(TOP)).map(gain).sum::<f64>()
 }
 
-/// Of two sets, each in order.
+/// Both sets must be sorted.
 pub fn jaccard(a: &[u32], b: &[u32]) -> f64 {
     let shared = a.iter().filter(|label| b.binary_search(label).is_ok()).count();
     shared as f64 / (a.len() + b.len() - shared) as f64

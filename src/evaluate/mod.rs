@@ -1,21 +1,21 @@
 //! Quality on held-out data: of a model, of its vectors alone, and of plain baselines.
 //!
-//! `split` or `replay` parts the events. Each parting is a round of the `exam`: it has `questions`, which the model
-//! and the `baselines` answer.
+//! `replay` holds events out by time, and `split` by user. Held-out events become `test_cases`, on which an
+//! `evaluation` scores the model and the `baselines`.
 
 mod baselines;
 mod estimate;
-mod exam;
+mod evaluation;
 pub mod leaks;
 mod measures;
-mod questions;
 pub mod replay;
 pub mod split;
 pub mod sweep;
+mod test_cases;
 
 pub use self::estimate::Estimate;
-pub use self::exam::Exam;
-use crate::data::events::Events;
+pub use self::evaluation::Evaluation;
+use crate::events::rows::Events;
 use crate::options::Choice;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]

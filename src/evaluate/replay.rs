@@ -1,8 +1,7 @@
 //! The time split: a model is trained at a first cut, updated at each later one, and asked what comes next.
 
-use super::Exam;
-use super::questions::Round;
-use super::split::MOST_QUESTIONS;
+use super::Evaluation;
+use super::test_cases::{MOST_CASES, Round};
 use crate::data::{Dataset, Past};
 use crate::error::{Result, invalid};
 use crate::events::clock::Clock;
@@ -17,7 +16,7 @@ use crate::trainer::rankers::folds;
 
 /// Cuts fall in the latest events, one in this many of all.
 const LATEST_ONE_IN: usize = 5;
-/// Each cut reads the log once. These bound the events that all read, and the number of cuts.
+/// Each cut reads the whole log, so a long one gets fewer cuts. `CUTS` holds the fewest and the most.
 const EVENT_BUDGET: usize = 5_000_000;
 const CUTS: [usize; 2] = [3, 50];
 
@@ -50,7 +49,7 @@ impl Replay {
         let horizon = horizon.unwrap_or(
             clock.in_log_units(folds::horizon(clock.half_life)).min(span / CUTS[0] as f64).max((last - first) * 1e-6),
         );
-        // Cuts go by the events and not by the clock, which puts few of them in the night.
+        // Cuts are evenly spaced in events and not in time, so few of them fall in quiet hours.
         let count = ((span / horizon) as usize).min(EVENT_BUDGET / times.len()).clamp(CUTS[0], CUTS[1]);
         let mut cuts: Vec<f64> =
             (0..count).map(|at| latest[at * latest.len() / count]).filter(|&cut| cut < last).collect();
@@ -82,13 +81,13 @@ impl Replay {
     }
 
     /// Whether there is anything to measure.
-    pub fn can_ask(&self, exam: &Exam) -> bool {
-        (0..self.cuts.len()).any(|cut| exam.can_ask(&self.round(cut)))
+    pub fn has_cases(&self, evaluation: &Evaluation) -> bool {
+        (0..self.cuts.len()).any(|cut| evaluation.has_cases(&self.round(cut)))
     }
 
-    /// Examines a model that has read just the past of that cut.
-    pub fn examine(&self, cut: usize, exam: &mut Exam, model: &mut Model, job: &Job) -> Result<()> {
-        exam.sit(&self.round(cut), cut + 1 == self.cuts.len(), model, job)
+    /// The model must have read only the past of that cut.
+    pub fn evaluate(&self, cut: usize, evaluation: &mut Evaluation, model: &mut Model, job: &Job) -> Result<()> {
+        evaluation.evaluate(&self.round(cut), cut + 1 == self.cuts.len(), model, job)
     }
 
     fn round(&self, at: usize) -> Round {
@@ -111,7 +110,7 @@ impl Replay {
             held_ratings: self.ratings.pairs().filter(|(_, rating)| is_held(rating)).collect(),
             is_listed,
             is_in_time: true,
-            quota: MOST_QUESTIONS.div_ceil(self.cuts.len()),
+            quota: MOST_CASES.div_ceil(self.cuts.len()),
             seed: mix(self.seed).wrapping_add(at as u64),
         }
     }

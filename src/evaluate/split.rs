@@ -1,10 +1,10 @@
-//! The per-user split: the end of each person's events is held out, whatever the others did by then.
+//! The per-user split, for data without times: a tenth of each person's events is held out.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::Exam;
-use super::questions::Round;
+use super::Evaluation;
+use super::test_cases::{MOST_CASES, Round};
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::events::actors::Actors;
@@ -16,11 +16,9 @@ use crate::options::Options;
 use crate::trainer;
 
 const HELD_ONE_IN: usize = 10;
-/// For each ranking measure. This many put its standard error below 0.01.
-pub(super) const MOST_QUESTIONS: usize = 3000;
 
-/// Trains on the events that are kept, and examines the model on the others, if they ask anything.
-pub fn examine(mut data: Dataset, options: &Options, exam: &mut Exam, job: &Job) -> Result<()> {
+/// Trains on the events that are kept, and evaluates the model on the others, if they make any test case.
+pub fn evaluate(mut data: Dataset, options: &Options, evaluation: &mut Evaluation, job: &Job) -> Result<()> {
     job.begin("holding out events")?;
     let Split { kept, held } = Split::new(&data.events, options.seed);
     let items = data.items.len();
@@ -34,20 +32,14 @@ pub fn examine(mut data: Dataset, options: &Options, exam: &mut Exam, job: &Job)
         held_ratings: held.ratings.pairs().collect(),
         is_listed: (0..items).map(|item| item < data.listed).collect(),
         is_in_time: false,
-        quota: MOST_QUESTIONS,
+        quota: MOST_CASES,
         seed: options.seed,
     };
-    if !exam.can_ask(&round) {
+    if !evaluation.has_cases(&round) {
         return Ok(());
     }
     data.events = kept;
-    exam.sit(&round, true, &mut trainer::train(data, options, job)?.0, job)
-}
-
-pub(super) fn sample<T>(mut all: Vec<T>, random: &mut Random) -> Vec<T> {
-    all.shuffle(random);
-    all.truncate(MOST_QUESTIONS);
-    all
+    evaluation.evaluate(&round, true, &mut trainer::train(data, options, job)?.0, job)
 }
 
 pub(super) struct Split {
@@ -96,8 +88,8 @@ fn held_actions(actions: &[Action], random: &mut Random) -> Vec<bool> {
     is_held
 }
 
-/// A tenth of what one user did at these times: the latest, if the times tell them apart. It is rounded up or down
-/// by chance, so that users with few events are tested as often as they occur.
+/// Picks a tenth of one user's events: the latest, or random ones if the times are equal. The count is rounded up or
+/// down at random, so that users with few events are tested as often as they occur.
 fn held_tenth(times: &[f64], random: &mut Random) -> Vec<bool> {
     let count = (times.len() + random.random_range(0..HELD_ONE_IN)) / HELD_ONE_IN;
     let mut is_held: Vec<bool> = (0..times.len()).map(|at| at + count >= times.len()).collect();

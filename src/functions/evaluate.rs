@@ -9,8 +9,8 @@ use super::table::Rows;
 use crate::data::Dataset;
 use crate::error::{Result, invalid};
 use crate::evaluate::replay::Replay;
-use crate::evaluate::sweep::{Request, SplitBy, Start, sharing_a_training};
-use crate::evaluate::{Estimate, Exam, Figure, Measure, leaks, split};
+use crate::evaluate::sweep::{Plan, SplitBy, Start, sharing_a_training};
+use crate::evaluate::{Estimate, Evaluation, Figure, Measure, leaks, split};
 use crate::events::conventions::Conventions;
 use crate::options::{Choice, Inputs, Json, Options};
 use crate::sections::Resident;
@@ -31,18 +31,17 @@ struct Outcome {
 }
 
 pub fn evaluate(call: &Call) -> Result<Box<dyn Rows>> {
-    let request = Request::new(call.options(0)?.unwrap_or_default())?;
-    let model = match &request.start {
+    let plan = Plan::new(call.options(0)?.unwrap_or_default())?;
+    let model = match &plan.start {
         Start::DefaultModel => catalog::find(call.db, "main", None)?,
         Start::Model(name) => Some(catalog::require(call.db, "main", Some(name))?),
         Start::Nothing => None,
     };
-    let trials =
-        request.trials(model.map_or(Ok(Json::new()), |model| catalog::json(call.db, &model.name, "options"))?)?;
+    let trials = plan.trials(model.map_or(Ok(Json::new()), |model| catalog::json(call.db, &model.name, "options"))?)?;
     let mut outcomes = vec![Outcome::default(); trials.len()];
     for group in sharing_a_training(&trials) {
         let alike: Vec<Options> = group.iter().map(|&trial| trials[trial].clone()).collect();
-        group.into_iter().zip(measure(call.db, &request, &alike)?).for_each(|(trial, found)| outcomes[trial] = found);
+        group.into_iter().zip(measure(call.db, &plan, &alike)?).for_each(|(trial, found)| outcomes[trial] = found);
     }
     let mut rows: Vec<Vec<Value>> = Vec::new();
     for (Options { mut given, .. }, Outcome { mut figures, warning }) in trials.into_iter().zip(outcomes) {
@@ -69,14 +68,14 @@ pub fn evaluate(call: &Call) -> Result<Box<dyn Rows>> {
 }
 
 /// The `trials` share one training.
-fn measure(db: &Connection, request: &Request, trials: &[Options]) -> Result<Vec<Outcome>> {
+fn measure(db: &Connection, plan: &Plan, trials: &[Options]) -> Result<Vec<Outcome>> {
     let (options, inputs) = (&trials[0], without_absent_defaults(db, &trials[0])?);
     let (mut runner, mut reader) = (Runner::new(db, options)?, Reader::new(db, &inputs)?);
     let data = reader.dataset(options, &mut runner)?;
     let (has_clock, data) =
         runner.compute(move |job| Ok((Conventions::have_clock(&data.events, data.users.len(), job)?, data)))?;
-    let by_time = request.split.map_or(has_clock, |split| split == SplitBy::Time);
-    let mut wanted = request.measures.clone().unwrap_or_else(|| Measure::ALL.into());
+    let by_time = plan.split.map_or(has_clock, |split| split == SplitBy::Time);
+    let mut wanted = plan.measures.clone().unwrap_or_else(|| Measure::ALL.into());
     let labels = if wanted.iter().any(|measure| measure.needs_labels()) {
         reader.labels(&data.items)?.by_item
     } else {
@@ -85,38 +84,36 @@ fn measure(db: &Connection, request: &Request, trials: &[Options]) -> Result<Vec
     // A replay reads the tables again and again, and this keeps them as they are meanwhile.
     let _reading = by_time.then_some(reader);
 
-    let mut exams = Vec::new();
+    let mut evaluations = Vec::new();
+    let begin = |measures: &[Measure]| Evaluation::new(trials, measures, &data, labels.clone());
     let mut attributes = data.attributes.clone();
     if leaks::remove(&mut attributes, &labels) {
         let of_labels: Vec<Measure> = wanted.extract_if(.., |measure| measure.needs_labels()).collect();
-        let exam = Exam::new(trials, &of_labels, [&data.items, &data.users], labels.clone());
-        exams.push(per_user(Dataset { attributes, ..data.clone() }, options, exam, &mut runner)?);
+        evaluations.push(per_user(Dataset { attributes, ..data.clone() }, options, begin(&of_labels), &mut runner)?);
     }
-    let untimed: Vec<Measure> = wanted
-        .extract_if(.., |measure| by_time && request.split.is_none() && measure.is_untimed(&data.events))
-        .collect();
+    let untimed: Vec<Measure> =
+        wanted.extract_if(.., |measure| by_time && plan.split.is_none() && measure.is_untimed(&data.events)).collect();
     if !untimed.is_empty() {
-        let exam = Exam::new(trials, &untimed, [&data.items, &data.users], Default::default());
-        exams.push(per_user(data.clone(), options, exam, &mut runner)?);
+        evaluations.push(per_user(data.clone(), options, begin(&untimed), &mut runner)?);
     }
-    let exam = Exam::new(trials, &wanted, [&data.items, &data.users], labels);
-    exams.push(match by_time {
-        true => replay(db, &inputs, (data, request.horizon), options, exam, &mut runner)?,
-        false => per_user(data, options, exam, &mut runner)?,
+    let evaluation = begin(&wanted);
+    evaluations.push(match by_time {
+        true => replay(db, &inputs, (data, plan.horizon), options, evaluation, &mut runner)?,
+        false => per_user(data, options, evaluation, &mut runner)?,
     });
     let mut outcomes = vec![
         Outcome { warning: (has_clock && !by_time).then_some(SEES_THE_FUTURE), figures: Vec::new() };
         trials.len()
     ];
-    for exam in exams {
-        outcomes.iter_mut().zip(exam.figures()).for_each(|(outcome, figures)| outcome.figures.extend(figures));
+    for evaluation in evaluations {
+        outcomes.iter_mut().zip(evaluation.figures()).for_each(|(outcome, figures)| outcome.figures.extend(figures));
     }
     Ok(outcomes)
 }
 
-fn per_user(data: Dataset, options: &Options, mut exam: Exam, runner: &mut Runner) -> Result<Exam> {
+fn per_user(data: Dataset, options: &Options, mut evaluation: Evaluation, runner: &mut Runner) -> Result<Evaluation> {
     let options = options.clone();
-    runner.compute(move |job| split::examine(data, &options, &mut exam, job).map(|()| exam))
+    runner.compute(move |job| split::evaluate(data, &options, &mut evaluation, job).map(|()| evaluation))
 }
 
 /// Trains and updates as a site does, from tables in which nothing after the cut can be seen.
@@ -125,15 +122,15 @@ fn replay(
     inputs: &Inputs,
     (data, horizon): (Dataset, Option<f64>),
     options: &Options,
-    exam: Exam,
+    evaluation: Evaluation,
     runner: &mut Runner,
-) -> Result<Exam> {
+) -> Result<Evaluation> {
     let theirs = options.clone();
-    let (can_ask, mut replay, mut exam) = runner.compute(move |job| {
-        Replay::new(data, &theirs, horizon, job).map(|replay| (replay.can_ask(&exam), replay, exam))
+    let (has_cases, mut replay, mut evaluation) = runner.compute(move |job| {
+        Replay::new(data, &theirs, horizon, job).map(|replay| (replay.has_cases(&evaluation), replay, evaluation))
     })?;
-    if !can_ask {
-        return Ok(exam);
+    if !has_cases {
+        return Ok(evaluation);
     }
     let (data, theirs) =
         (Reader::new(db, inputs)?.limited_to(replay.past(0)).dataset(options, runner)?, options.clone());
@@ -142,14 +139,14 @@ fn replay(
         let mut read =
             || Reader::new(db, inputs)?.limited_to(replay.past(cut)).changes(&model, &Resident, &Scope::ALL, runner);
         let (changes, theirs) = ((cut > 0).then(&mut read).transpose()?, options.clone());
-        (model, replay, exam) = runner.compute(move |job| {
+        (model, replay, evaluation) = runner.compute(move |job| {
             changes
                 .map(|changes| Updater::new(&mut model, &Resident, &theirs, job).update(changes.refitting()))
                 .transpose()?;
-            replay.examine(cut, &mut exam, &mut model, job).map(|()| (model, replay, exam))
+            replay.evaluate(cut, &mut evaluation, &mut model, job).map(|()| (model, replay, evaluation))
         })?;
     }
-    Ok(exam)
+    Ok(evaluation)
 }
 
 /// A writer would create our input tables, empty. This may not, so one that is absent is left out.

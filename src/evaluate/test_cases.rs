@@ -1,4 +1,4 @@
-//! The queries that held-out events can ask, each with its right answers.
+//! Turns held-out events into test cases: queries, each with its relevant answers.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,8 @@ use crate::events::log::{self, CLICK, Event, Log, RATING};
 use crate::events::rows::{Events, Rating};
 use crate::kernels::{self, Random};
 
+/// For each ranking measure. This many put its standard error below 0.01.
+pub const MOST_CASES: usize = 3000;
 const LONGEST_HISTORY: usize = 20;
 /// With a smaller share of repeats among the held-out events, `reorder_ndcg` would only say what `ndcg` does.
 const FEWEST_REPEATS: f64 = 0.01;
@@ -24,15 +26,15 @@ pub enum Query {
     Similar { item: u32 },
 }
 
-pub struct Question {
+pub struct TestCase {
     /// The user, visit or item that it is about.
     pub cluster: u32,
     pub query: Query,
-    /// In order.
-    pub wanted: Vec<u32>,
+    /// Sorted.
+    pub relevant: Vec<u32>,
 }
 
-/// One parting of the events. Both logs have the same users.
+/// One split of the events into known and held-out ones. Both logs have the same users.
 pub struct Round {
     pub known: Log,
     pub held: Log,
@@ -43,18 +45,24 @@ pub struct Round {
     pub is_listed: Vec<bool>,
     /// Whether the held-out events all come after the known ones.
     pub is_in_time: bool,
-    /// The most questions for each measure.
+    /// The most cases for each measure.
     pub quota: usize,
     pub seed: u64,
 }
 
+pub fn sample<T>(mut all: Vec<T>, count: usize, random: &mut Random) -> Vec<T> {
+    all.shuffle(random);
+    all.truncate(count);
+    all
+}
+
 impl Round {
-    pub fn questions(&self, measure: Measure) -> Vec<Question> {
+    pub fn cases(&self, measure: Measure) -> Vec<TestCase> {
         let mut random = kernels::random(self.seed, 12);
-        let questions = match measure {
+        let cases = match measure {
             Measure::Ndcg => self
                 .discoveries()
-                .map(|(user, wanted)| Question { cluster: user, query: Query::Discover { user }, wanted })
+                .map(|(user, relevant)| TestCase { cluster: user, query: Query::Discover { user }, relevant })
                 .collect(),
             Measure::Reorder => self.next_orders(),
             Measure::Basket => self.half_baskets(&mut random),
@@ -62,20 +70,14 @@ impl Round {
             Measure::NextHit if self.known.has_order() => self.next_clicks(&mut random),
             Measure::NextHit | Measure::Rmse | Measure::Coverage | Measure::Similar | Measure::Labels => Vec::new(),
         };
-        self.sample(questions, &mut random)
-    }
-
-    pub fn sample<T>(&self, mut all: Vec<T>, random: &mut Random) -> Vec<T> {
-        all.shuffle(random);
-        all.truncate(self.quota);
-        all
+        sample(cases, self.quota, &mut random)
     }
 
     pub fn listed(&self) -> impl Iterator<Item = u32> {
         self.is_listed.iter().zip(0..).filter(|(is_listed, _)| **is_listed).map(|(_, item)| item)
     }
 
-    /// The listed items that these events lead to, in order. As in training, a low rating outweighs a click.
+    /// The listed items that have a goal event among these, sorted. As in training, a low rating outweighs a click.
     fn goals(&self, events: &[Event]) -> Vec<u32> {
         let interests = activity::interests(events, &mut HashMap::new()).into_iter();
         let goals = interests.filter(|interest| interest.flags & Event::GOAL != 0).map(|interest| interest.item);
@@ -91,7 +93,7 @@ impl Round {
         returning.map(|((known, held), user)| (user, log::items(known), held))
     }
 
-    /// What each user went on to take up for the first time.
+    /// Each user's held-out items that are new to them.
     fn discoveries(&self) -> impl Iterator<Item = (u32, Vec<u32>)> {
         let new = self.returning().map(|(user, had, held)| {
             (user, self.goals(held).into_iter().filter(|item| had.binary_search(item).is_err()).collect::<Vec<_>>())
@@ -99,30 +101,30 @@ impl Round {
         new.filter(|(_, items)| !items.is_empty())
     }
 
-    fn next_orders(&self) -> Vec<Question> {
-        let (mut questions, mut repeats, mut all) = (Vec::new(), 0, 0);
+    fn next_orders(&self) -> Vec<TestCase> {
+        let (mut cases, mut repeats, mut all) = (Vec::new(), 0, 0);
         for (user, had, held) in self.returning() {
-            if let Some(wanted) = log::visits(held).map(|visit| self.goals(visit)).find(|goals| !goals.is_empty()) {
-                repeats += wanted.iter().filter(|item| had.binary_search(item).is_ok()).count();
-                all += wanted.len();
-                questions.push(Question { cluster: user, query: Query::Reorder { user }, wanted });
+            if let Some(relevant) = log::visits(held).map(|visit| self.goals(visit)).find(|goals| !goals.is_empty()) {
+                repeats += relevant.iter().filter(|item| had.binary_search(item).is_ok()).count();
+                all += relevant.len();
+                cases.push(TestCase { cluster: user, query: Query::Reorder { user }, relevant });
             }
         }
-        if repeats as f64 > FEWEST_REPEATS * all as f64 { questions } else { Vec::new() }
+        if repeats as f64 > FEWEST_REPEATS * all as f64 { cases } else { Vec::new() }
     }
 
-    fn audiences(&self) -> Vec<Question> {
+    fn audiences(&self) -> Vec<TestCase> {
         let mut takers: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
         for (user, items) in self.discoveries() {
             items.into_iter().for_each(|item| takers.entry(item).or_default().push(user));
         }
         takers
             .into_iter()
-            .map(|(item, wanted)| Question { cluster: item, query: Query::Audience { item }, wanted })
+            .map(|(item, relevant)| TestCase { cluster: item, query: Query::Audience { item }, relevant })
             .collect()
     }
 
-    /// What is rated at one sitting is no visit.
+    /// A run of ratings does not count as a visit.
     fn visits(&self) -> impl Iterator<Item = (u32, &[Event])> {
         let visits = self
             .held
@@ -133,18 +135,18 @@ impl Round {
         visits.filter(|(_, visit)| visit[0].kind != RATING)
     }
 
-    fn half_baskets(&self, random: &mut Random) -> Vec<Question> {
+    fn half_baskets(&self, random: &mut Random) -> Vec<TestCase> {
         let baskets = self.visits().map(|(actor, visit)| (actor, self.goals(visit)));
         let halve = |(cluster, mut given): (u32, Vec<u32>)| {
             given.shuffle(random);
-            let mut wanted = given.split_off(given.len() / 2);
-            wanted.sort_unstable();
-            Question { cluster, query: Query::Together { given }, wanted }
+            let mut relevant = given.split_off(given.len() / 2);
+            relevant.sort_unstable();
+            TestCase { cluster, query: Query::Together { given }, relevant }
         };
         baskets.filter(|(_, items)| items.len() > 1).map(halve).collect()
     }
 
-    fn next_clicks(&self, random: &mut Random) -> Vec<Question> {
+    fn next_clicks(&self, random: &mut Random) -> Vec<TestCase> {
         let is_step = |before: &Event, event: &Event| {
             // A view and then a purchase of one item is no step to another.
             let moves_on = event.kind == CLICK || event.item != before.item;
@@ -153,14 +155,14 @@ impl Round {
         let places = self.visits().flat_map(|(actor, visit)| {
             (1..visit.len()).filter(move |&at| is_step(&visit[at - 1], &visit[at])).map(move |at| (actor, visit, at))
         });
-        let question = |(cluster, visit, at): (u32, &[Event], usize)| {
+        let case = |(cluster, visit, at): (u32, &[Event], usize)| {
             let before = visit[at.saturating_sub(LONGEST_HISTORY)..at].iter().filter(|event| event.is_interest());
-            Question {
+            TestCase {
                 cluster,
                 query: Query::Next { history: before.map(|event| event.item).collect() },
-                wanted: vec![visit[at].item],
+                relevant: vec![visit[at].item],
             }
         };
-        self.sample(places.collect(), random).into_iter().map(question).collect()
+        sample(places.collect(), self.quota, random).into_iter().map(case).collect()
     }
 }
