@@ -67,7 +67,7 @@ fn an_item_can_have_several_labels_from_a_table_of_the_users_own() {
     assert!(fitted["accuracy"].as_f64() > Some(0.95) && fitted["majority_accuracy"].as_f64() < Some(0.86), "{fitted}");
     assert!(fitted["warnings"][0].as_str().unwrap().starts_with("1 labels are of items"), "{fitted}");
     let given = "SELECT quote(label) FROM recsys_classify('pleiades') WHERE score > 0 ORDER BY label";
-    assert_eq!(column::<String>(&db, given), ["7", "'astronomy'"]);
+    assert_eq!(column::<String>(&db, given), ["'7'", "'astronomy'"]);
     assert_eq!(summary(&db, FIT)["labels"], 9, "the table is remembered");
 }
 

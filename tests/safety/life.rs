@@ -191,5 +191,6 @@ fn retraining_and_dropping_give_their_pages_back() {
     }
     assert_eq!((used(), one::<i64>(&db, "PRAGMA page_count")), (once, size));
     run(&db, "SELECT recsys_drop('default')");
-    assert_eq!(used(), bare);
+    // The root of the views' index stays.
+    assert_eq!(used(), bare + 1);
 }

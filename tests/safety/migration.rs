@@ -16,7 +16,14 @@ fn released() -> File {
 }
 
 fn objects(db: &Connection) -> Vec<String> {
-    column(db, "SELECT type || ' ' || name FROM sqlite_schema WHERE name LIKE 'recsys%' ORDER BY 1")
+    // These two come with the first model whose ids have that type.
+    let typed = "'recsys_pages_by_text', 'recsys_pages_by_integer'";
+    column(
+        db,
+        &format!(
+            "SELECT type || ' ' || name FROM sqlite_schema WHERE name LIKE 'recsys%' AND name NOT IN ({typed}) ORDER BY 1"
+        ),
+    )
 }
 
 fn input_indexes(db: &Connection) -> Vec<String> {

@@ -19,7 +19,8 @@ fn fill(db: &Connection, (column_type, id): (&str, &str)) {
 }
 
 fn train(db: &Connection, name: &str) {
-    let options = r#"{"documents": "products", "ratings": "stars", "labels": "stars", "dimensions": 4, "epochs": 1}"#;
+    let options =
+        r#"{"documents": "products", "ratings": "stars", "labels": "stars", "algorithm": "lsa", "dimensions": 4}"#;
     summary(db, &format!("SELECT recsys_train('{name}', '{options}')"));
 }
 

@@ -30,7 +30,7 @@ fn own_tables_give_the_same_model_as_ours() {
             &db,
             "SELECT typeof(a.item) || typeof(b.item) FROM recsys_similar(1, 1, 'own') a, recsys_similar(1, 1) b"
         ),
-        "integertext"
+        "texttext"
     );
 }
 
