@@ -19,6 +19,8 @@ const LATEST_ONE_IN: usize = 5;
 /// Each cut reads the whole log, so a long one gets fewer cuts. `CUTS` holds the fewest and the most.
 const EVENT_BUDGET: usize = 5_000_000;
 const CUTS: [usize; 2] = [3, 50];
+/// A default horizon is long enough for about this many events, so that whole visits fit into it.
+const FEWEST_AHEAD: f64 = 20.0;
 
 pub struct Replay {
     log: Log,
@@ -46,9 +48,8 @@ impl Replay {
         let (first, last) = (times[0], times[times.len() - 1]);
         let latest = &times[times.len() - times.len().div_ceil(LATEST_ONE_IN) - 1..];
         let span = last - latest[0];
-        let horizon = horizon.unwrap_or(
-            clock.in_log_units(folds::horizon(clock.half_life)).min(span / CUTS[0] as f64).max((last - first) * 1e-6),
-        );
+        let usual = clock.in_log_units(folds::horizon(clock.half_life)).max(span * FEWEST_AHEAD / latest.len() as f64);
+        let horizon = horizon.unwrap_or(usual.min(span / CUTS[0] as f64).max((last - first) * 1e-6));
         // Cuts are evenly spaced in events and not in time, so few of them fall in quiet hours.
         let count = ((span / horizon) as usize).min(EVENT_BUDGET / times.len()).clamp(CUTS[0], CUTS[1]);
         let mut cuts: Vec<f64> =

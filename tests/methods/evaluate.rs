@@ -69,7 +69,7 @@ fn an_input_without_times_is_still_measured_beside_one_that_has_them() {
         let db = sample();
         db.execute(&format!("UPDATE recsys_{untimed} SET at = NULL"), []).unwrap();
         let (found, figure) = (evaluate(&db, json!({})), format!("recsys {measure}"));
-        assert!(found.contains_key("trending ndcg"), "{found:?}");
+        assert!(found.contains_key("trending reorder_ndcg"), "{found:?}");
         assert_eq!(found[&figure], evaluate(&db, json!({"split": "per_user"}))[&figure]);
     }
 }
@@ -119,7 +119,10 @@ fn the_latest_sessions_are_held_out_and_never_reach_training() {
          INSERT INTO recsys_sessions SELECT n, (n + step * iif(n < 900, 1, 21)) % 50, 2 * n + step, NULL FROM n, steps ORDER BY n DESC",
     )
     .unwrap();
-    let options = json!({"algorithm": "item2vec", "measures": ["next_hit"]});
+    // A replay learns the new habit as it goes, as a site would, but not before it has seen it.
+    let replayed = evaluate(&db, json!({"algorithm": "item2vec", "measures": ["next_hit"]}));
+    assert!((0.4..0.9).contains(&replayed["click_counts next_hit"]), "{replayed:?}");
+    let options = json!({"algorithm": "item2vec", "measures": ["next_hit"], "split": "per_user"});
     let changed = evaluate(&db, options.clone());
     assert!(changed.values().all(|&hits| hits < 0.3), "{changed:?}");
     db.execute("DELETE FROM recsys_sessions WHERE at >= 1800", []).unwrap();
@@ -142,17 +145,22 @@ fn with_ratings_shuffled_the_model_is_no_better_than_the_mean() {
 #[test]
 fn a_sweep_gives_each_combination_in_order_the_figures_that_it_has_alone() {
     let db = sample();
-    let swept = r#"recsys_evaluate('{"algorithm": "lsa", "threads": 1, "measures": ["rmse"],
+    let swept = r#"recsys_evaluate('{"algorithm": "lsa", "threads": 1, "measures": ["rmse"], "split": "SPLIT",
                    "sweep": {"lambda": [0.1, 30], "dimensions": [4, 16]}}')"#;
-    for system in ["recsys", "vectors", "biases"] {
-        let rows = format!("FROM {swept} WHERE system = '{system}'");
+    // In a replay the users are fitted again and again, and rounding adds up.
+    let splits = [("per_user", 0.0), ("time", 1e-6)];
+    for (system, (split, rounding)) in
+        ["recsys", "vectors", "biases"].into_iter().flat_map(|system| splits.map(|split| (system, split)))
+    {
+        let rows = format!("FROM {} WHERE system = '{system}'", swept.replace("SPLIT", split));
         let trials = column::<String>(&db, &format!("SELECT json_extract(options, '$.lambda', '$.dimensions') {rows}"));
         assert_eq!(trials, ["[0.1,4]", "[0.1,16]", "[30,4]", "[30,16]"]);
         let alone = [(0.1, 4), (0.1, 16), (30.0, 4), (30.0, 16)].map(|(lambda, dimensions)| {
-            evaluate(&db, json!({"lambda": lambda, "dimensions": dimensions, "measures": ["rmse"]}))
+            evaluate(&db, json!({"lambda": lambda, "dimensions": dimensions, "measures": ["rmse"], "split": split}))
                 [&format!("{system} rmse")]
         });
-        assert_eq!(column::<f64>(&db, &format!("SELECT value {rows}")), alone);
+        let swept = column::<f64>(&db, &format!("SELECT value {rows}"));
+        assert!(swept.iter().zip(alone).all(|(swept, alone)| (swept - alone).abs() <= rounding), "{swept:?} {alone:?}");
     }
 }
 
