@@ -12,6 +12,7 @@ mod plan;
 mod readers;
 mod runner;
 mod sql_tokens;
+mod steps;
 mod summary;
 mod table;
 mod tables;

@@ -1,35 +1,31 @@
 //! `recsys_train`, and how it stores a model beside other writers.
 
-use std::time::{Duration, Instant};
-
-use rusqlite::ffi;
+use std::time::Duration;
 
 use super::arguments::Call;
 use super::atomic;
 use super::draft::{Draft, Moment, Reach};
 use super::runner::Runner;
+use super::steps::{self, Steps};
 use super::summary::Summary;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::options::{Choice, Json, Options};
 use crate::sections::{Change, Resident, Sections};
 use crate::store::dataset::Reader;
 use crate::store::room::{self, Room};
 use crate::store::staging::{self, Run, Stage};
-use crate::store::{catalog, forget, host, save, schema};
+use crate::store::{catalog, forget, host, save};
 use crate::trainer;
 
 /// A model of no more pages is stored in one commit.
 const FEW_PAGES: usize = 1000;
 /// After this many tries, all that is left to do is done under the write lock.
 const ROUNDS: usize = 4;
-/// How long a step waits for the lock, whatever the connection's own timeout, once a training has begun to store.
-const PATIENCE: Duration = Duration::from_secs(10);
 /// Where its room is needed, a training counts as dead after this many seconds without a step.
 const SHORT_SILENCE: u64 = 2;
 
 pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
-    // Autocommit does not tell: under a statement that reads a table, commits would keep its snapshot open.
-    let is_free = host::transaction_state(call.db) == ffi::SQLITE_TXN_NONE && call.db.is_autocommit();
+    let can_step = steps::are_possible(call.db)?;
     let (name, given) = call.model_and_options(0)?;
     let existing = catalog::named(call.db, name.as_deref())?;
     let name = existing.clone().or(name.map(String::from)).unwrap_or("default".into());
@@ -52,14 +48,11 @@ pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
 
     let mut draft = Draft { db: call.db, name: &name, options: &options, runner, model, moment, forgotten: Vec::new() };
     let pages: usize = draft.model.sections().iter().map(|section| section.shape().pages() as usize).sum();
-    // A migration must be one step with the write that brings it about.
-    let is_current = schema::format(call.db, "main")? == Some(schema::FORMAT);
-    let is_staged = is_free && is_current && pages > FEW_PAGES && host::is_in_wal_mode(call.db);
-    let (stage, mut steps) =
-        (is_staged.then(Stage::default), Steps { call, has_begun: false, free_at: Instant::now() });
+    let is_staged = can_step && pages > FEW_PAGES && host::is_in_wal_mode(call.db);
+    let (stage, mut steps) = (is_staged.then(Stage::default), Steps::new(call));
     if is_staged {
         make_room(&draft, &mut steps)?;
-    } else if is_free && is_current && staging::has_sections(call.db)? {
+    } else if can_step && staging::has_sections(call.db)? {
         steps.sweep()?;
     }
     let stored = store(&mut draft, stage.as_ref(), &mut steps, summary);
@@ -146,52 +139,4 @@ fn put_sections(draft: &mut Draft, stage: &Stage, steps: &mut Steps) -> Result<(
         stored.for_each(|section| section.settle());
     }
     Ok(())
-}
-
-/// Short commits, with pauses in which other writers get their turn.
-struct Steps<'a> {
-    call: &'a Call<'a>,
-    has_begun: bool,
-    free_at: Instant,
-}
-
-impl Steps<'_> {
-    /// Deletes the sections that nobody owns, unless the log that this makes would fill the disk.
-    fn sweep(&mut self) -> Result<()> {
-        let db = self.call.db;
-        let mut before = Room::measure(db)?;
-        while self.write(|| staging::sweep(db))? {
-            let after = Room::measure(db)?;
-            if after.log > before.log && !after.has_a_step_left() {
-                break;
-            }
-            before = after;
-        }
-        Ok(())
-    }
-
-    fn write<T>(&mut self, mut writes: impl FnMut() -> Result<T>) -> Result<T> {
-        std::thread::sleep(self.free_at.saturating_duration_since(Instant::now()));
-        let first_try = Instant::now();
-        loop {
-            let mut locked_at = None;
-            match atomic::write(self.call, || (locked_at = Some(Instant::now()), writes()).1) {
-                Err(Error::Database { code, .. })
-                    if code & 0xff == ffi::SQLITE_BUSY
-                        && self.has_begun
-                        && locked_at.is_none()
-                        && first_try.elapsed() < PATIENCE =>
-                {
-                    std::thread::sleep(Duration::from_millis(10))
-                }
-                result => {
-                    // SQLite's busy handler polls, so the lock must be free for as long as it was held.
-                    self.free_at = Instant::now()
-                        + locked_at.map_or(Duration::ZERO, |at| at.elapsed().min(Duration::from_millis(150)));
-                    self.has_begun |= result.is_ok();
-                    return result;
-                }
-            }
-        }
-    }
 }

@@ -7,6 +7,7 @@ use super::arguments::Call;
 use super::atomic;
 use super::boundary::{Scalar, WRITER};
 use super::runner::Runner;
+use super::steps::{self, Steps};
 use super::summary::{Summary, shorten};
 use crate::error::{Error, Result, excerpt, invalid};
 use crate::options::{self, Json, Options, RATING_OPTIONS, RUN_OPTIONS};
@@ -133,17 +134,23 @@ fn use_model(call: &Call, summary: &mut Summary) -> Result<()> {
 }
 
 fn drop_model(call: &Call, summary: &mut Summary) -> Result<()> {
-    atomic::write(call, || {
+    let (can_step, mut steps) = (steps::are_possible(call.db)?, Steps::new(call));
+    let leaves_pages = steps.write(|| {
         // Only the name is read, so that a damaged model can be dropped too.
         let asked = call.model(0)?;
         let name = catalog::named(call.db, asked.as_deref())?
             .map_or_else(|| Err(catalog::absent(call.db, "main", asked.as_deref())?), Ok)?;
-        save::delete(call.db, &name)?;
+        let leaves_pages = save::delete(call.db, &name, can_step)?;
         call.cache.release(call.db, &name);
         summary.set("model", name);
         summary.set("default_model", catalog::named(call.db, None)?);
-        Ok(())
-    })
+        Ok(leaves_pages)
+    })?;
+    if leaves_pages {
+        // The model is gone either way, and the next training clears away what this cannot.
+        steps.sweep().ok();
+    }
+    Ok(())
 }
 
 fn copy(call: &Call, summary: &mut Summary) -> Result<()> {

@@ -279,12 +279,21 @@ pub fn set_default(db: &Connection, name: &str) -> Result<()> {
     Ok(db.execute("INSERT OR REPLACE INTO main.recsys_config VALUES ('default_model', ?1)", [name]).map(drop)?)
 }
 
-pub fn delete(db: &Connection, name: &str) -> Result<()> {
+/// Deletes a model, and says whether its pages are left to be swept. If it `can_sweep`, that is so where the disk has
+/// no room for their journal: a secure delete overwrites them all.
+pub fn delete(db: &Connection, name: &str, can_sweep: bool) -> Result<bool> {
     let id = id_of(db, name)?;
-    empty(db, id)?;
+    let bytes = bytes_of(db, "main", Some(id))?;
+    let lacks_room = Room::measure(db)?.require_commit(bytes, || Ok(bytes)).is_err();
+    let is_left = can_sweep && (lacks_room || staging::has_sections(db)?);
+    if is_left {
+        staging::disown(db, id)?
+    } else {
+        empty(db, id)?
+    }
     db.execute("DELETE FROM main.recsys_catalog WHERE id = ?1", [id])?;
     keep_a_default(db)?;
-    views::retype(db)
+    views::retype(db).map(|()| is_left)
 }
 
 /// Copies a model's rows from an attached database, in place of any model of that name.

@@ -130,7 +130,7 @@ impl Stage {
 
     /// Makes the staged sections those of a model, whose own are left to be swept. Gives the model's id back.
     pub(super) fn take_over(&self, db: &Connection, model: i64) -> Result<i64> {
-        Self { owner: model }.hand_over(db, unused_owner())?;
+        disown(db, model)?;
         self.hand_over(db, model)?;
         self.abandon(db).map(|()| model)
     }
@@ -138,6 +138,11 @@ impl Stage {
     pub fn abandon(&self, db: &Connection) -> Result<()> {
         Ok(db.execute("DELETE FROM main.recsys_staging WHERE id = ?1", [self.owner]).map(drop)?)
     }
+}
+
+/// Leaves a model's sections to be swept.
+pub(super) fn disown(db: &Connection, model: i64) -> Result<()> {
+    Stage { owner: model }.hand_over(db, unused_owner())
 }
 
 /// Whether there are any sections of no model.

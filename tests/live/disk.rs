@@ -66,7 +66,7 @@ fn leave_free(folder: &Path, bytes: u64) {
     std::fs::write(folder.join("other"), vec![1; ((34 << 20) - used - bytes) as usize]).unwrap();
 }
 
-fn on_a_small_disk(folder: &Path) {
+fn refuse_a_training(folder: &Path) {
     for (journal, begin, fills_at) in
         [("WAL", "", None), ("WAL", "BEGIN", None), ("DELETE", "", None), ("WAL", "", Some(1))]
     {
@@ -86,14 +86,35 @@ fn on_a_small_disk(folder: &Path) {
         }
         summary(&db, "SELECT recsys_drop('default')");
         drop(db);
-        folder.read_dir().unwrap().for_each(|file| std::fs::remove_file(file.unwrap().path()).unwrap());
+        clear(folder);
     }
+}
+
+/// A secure delete, which is Debian's default, puts all that it deletes into the journal.
+fn drop_a_model_that_is_larger_than_the_free_space(folder: &Path) {
+    for journal in ["WAL", "DELETE"] {
+        let (wide, path) = (site::copy(&site::large()), folder.join("site.db"));
+        summary(&wide, &retraining().replace("600", "2400"));
+        wide.execute("VACUUM INTO ?1", [path.to_str()]).unwrap();
+        let db = site::open(path);
+        db.execute_batch(&format!("PRAGMA journal_mode = {journal}; PRAGMA secure_delete = 1")).unwrap();
+        leave_free(folder, 9 << 20);
+        summary(&db, "SELECT recsys_drop('default')");
+        assert_eq!(one::<u32>(&db, "SELECT count(*) FROM recsys_pages"), 0);
+        drop(db);
+        clear(folder);
+    }
+}
+
+fn clear(folder: &Path) {
+    folder.read_dir().unwrap().for_each(|file| std::fs::remove_file(file.unwrap().path()).unwrap());
 }
 
 #[test]
 fn on_a_disk_that_is_nearly_full_the_shop_goes_on_writing() {
     if let Some(folder) = trials::errand() {
-        return on_a_small_disk(Path::new(&folder));
+        refuse_a_training(Path::new(&folder));
+        return drop_a_model_that_is_larger_than_the_free_space(Path::new(&folder));
     }
     // In a namespace of its own, anyone may mount a disk, where the system allows such namespaces.
     let folder = tempfile::tempdir().unwrap();
