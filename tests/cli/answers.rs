@@ -204,6 +204,8 @@ fn evaluate_gives_a_line_to_each_system_and_sweeps() {
     assert_eq!(table.lines().filter(|line| line.starts_with("recsys ")).count(), 1, "{table}");
     let (_, out, notes) = site.run(&["evaluate", "site.db", "--intervals", "--csv"]);
     assert!(out.starts_with("system,options,measure,value,value_low,value_high\n"), "{out}");
+    assert!(out.contains("\ntrending,") && !notes.contains("warning"), "{out}{notes}");
+    let (_, _, notes) = site.run(&["evaluate", "site.db", "--set", "split=per_user"]);
     assert!(notes.contains("\"split\": \"time\" is truer"), "{notes}");
     let swept = site.json(&["evaluate", "site.db", "--set", "dimensions=8", "--sweep", "algorithm=lsa,pca"]);
     let ours = swept.as_array().unwrap().iter().filter(|row| row["system"] == "recsys" && row["measure"] == "rmse");
