@@ -9,7 +9,6 @@ use rusqlite::types::{ToSqlOutput, Value, ValueRef};
 use super::times::{self, Order};
 use crate::error::{Result, excerpt};
 use crate::ids::{BLOB_BYTES, Id, Key};
-use crate::ids::{Id, Key};
 use crate::limits;
 
 /// `None` for NULL or empty. The error completes the sentence "the value …".
