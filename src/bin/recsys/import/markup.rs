@@ -22,7 +22,7 @@ pub fn filled(text: &str) -> Option<String> {
     Some(squeezed(text)).filter(|text| !text.is_empty())
 }
 
-pub fn comma_separated(text: &str) -> impl Iterator<Item = String> {
+fn comma_separated(text: &str) -> impl Iterator<Item = String> {
     text.split(',').filter_map(filled)
 }
 

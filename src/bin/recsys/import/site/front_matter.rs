@@ -9,51 +9,33 @@ use yaml_rust2::{Yaml, YamlLoader};
 use crate::import::markup::filled;
 use crate::import::values::is_digits;
 
-/// Keys in lower case, each with its value, the values of its list, or the keys of its table. What is inside a
-/// table is there too, under a key such as `params.author`.
+/// A table with its keys in lower case. A key such as `params.author` reaches into the tables inside it.
 #[derive(Default)]
-pub struct Settings(Vec<Entry>);
-
-pub struct Entry {
-    pub key: String,
-    pub values: Vec<String>,
-    pub is_list: bool,
-}
+pub struct Settings(Value);
 
 impl Settings {
-    fn new(table: &Value) -> Self {
-        let mut settings = Self::default();
-        settings.add("", table);
-        settings
+    pub fn new(table: Value) -> Self {
+        let Value::Object(table) = table else { return Self(table) };
+        Self(table.into_iter().map(|(key, value)| (key.to_lowercase(), Self::new(value).0)).collect())
     }
 
-    fn add(&mut self, prefix: &str, table: &Value) {
-        for (key, value) in table.as_object().into_iter().flatten() {
-            let key = format!("{prefix}{}", key.to_lowercase());
-            if prefix.is_empty() {
-                self.add(&format!("{key}."), value);
-            }
-            self.0.push(Entry { key, values: texts(value), is_list: value.is_array() });
-        }
+    pub fn get(&self, key: &str) -> &Value {
+        key.split('.').fold(&self.0, |table, key| &table[key])
     }
 
-    pub fn entries(&self) -> &[Entry] {
-        &self.0
-    }
-
-    pub fn values(&self, key: &str) -> &[String] {
-        self.0.iter().rfind(|entry| entry.key == key).map_or(&[], |entry| &entry.values)
+    /// A key's value, the values of its list, or the keys of its table.
+    pub fn values(&self, key: &str) -> Vec<String> {
+        texts(self.get(key))
     }
 
     /// The value of a key that is no table.
-    pub fn first(&self, key: &str) -> Option<&str> {
-        let is_table = self.0.iter().any(|entry| entry.key.strip_prefix(key).is_some_and(|rest| rest.starts_with('.')));
-        self.values(key).first().filter(|_| !is_table).map(String::as_str)
+    pub fn first(&self, key: &str) -> Option<String> {
+        self.values(key).into_iter().next().filter(|_| !self.get(key).is_object())
     }
 
     pub fn is(&self, key: &str, truth: bool) -> bool {
         let words = if truth { ["true", "yes"] } else { ["false", "no"] };
-        self.first(key).is_some_and(|value| words.iter().any(|word| value.eq_ignore_ascii_case(word)))
+        self.first(key).is_some_and(|value| words.contains(&value.to_lowercase().as_str()))
     }
 }
 
@@ -96,13 +78,13 @@ pub fn split(source: &str) -> Result<(Option<Settings>, String)> {
         "---js" => yaml(&matter).unwrap_or_default(),
         _ => yaml(&matter)?,
     };
-    Ok((Some(Settings::new(&table)), lines[end + 1..].join("\n")))
+    Ok((Some(Settings::new(table)), lines[end + 1..].join("\n")))
 }
 
 /// Hugo takes a JSON object at the top of a page as its front matter.
 fn leading_json(source: &str) -> Option<(Settings, &str)> {
     let mut values = serde_json::Deserializer::from_str(source).into_iter::<serde_json::Map<String, Value>>();
-    let matter = Settings::new(&values.next()?.ok()?.into());
+    let matter = Settings::new(values.next()?.ok()?.into());
     matter.first("title").or(matter.first("date"))?;
     Some((matter, &source[values.byte_offset()..]))
 }
@@ -110,7 +92,7 @@ fn leading_json(source: &str) -> Option<(Settings, &str)> {
 pub fn configuration(path: &Path) -> Option<Settings> {
     let source = std::fs::read_to_string(path).ok()?;
     let table = if path.extension()? == "toml" { toml(&source) } else { yaml(&source) };
-    Some(Settings::new(&table.ok()?))
+    Some(Settings::new(table.ok()?))
 }
 
 fn yaml(source: &str) -> Result<Value> {

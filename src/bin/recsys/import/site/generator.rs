@@ -79,7 +79,9 @@ impl Project {
     /// The folders below `home` whose own folders are the site's sections.
     pub fn content_folders(&self) -> Vec<&str> {
         match self.generator {
-            Generator::Hugo => vec![self.settings.first("contentdir").unwrap_or("content").trim_end_matches('/')],
+            Generator::Hugo => {
+                vec![self.settings.get("contentdir").as_str().unwrap_or("content").trim_end_matches('/')]
+            }
             Generator::Astro => vec!["src/content", "src/pages", "src"],
             Generator::Eleventy => vec!["src", "content"],
             _ => Vec::new(),

@@ -37,7 +37,7 @@ impl Choices {
         };
         let last = Some(slug.trim_matches('/')).filter(|last| !last.is_empty()).unwrap_or("index");
         let nested = folder.map(|folder| format!("{folder}/")).unwrap_or_default() + last + &suffix;
-        Self { usual: if rule == PageIds::Nested { nested.clone() } else { slug.into() }, nested }
+        Self { usual: if rule == PageIds::Nested { nested.clone() } else { slug }, nested }
     }
 }
 

@@ -9,12 +9,21 @@ use super::front_matter::{self, Settings};
 use super::generator::{Generator, Project};
 use super::templates;
 use crate::import::kind::PUBLISHED;
-use crate::import::markup::{self, Page, comma_separated};
+use crate::import::markup::{self, Page, filled};
 use crate::import::options::Reading;
 use crate::times::{self, Order};
 
 /// The keys that may hold the date of publication, the surest first.
 const DATES: [&str; 7] = ["publishdate", "pubdate", "pubdatetime", "publishedat", "published", "date", "params.date"];
+/// The keys that hold terms, each with its attribute. Zola keeps them in a table of their own.
+const TERMS: [(&str, &str); 6] = [
+    ("tags", "tag"),
+    ("tag", "tag"),
+    ("taxonomies.tags", "tag"),
+    ("categories", "category"),
+    ("category", "category"),
+    ("taxonomies.categories", "category"),
+];
 
 pub struct Post<'a> {
     source: &'a Source,
@@ -38,7 +47,7 @@ impl<'a> Post<'a> {
                 || ["published", "permalink"].iter().any(|key| matter.is(key, false))
                 || ["build.render", "_build.render", "build.list", "_build.list"]
                     .iter()
-                    .any(|key| matches!(matter.first(key), Some("never" | "false")));
+                    .any(|key| matches!(matter.first(key).as_deref(), Some("never" | "false")));
         let now = Offset::UTC.to_datetime(Timestamp::now());
         // A date with two readings has come if either has.
         let is_to_come =
@@ -46,14 +55,14 @@ impl<'a> Post<'a> {
         let is_early =
             !reading.future && !self.project.publishes_future() && self.date().is_some_and(|date| is_to_come(&date));
         let is_expired =
-            matter.first("expirydate").or(matter.first("unpublishdate")).is_some_and(|date| !is_to_come(date));
+            matter.first("expirydate").or(matter.first("unpublishdate")).is_some_and(|date| !is_to_come(&date));
         !(is_hidden || is_early || is_expired)
     }
 
     /// Eleventy's `date: Last Modified` and the like are no date.
     fn date(&self) -> Option<String> {
         let written = DATES.iter().filter_map(|key| self.matter.first(key)).find(|date| is_date(date));
-        written.map(String::from).or_else(|| self.source.date().map(|date| date.to_string()))
+        written.or_else(|| self.source.date().map(|date| date.to_string()))
     }
 
     /// The front matter has the last word on the title, and adds labels.
@@ -72,7 +81,7 @@ impl<'a> Post<'a> {
             }
         };
         if let Some(title) = self.matter.first("title")
-            && let Some(heading) = page.title.replace(title.into()).filter(|heading| heading != title)
+            && let Some(heading) = page.title.replace(title.clone()).filter(|heading| *heading != title)
         {
             page.text = format!("{heading} {}", page.text);
         }
@@ -82,20 +91,11 @@ impl<'a> Post<'a> {
     /// The front matter's tags and categories, each with which of the two it is.
     pub fn terms(&self) -> Vec<(&'static str, String)> {
         let mut terms = Vec::new();
-        for entry in self.matter.entries() {
-            // Zola keeps its tags in a table of their own.
-            let key = entry.key.trim_start_matches("taxonomies.");
-            let name = match key {
-                "tags" | "tag" => "tag",
-                "categories" | "category" => "category",
-                _ => continue,
-            };
-            for value in &entry.values {
-                if key != name && !entry.is_list && !value.contains(',') && self.is_jekylls() {
-                    terms.extend(value.split(' ').map(|word| (name, word.into())));
-                } else {
-                    terms.extend(comma_separated(value).map(|term| (name, term)));
-                }
+        for (key, name) in TERMS {
+            let may_be_spaced = key != name && !self.matter.get(key).is_array() && self.is_jekylls();
+            for value in self.matter.values(key) {
+                let separator = if may_be_spaced && !value.contains(',') { ' ' } else { ',' };
+                terms.extend(value.split(separator).filter_map(filled).map(|term| (name, term)));
             }
         }
         terms
@@ -104,18 +104,18 @@ impl<'a> Post<'a> {
     /// Only Jekyll parts `tags: bread baking` at its spaces. Without a configuration, its habits give it away.
     fn is_jekylls(&self) -> bool {
         let is_in_posts = self.project.home.join(&self.source.address).iter().any(|folder| folder == "_posts");
-        let has_habits = is_in_posts || self.source.date().is_some() || self.matter.first("layout") == Some("post");
+        let has_habits = is_in_posts || self.source.date().is_some() || self.matter.get("layout") == "post";
         self.project.generator == Generator::Jekyll || self.project.generator == Generator::Unknown && has_habits
     }
 
     pub fn attributes(&self, page: Page) -> Vec<(&'static str, String)> {
         let (language, section) = self.source.place(self.project);
-        let language = self.matter.first("lang").or(self.matter.first("language")).or(language);
+        let language = self.matter.first("lang").or(self.matter.first("language")).or(language.map(String::from));
         let authors =
             ["author", "authors", "params.author", "params.authors"].iter().flat_map(|key| self.matter.values(key));
         let mut attributes = Vec::from_iter(self.date().map(|date| (PUBLISHED, date)));
-        attributes.extend(authors.map(|author| ("author", author.clone())));
-        attributes.extend(language.map(|language| ("language", language.into())));
+        attributes.extend(authors.map(|author| ("author", author)));
+        attributes.extend(language.map(|language| ("language", language)));
         let is_new = |(name, value): &(&str, String)| {
             attributes.iter().all(|(given, _)| given != name) && (*name != PUBLISHED || is_date(value))
         };
