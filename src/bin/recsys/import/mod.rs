@@ -78,7 +78,6 @@ fn check_flags(reading: &Reading) -> Result<()> {
 
 fn import_paths(db: &Connection, reading: &Reading, paths: &[PathBuf]) -> Result<Counts> {
     let transaction = begin(db)?;
-    // Pages get their ids before --replace empties the table, which shows what ids they have had.
     let sites = paths.iter().map(|path| Site::find(db, reading, path));
     let sites: Vec<Option<Site>> = sites.collect::<Result<_>>().map_err(blame_input)?;
     fill(transaction, reading, |sink| {

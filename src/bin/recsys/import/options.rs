@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use encoding_rs::Encoding;
-use glob::Pattern;
 
 use super::kind::Kind;
 use super::values::NOBODY;
@@ -61,8 +60,8 @@ pub struct Reading {
     #[arg(long, conflicts_with = "replace")]
     pub append: bool,
     /// Leave out the pages or folders that match, as in 'archive/**' or '*.txt'; may be repeated
-    #[arg(long, value_name = "GLOB", value_parser = glob)]
-    pub exclude: Vec<Pattern>,
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
     /// Keep the pages that are dated in the future
     #[arg(long)]
     pub future: bool,
@@ -127,8 +126,4 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
     Encoding::for_label_no_replacement(name.as_bytes()).ok_or("try utf-8, utf-16, windows-1252, shift_jis or gbk")
-}
-
-pub fn glob(text: &str) -> Result<Pattern, glob::PatternError> {
-    Pattern::new(text.trim_start_matches("./").trim_matches('/'))
 }
