@@ -11,7 +11,7 @@ cd "$work"
 # These lines are all that your own site's build needs, beside layouts/partials/related.html.
 mkdir -p assets
 for kind in documents attributes; do
-    recsys import site.db "$kind" content --ids file --exclude '_index.*' --replace
+    recsys import site.db "$kind" content --ids file --exclude '_index.*'
 done
 recsys train site.db
 recsys export site.db related -k 2 --within section -o assets/related.json

@@ -16,6 +16,10 @@ fn web(files: &[(&str, &str)]) -> Site {
 #[track_caller]
 fn ids(site: &Site, folder: &str, flags: &[&str]) -> String {
     site.ok(&[&["import", "site.db", "documents", folder, "--replace"], flags].concat());
+    stored_ids(site)
+}
+
+fn stored_ids(site: &Site) -> String {
     each(&site.json(&["sql", "site.db", "SELECT id FROM recsys_documents ORDER BY id"]), "id").join(" ")
 }
 
@@ -42,7 +46,7 @@ fn jekyll_has_no_pages_in_drafts_layouts_or_output() {
     assert_eq!(ids(&web(&files), "web", &[]), "_posts/2024-01-31-rye about");
     assert_eq!(ids(&web(&files), "web/_posts", &["--future"]), "2024-01-31-rye 2024-02-01-later 2999-01-01-soon");
     files.extend([
-        ("_config.yml", "collections: [recipes]\nexclude: [notes/]\ndestination: out\n"),
+        ("_config.yml", "collections: {recipes: {output: true}}\nexclude: [notes/]\ndestination: out\n"),
         ("_recipes/soup.md", ""),
         ("_private/a.md", ""),
         ("notes/a.md", ""),
@@ -100,6 +104,145 @@ fn the_other_generators_leave_out_their_own_files_and_publish_the_future() {
         ("build/index.html", ""),
     ]);
     assert_eq!(ids(&docusaurus, "web", &[]), "docs/a");
+}
+
+#[test]
+fn jekyll_hands_down_defaults_and_writes_only_some_collections() {
+    let configuration = "source: s
+exclude: [old, '*/secret.md']
+collections: {shown: {output: true}, kept: {}}
+defaults:
+  - {scope: {path: plans/open}, values: {published: true}}
+  - {scope: {path: plans}, values: {published: false}}
+  - {scope: {path: '', type: posts}, values: {published: false}}";
+    let own = "---\npublished: true\n---\nWords.";
+    let mut files = vec![("_config.yml", configuration), ("s/coming.md", FUTURE), ("s/_shown/soon.md", FUTURE)];
+    files.extend(["s/plans/own.md", "s/_posts/2024-01-01-own.md", "s/_posts/undated.md"].map(|name| (name, own)));
+    let plain = "s/_shown/a.md s/_kept/a.md s/plans/a.md s/plans/open/a.md s/_posts/2024-01-01-a.md s/older/a.md \
+                 s/a/b/secret.md outside.md";
+    files.extend(plain.split(' ').map(|name| (name, "")));
+    assert_eq!(ids(&web(&files), "web", &[]), "s/_posts/2024-01-01-own s/_shown/a s/coming s/plans/open/a s/plans/own");
+}
+
+#[test]
+fn hugo_hands_down_its_cascade_and_ignores_files() {
+    let site = web(&[
+        ("hugo.toml", "ignoreFiles = ['/private/']\n[frontmatter]\ndate = [':filename', ':default']"),
+        ("content/2999-01-01-soon.md", ""),
+        ("content/later/_index.md", "---\ncascade: {publishDate: 2999-01-01}\n---"),
+        ("content/later/a.md", ""),
+        ("content/shelved/_index.md", "---\ndraft: true\n---"),
+        ("content/shelved/a.md", ""),
+        ("content/plans/_index.md", "---\ndraft: false\ncascade: {draft: true}\n---"),
+        ("content/plans/a/b/c/d/merger.md", ""),
+        ("content/private/a.md", ""),
+        ("content/rye.md", ""),
+    ]);
+    assert_eq!(ids(&site, "web/content", &[]), "rye");
+    for part in ["plans/a/b/c/d", "plans/a/b/c/d/merger.md", "private"] {
+        site.ok(&["import", "site.db", "documents", &format!("web/content/{part}")]);
+        assert_eq!(stored_ids(&site), "rye", "{part}");
+    }
+    site.write("web/hugo.toml", "title = 'A'\nignoreFiles = [private]");
+    site.fails(&["import", "site.db", "documents", "web"], 3, "hugo.toml: line 2: this is not TOML");
+}
+
+#[test]
+fn a_date_without_an_offset_is_in_the_sites_time_zone() {
+    let hours_ago = |hours| {
+        let time = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(hours);
+        format!("---\ndate: {}\n---\nWords.", time.strftime("%FT%T"))
+    };
+    let [early, late] = [20, 2].map(hours_ago);
+    let site =
+        web(&[("hugo.toml", "timeZone = 'Pacific/Honolulu'"), ("content/a.md", &early), ("content/b.md", &late)]);
+    assert_eq!(ids(&site, "web/content", &[]), "a");
+}
+
+#[test]
+fn eleventy_reads_its_input_folder_and_its_data() {
+    let site = web(&[
+        (".eleventy.js", "// dir: {input: '.'}\nconst input = 'site'\nmodule.exports = () => ({dir: {input}})"),
+        ("site/plans/plans.json", r#"{"permalink": false}"#),
+        ("site/plans/a.md", ""),
+        ("site/rye.md", ""),
+        ("notes/a.md", ""),
+    ]);
+    assert_eq!(ids(&site, "web", &[]), "site/rye");
+    site.write("web/.eleventy.js", "module.exports = () => ({dir: {input: path.join(root, 'site')}})");
+    site.fails(&["import", "site.db", "documents", "web"], 3, "input folder is computed");
+    assert_eq!(ids(&site, "web/site", &[]), "rye");
+}
+
+#[test]
+fn astro_has_the_pages_that_its_loaders_name() {
+    let collections = "const POSTS = 'posts';
+        const blog = defineCollection({loader: glob({pattern: ['**/*.(md|mdx)', '!old/**'], base: `./${POSTS}`})});";
+    let mut files = vec![("astro.config.mjs", "export default {srcDir: './s'}"), ("s/content.config.ts", collections)];
+    let pages = "posts/a.mdx posts/old/b.md s/pages/c.md s/content/unloaded/d.md s/notes/e.md src/pages/f.md";
+    files.extend(pages.split(' ').map(|name| (name, "")));
+    assert_eq!(ids(&web(&files), "web", &[]), "posts/a s/pages/c");
+}
+
+#[test]
+fn docusaurus_has_the_pages_of_its_plugins() {
+    let configuration = "export default {
+        i18n: {locales: ['en', 'fr']},
+        presets: [['classic', {blog: false, docs: {
+            versions: {current: {path: 'next'}}, path: 'guide', exclude: ['internal/**'],
+            onlyIncludeVersions: ['current', '2.0']}}]],
+        plugins: [['@docusaurus/plugin-content-docs', /** @type {Options} */ ({id: 'api', path: 'api'})]]}";
+    let mut files = vec![("docusaurus.config.js", configuration), ("versions.json", r#"["2.0", "1.0"]"#)];
+    let [french, german] = ["fr", "de"].map(|code| format!("i18n/{code}/docusaurus-plugin-content-docs/current/a.md"));
+    let pages = "guide/a.md guide/internal/a.md docs/a.md blog/a.md api/a.md notes/a.md src/pages/a.md src/theme/a.md \
+                 versioned_docs/version-1.0/a.md versioned_docs/version-2.0/a.md";
+    files.extend(pages.split(' ').chain([&*french, &*german]).map(|name| (name, "")));
+    let published = "api/a guide/a i18n/fr/docusaurus-plugin-content-docs/current/a src/pages/a \
+                     versioned_docs/version-2.0/a";
+    assert_eq!(ids(&web(&files), "web", &[]), published);
+}
+
+#[test]
+fn a_page_that_is_no_longer_published_goes() {
+    let page = |matter: &str| format!("---\ntags: [rye]\n{matter}\n---\nWords.");
+    let site = web(&[("hugo.toml", "#"), ("content/404.txt", "")]);
+    site.import("documents", "other.csv", "id,text\n404,Words.", &[]);
+    let import = || {
+        for kind in ["documents", "attributes", "labels"] {
+            site.ok(&["import", "site.db", kind, "web/content"]);
+        }
+    };
+    for name in ["kept", "drafted", "ignored", "deleted", "renamed"] {
+        site.write(&format!("web/content/{name}.md"), page(&format!("slug: {name}-1")));
+    }
+    import();
+    site.write("web/content/drafted.md", page("draft: true"));
+    site.write("web/content/renamed.md", page("slug: renamed-2"));
+    site.write("web/hugo.toml", "ignoreFiles = ['ignored']");
+    std::fs::remove_file(site.path("web/content/deleted.md")).unwrap();
+    import();
+    assert_eq!(stored_ids(&site), "404 kept-1 renamed-2");
+    assert_eq!(site.rows("labels"), "kept-1|rye\nrenamed-2|rye");
+    assert_eq!(site.rows("attributes"), "kept-1|tag|rye\nrenamed-2|tag|rye");
+
+    let plain = web(&[("a.md", ""), ("b.md", "")]);
+    assert_eq!(ids(&plain, "web", &[]), "a b");
+    let said = plain.import("documents", "web/a.md", page("draft: true"), &[]);
+    assert_tells(&said, "removed");
+    assert_eq!(stored_ids(&plain), "b");
+}
+
+#[test]
+fn a_page_that_is_published_before_its_date_does_not_wait() {
+    let built = "<meta property=article:published_time content=2999-01-01><p>Words.";
+    for (configuration, content, flags) in
+        [(".eleventy.js", "", &[][..]), ("hugo.toml", "buildFuture = true", &[]), ("hugo.toml", "#", &["--future"])]
+    {
+        let site = web(&[(configuration, content), ("content/a.md", FUTURE), ("content/b.html", built)]);
+        site.import("attributes", "old.csv", "item,published\na,2999-01-01", &[]);
+        site.ok(&[&["import", "site.db", "attributes", "web/content"], flags].concat());
+        assert_eq!((ids(&site, "web/content", flags), site.rows("attributes")), ("a b".into(), String::new()));
+    }
 }
 
 #[test]
@@ -166,11 +309,12 @@ fn a_slug_is_the_whole_id_until_pages_collide() {
     let site = web(&[("bread/a.md", &slugged("intro", "Bread.")), ("tea/b.md", &slugged("green", "Tea."))]);
     assert_eq!(ids(&site, "web", &[]), "green intro");
     site.write("web/ale/c.md", slugged("intro", "Ale."));
-    assert_eq!(ids(&site, "web", &[]), "ale/intro green intro", "a page keeps the id that it has");
-    assert_tells(&site.rows("documents"), "\nintro|intro|Bread.");
+    assert_eq!(ids(&site, "web", &[]), "ale/intro bread/intro green", "whatever was imported before");
     assert_eq!(ids(&site, "web", &["--ids", "nested"]), "ale/intro bread/intro tea/green");
     assert_eq!(ids(&site, "web", &["--ids", "file"]), "ale/c bread/a tea/b");
-    assert_eq!(ids(&site, "web", &[]), "ale/intro bread/intro green");
+    assert_eq!(ids(&site, "web", &["--ids", "nested"]), "ale/intro bread/intro tea/green");
+    site.ok(&["import", "site.db", "documents", "web"]);
+    assert_eq!(stored_ids(&site), "ale/intro bread/intro green", "no page is there twice");
 }
 
 #[test]

@@ -6,11 +6,14 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
 
+use super::files;
+use crate::import::lines::extension;
 use crate::import::markup::filled;
+use crate::import::options::Reading;
 use crate::import::values::is_digits;
 
 /// A table with its keys in lower case. A key such as `params.author` reaches into the tables inside it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Settings(Value);
 
 impl Settings {
@@ -33,9 +36,38 @@ impl Settings {
         self.values(key).into_iter().next().filter(|_| !self.get(key).is_object())
     }
 
+    /// The table under a key, or the tables of its list.
+    pub fn tables(&self, key: &str) -> Vec<Self> {
+        let value = self.get(key);
+        let listed = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        listed.iter().filter(|table| table.is_object()).cloned().map(Self::new).collect()
+    }
+
+    /// Whether the key is there, even without a value.
+    pub fn has(&self, key: &str) -> bool {
+        self.0.get(key).is_some()
+    }
+
+    /// Adds the keys that only `defaults` has.
+    pub fn inherit(&mut self, defaults: &Self) {
+        fill(&mut self.0, &defaults.0);
+    }
+
     pub fn is(&self, key: &str, truth: bool) -> bool {
         let words = if truth { ["true", "yes"] } else { ["false", "no"] };
         self.first(key).is_some_and(|value| words.contains(&value.to_lowercase().as_str()))
+    }
+}
+
+fn fill(own: &mut Value, defaults: &Value) {
+    match (own, defaults) {
+        (own @ Value::Null, _) => *own = defaults.clone(),
+        (Value::Object(own), Value::Object(defaults)) => {
+            for (key, value) in defaults {
+                fill(own.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        _ => {}
     }
 }
 
@@ -73,10 +105,10 @@ pub fn split(source: &str) -> Result<(Option<Settings>, String)> {
     // Empty lines in place of the fence keep the parsers' line numbers true.
     let matter = "\n".repeat(start + 1) + &lines[start + 1..end].join("\n");
     let table = match opening {
-        "+++" | "---toml" => toml(&matter)?,
+        "+++" | "---toml" => toml(&matter, "the front matter")?,
         // Eleventy runs this as a program. Where it is just an object, that is YAML too.
-        "---js" => yaml(&matter).unwrap_or_default(),
-        _ => yaml(&matter)?,
+        "---js" => yaml(&matter, "the front matter").unwrap_or_default(),
+        _ => yaml(&matter, "the front matter")?,
     };
     Ok((Some(Settings::new(table)), lines[end + 1..].join("\n")))
 }
@@ -89,13 +121,23 @@ fn leading_json(source: &str) -> Option<(Settings, &str)> {
     Some((matter, &source[values.byte_offset()..]))
 }
 
-pub fn configuration(path: &Path) -> Option<Settings> {
-    let source = std::fs::read_to_string(path).ok()?;
-    let table = if path.extension()? == "toml" { toml(&source) } else { yaml(&source) };
-    Some(Settings::new(table.ok()?))
+/// The front matter of a page that others inherit from.
+pub fn of_page(path: &Path, reading: &Reading) -> Result<Settings> {
+    let parts = files::text(path, reading).and_then(|source| split(&source));
+    Ok(parts.with_context(|| path.display().to_string())?.0.unwrap_or_default())
 }
 
-fn yaml(source: &str) -> Result<Value> {
+/// A file of configuration or data. One that cannot be read is an error, since it may be what hides a page.
+pub fn data_file(path: &Path, reading: &Reading) -> Result<Value> {
+    let table = files::text(path, reading).and_then(|source| match extension(path).as_str() {
+        "toml" => toml(&source, "this"),
+        "json" => serde_json::from_str(&source).context("this is not JSON"),
+        _ => yaml(&source, "this"),
+    });
+    table.with_context(|| path.display().to_string())
+}
+
+fn yaml(source: &str, what: &str) -> Result<Value> {
     fn converted(value: &Yaml) -> Value {
         match value {
             Yaml::String(text) | Yaml::Real(text) => text.as_str().into(),
@@ -109,7 +151,7 @@ fn yaml(source: &str) -> Result<Value> {
         }
     }
     let documents = YamlLoader::load_from_str(source)
-        .map_err(|error| anyhow!("line {}: the front matter is not YAML: {}", error.marker().line(), error.info()))?;
+        .map_err(|error| anyhow!("line {}: {what} is not YAML: {}", error.marker().line(), error.info()))?;
     let mut table = documents.first().map(converted).unwrap_or_default();
     // YAML reads `id: 007` as the number 7, which is another id.
     for (key, value) in table.as_object_mut().into_iter().flatten() {
@@ -121,7 +163,7 @@ fn yaml(source: &str) -> Result<Value> {
     Ok(table)
 }
 
-fn toml(source: &str) -> Result<Value> {
+fn toml(source: &str, what: &str) -> Result<Value> {
     fn converted(value: toml::Value) -> Value {
         match value {
             toml::Value::String(text) => text.into(),
@@ -136,7 +178,7 @@ fn toml(source: &str) -> Result<Value> {
     let table: toml::Table = source.parse().map_err(|error: toml::de::Error| {
         let line =
             source.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
-        anyhow!("line {line}: the front matter is not TOML: {}", error.message())
+        anyhow!("line {line}: {what} is not TOML: {}", error.message())
     })?;
     Ok(converted(toml::Value::Table(table)))
 }

@@ -1,22 +1,18 @@
-//! The id of each page. An id that a page has had stays its own.
+//! The id of each page, which follows from the site's files alone.
 
 use std::collections::HashMap;
-
-use anyhow::Result;
-use rusqlite::{Connection, OptionalExtension};
 
 use super::files::Source;
 use super::front_matter::Settings;
 use super::generator::{Generator, Project};
 use crate::import::options::PageIds;
-use crate::import::values;
 
 /// The ids that a page could have.
 pub struct Choices {
     /// What it has unless another page wants the same.
-    usual: String,
+    pub usual: String,
     /// With the slug as the last part of its path, as the generators have it.
-    nested: String,
+    pub nested: String,
 }
 
 impl Choices {
@@ -41,43 +37,11 @@ impl Choices {
     }
 }
 
-/// Picks one id for each page. Pages that want the same take their nested ids, but for the one that the table has
-/// under that id already, which is known by its text or its title.
-pub fn assign(
-    db: &Connection,
-    choices: &[Choices],
-    title_and_text: impl Fn(usize) -> Result<(String, String)>,
-) -> Result<Vec<String>> {
-    let mut find = db.prepare("SELECT ifnull(title, ''), ifnull(text, '') FROM main.recsys_documents WHERE id = ?")?;
-    let mut stored = |id: &str| -> Result<Option<(String, String)>> {
-        Ok(find.query_row([values::id(id)?], |row| row.try_into()).optional()?)
-    };
-    let mut wanted: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (page, choice) in choices.iter().enumerate() {
-        wanted.entry(&choice.usual).or_default().push(page);
+/// Picks one id for each page. Pages that want the same take their nested ids.
+pub fn assign(choices: &[Choices]) -> Vec<String> {
+    let mut rivals: HashMap<&str, usize> = HashMap::new();
+    for choice in choices {
+        *rivals.entry(&choice.usual).or_default() += 1;
     }
-    let mut ids: Vec<String> = choices.iter().map(|choice| choice.nested.clone()).collect();
-    for (&usual, pages) in &wanted {
-        let holder = match (&pages[..], stored(usual)?) {
-            // A page that once had a rival keeps the id that it got then.
-            (&[page], None) if stored(&ids[page])?.is_some() && !wanted.contains_key(&*ids[page]) => None,
-            (&[page], _) => Some(page),
-            (_, None) => None,
-            (_, Some((title, text))) => {
-                let mut best = (0, None);
-                for &page in pages {
-                    let own = title_and_text(page)?;
-                    let likeness = 2 * u8::from(values::text(&own.1) == text) + u8::from(values::text(&own.0) == title);
-                    if likeness > best.0 && (ids[page] == usual || stored(&ids[page])?.is_none()) {
-                        best = (likeness, Some(page));
-                    }
-                }
-                best.1
-            }
-        };
-        if let Some(page) = holder {
-            ids[page] = usual.into();
-        }
-    }
-    Ok(ids)
+    choices.iter().map(|own| if rivals[&*own.usual] == 1 { &own.usual } else { &own.nested }).cloned().collect()
 }

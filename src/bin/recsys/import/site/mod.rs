@@ -3,22 +3,28 @@
 mod files;
 mod front_matter;
 mod generator;
+mod globs;
 mod ids;
 mod page;
+mod publication;
 mod templates;
+mod withdrawal;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
-use super::kind::Kind;
+use super::kind::{Kind, PUBLISHED};
 use super::lines::extension;
 use super::options::Reading;
 use super::sink::{Sink, Tally};
+use crate::output::counted;
 use crate::{interrupt, progress};
 use files::{Format, Source};
-use generator::Project;
+use front_matter::Settings;
+use generator::{Generator, Project};
 use ids::Choices;
 use page::Post;
 
@@ -28,7 +34,9 @@ pub struct Site {
     /// The published pages, each with its id.
     pages: Vec<(Source, String)>,
     skipped: Tally,
-    left_out: Vec<String>,
+    left_out: Tally,
+    /// The ids that an earlier import may have given to what is not published now.
+    withdrawn: Vec<String>,
 }
 
 impl Site {
@@ -48,29 +56,41 @@ impl Site {
         if !root.is_dir() {
             base.pop();
         }
-        let project = Project::around(&base);
-        let (found, left_out) = files::find(root, &base, &project, reading)?;
+        let project = Project::around(&base, reading)?;
+        let (found, others) = files::find(root, &base, &project, reading)?;
         ensure!(
-            !found.is_empty(),
+            !found.is_empty() || !others.is_empty(),
             "{name}: there is no Markdown, text or HTML file here; name a CSV file itself, not its folder"
         );
 
-        let (mut sources, mut choices, mut skipped) = (Vec::new(), Vec::new(), Tally::default());
+        let (mut skipped, mut left_out, mut former) = (Tally::default(), Tally::default(), Vec::new());
+        for source in others {
+            left_out.add(|| source.path.display().to_string());
+            // A bare name, such as `404`, may well be the id of an item from elsewhere.
+            let id = Choices::new(&source, &Settings::default(), &project, reading.ids).usual;
+            former.extend(id.contains('/').then_some(id));
+        }
+        let (mut sources, mut choices) = (Vec::new(), Vec::new());
         for source in found {
             interrupt::check()?;
             let post = Post::read(&source, &project, reading).with_context(|| source.path.display().to_string())?;
-            if post.is_published(reading) {
-                choices.push(Choices::new(&source, &post.matter, &project, reading.ids));
+            let own = Choices::new(&source, &post.matter, &project, reading.ids);
+            // A page changes between these two as a rival for its slug comes and goes.
+            former.extend([own.usual.clone(), own.nested.clone()]);
+            if project.rules.publishes(&source, post.matter, reading)? {
+                choices.push(own);
                 sources.push(source);
             } else {
                 skipped.add(|| source.path.display().to_string());
             }
         }
-        let ids = ids::assign(db, &choices, |index| {
-            let page = Post::read(&sources[index], &project, reading)?.page();
-            Ok((page.title.unwrap_or_default(), page.text))
-        })?;
-        Ok(Some(Self { name, project, pages: sources.into_iter().zip(ids).collect(), skipped, left_out }))
+        let ids = ids::assign(&choices);
+        if root.is_dir() && project.generator != Generator::Unknown {
+            former.extend(withdrawal::exchange_record(db, reading.kind, &base.to_string_lossy(), &ids)?);
+        }
+        let current: HashSet<&String> = ids.iter().collect();
+        let withdrawn = former.into_iter().filter(|id| !current.contains(id)).collect();
+        Ok(Some(Self { name, project, pages: sources.into_iter().zip(ids).collect(), skipped, left_out, withdrawn }))
     }
 
     pub fn read(mut self, sink: &mut Sink) -> Result<()> {
@@ -81,7 +101,10 @@ impl Site {
                 let post = Post::read(source, &self.project, sink.reading)?;
                 let page = post.page();
                 match sink.reading.kind {
-                    _ if page.title.is_none() && page.text.is_empty() => self.skipped.add(|| name.clone()),
+                    _ if page.title.is_none() && page.text.is_empty() => {
+                        self.skipped.add(|| name.clone());
+                        self.withdrawn.push(id.clone());
+                    }
                     Kind::Documents => {
                         let title =
                             page.title.unwrap_or_else(|| id.rsplit('/').next().unwrap_or(id).replace(['-', '_'], " "));
@@ -91,20 +114,26 @@ impl Site {
                         let terms = post.terms().into_iter().map(|(_, term)| term);
                         page.labels.into_iter().chain(terms).try_for_each(|label| sink.row(1, &[id, &label]))?;
                     }
-                    _ => post
-                        .attributes(page)
-                        .iter()
-                        .try_for_each(|(name, value)| sink.row(1, &[id.as_str(), name, value]))?,
+                    _ => {
+                        let attributes = post.attributes(page);
+                        if attributes.iter().all(|(name, _)| *name != PUBLISHED) {
+                            withdrawal::remove_date(sink.db, id)?;
+                        }
+                        attributes.iter().try_for_each(|(name, value)| sink.row(1, &[id.as_str(), name, value]))?;
+                    }
                 }
                 Ok(())
             })?;
         }
         sink.file(&self.name, |sink| {
             sink.skip(self.skipped, "page", "as empty, a draft, or not on the site today");
-            if !self.left_out.is_empty() {
-                let more = if self.left_out.len() > 10 { " and more" } else { "" };
-                self.left_out.truncate(10);
-                sink.note(format!("left out what holds no pages of the site: {}{more}", self.left_out.join(", ")));
+            if let Some(first) = self.left_out.first {
+                let files = counted(self.left_out.count, "file");
+                sink.note(format!("left out {files} that the site does not build as pages; the first: {first}"));
+            }
+            let removed = withdrawal::remove(sink.db, sink.reading.kind, &self.withdrawn)?;
+            if removed > 0 {
+                sink.note(format!("removed {} of pages that are no longer published", counted(removed, "row")));
             }
             Ok(())
         })

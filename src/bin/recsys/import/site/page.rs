@@ -1,20 +1,16 @@
 //! One page as its generator sees it: whether it is published, and its title, text and attributes.
 
 use anyhow::Result;
-use jiff::Timestamp;
-use jiff::tz::Offset;
 
-use super::files::{Format, Source};
+use super::files::{self, Format, Source};
 use super::front_matter::{self, Settings};
 use super::generator::{Generator, Project};
+use super::publication::{self, is_date};
 use super::templates;
 use crate::import::kind::PUBLISHED;
 use crate::import::markup::{self, Page, filled};
 use crate::import::options::Reading;
-use crate::times::{self, Order};
 
-/// The keys that may hold the date of publication, the surest first.
-const DATES: [&str; 7] = ["publishdate", "pubdate", "pubdatetime", "publishedat", "published", "date", "params.date"];
 /// The keys that hold terms, each with its attribute. Zola keeps them in a table of their own.
 const TERMS: [(&str, &str); 6] = [
     ("tags", "tag"),
@@ -35,34 +31,8 @@ pub struct Post<'a> {
 
 impl<'a> Post<'a> {
     pub fn read(source: &'a Source, project: &'a Project, reading: &Reading) -> Result<Self> {
-        let (matter, body) = front_matter::split(&source.text(reading)?)?;
+        let (matter, body) = front_matter::split(&files::text(&source.path, reading)?)?;
         Ok(Self { source, project, has_matter: matter.is_some(), matter: matter.unwrap_or_default(), body })
-    }
-
-    /// Whether the site shows and lists the page now.
-    pub fn is_published(&self, reading: &Reading) -> bool {
-        let matter = &self.matter;
-        let is_hidden =
-            ["draft", "headless", "unlisted", "eleventyexcludefromcollections"].iter().any(|key| matter.is(key, true))
-                || ["published", "permalink"].iter().any(|key| matter.is(key, false))
-                || ["build.render", "_build.render", "build.list", "_build.list"]
-                    .iter()
-                    .any(|key| matches!(matter.first(key).as_deref(), Some("never" | "false")));
-        let now = Offset::UTC.to_datetime(Timestamp::now());
-        // A date with two readings has come if either has.
-        let is_to_come =
-            |date: &str| Order::BOTH.iter().all(|&order| times::read(date, Some(order)).is_none_or(|time| time > now));
-        let is_early =
-            !reading.future && !self.project.publishes_future() && self.date().is_some_and(|date| is_to_come(&date));
-        let is_expired =
-            matter.first("expirydate").or(matter.first("unpublishdate")).is_some_and(|date| !is_to_come(&date));
-        !(is_hidden || is_early || is_expired)
-    }
-
-    /// Eleventy's `date: Last Modified` and the like are no date.
-    fn date(&self) -> Option<String> {
-        let written = DATES.iter().filter_map(|key| self.matter.first(key)).find(|date| is_date(date));
-        written.or_else(|| self.source.date().map(|date| date.to_string()))
     }
 
     /// The front matter has the last word on the title, and adds labels.
@@ -113,19 +83,17 @@ impl<'a> Post<'a> {
         let language = self.matter.first("lang").or(self.matter.first("language")).or(language.map(String::from));
         let authors =
             ["author", "authors", "params.author", "params.authors"].iter().flat_map(|key| self.matter.values(key));
-        let mut attributes = Vec::from_iter(self.date().map(|date| (PUBLISHED, date)));
+        let mut attributes = Vec::from_iter(publication::date(&self.matter, self.source).map(|date| (PUBLISHED, date)));
         attributes.extend(authors.map(|author| ("author", author)));
         attributes.extend(language.map(|language| ("language", language)));
         let is_new = |(name, value): &(&str, String)| {
             attributes.iter().all(|(given, _)| given != name) && (*name != PUBLISHED || is_date(value))
         };
         attributes.extend(page.facts.into_iter().filter(is_new).collect::<Vec<_>>());
+        // The page is on the site, and a date that lies ahead would keep it out of every list.
+        attributes.retain(|(name, date)| *name != PUBLISHED || !publication::may_lie_ahead(date));
         attributes.extend(page.labels.into_iter().map(|label| ("tag", label)).chain(self.terms()));
         attributes.extend(section.map(|section| ("section", section.into())));
         attributes
     }
-}
-
-fn is_date(text: &str) -> bool {
-    Order::BOTH.into_iter().any(|order| times::read(text, Some(order)).is_some())
 }
