@@ -23,11 +23,11 @@ before(async () => {
   generateShop("shop.db", 3000);
   // One thread gives the same model every time.
   recsys("train", "shop.db", "--set", "threads=1", "--set", "epochs=3", "--set", "dimensions=16");
-  shop = reportOn("shop.db");
+  shop = reportOn("shop.db", "--attribute", "room");
   importRows("odd.db", "documents", [...TITLES, ...MARKUP].map((title) => ({ id: title, title, text: "bread dough" })));
   importRows("odd.db", "attributes", MARKUP.map((item) => ({ item, name: "<i>name</i>", value: "<b>odd</b>" })));
   recsys("train", "odd.db", "--set", "threads=1");
-  odd = reportOn("odd.db");
+  odd = reportOn("odd.db", "--attribute", "<i>name</i>");
 });
 
 after(() => browser?.close());

@@ -3,6 +3,7 @@
 mod answers;
 mod examples;
 mod import;
+mod privacy;
 mod process;
 
 use std::fs;

@@ -298,6 +298,9 @@ pub struct Report {
     /// The most items to draw on the map at once, up to 10000; a larger catalogue is sampled
     #[arg(long, value_name = "N", default_value_t = 2500, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub points: u32,
+    /// Show this attribute too, beside those that are plainly public; may be repeated
+    #[arg(long = "attribute", value_name = "NAME")]
+    pub attributes: Vec<String>,
     /// How to hold out events [default: time, where the model has times]
     #[arg(long, value_parser = ["time", "per_user"], conflicts_with = "no_evaluate")]
     pub split: Option<String>,

@@ -96,6 +96,13 @@ impl Table {
         print(&self.columns, &mut self.rows.into_iter().map(Ok), format)
     }
 
+    pub fn remove_column(&mut self, name: &str) {
+        if let Some(column) = self.columns.iter().position(|own| own == name) {
+            self.columns.remove(column);
+            self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        }
+    }
+
     pub fn objects(self) -> Value {
         let keys = keys(&self.columns);
         self.rows.into_iter().map(|row| object(&keys, row)).collect()
@@ -193,8 +200,7 @@ pub fn write_file(path: &Path, database: &Path, fill: impl FnOnce(&mut dyn Write
     if path.exists() && !path.is_file() {
         return buffered(&std::fs::File::create(path).with_context(failed)?);
     }
-    let folder = real.parent().unwrap_or(Path::new("."));
-    let draft = tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name));
+    let draft = permissions::replacement(&real);
     let cause = |error: io::Error| permissions::folder_obstacle(path).map_or(error.into(), |cause| anyhow!(cause));
     let draft = draft.map_err(cause).with_context(failed)?;
     buffered(draft.as_file())?;

@@ -1,8 +1,28 @@
-//! Why a file cannot be opened or written, which SQLite's own messages leave out.
+//! Who may read a file that we write, and why a file cannot be opened, which SQLite's own messages leave out.
 
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::Path;
+
+use tempfile::{Builder, NamedTempFile};
+
+/// An empty file beside `path`, to take its place. Nobody may read it who could not read the old one.
+pub fn replacement(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let Ok(old) = path.metadata() else { return Builder::new().make_in(folder, |name| File::create_new(name)) };
+    let draft = NamedTempFile::new_in(folder)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+        // Only root may give a file away, and the old group's rights must not pass to another group.
+        let _ = fchown(&draft, Some(old.uid()), None);
+        let rights = if fchown(&draft, None, Some(old.gid())).is_ok() { 0o777 } else { 0o707 };
+        draft.as_file().set_permissions(PermissionsExt::from_mode(old.mode() & rights))?;
+    }
+    #[cfg(not(unix))]
+    draft.as_file().set_permissions(old.permissions())?;
+    Ok(draft)
+}
 
 fn is_forbidden<T>(attempt: &io::Result<T>) -> bool {
     use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};

@@ -9,6 +9,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::facet::Facet;
+use super::privacy::Withheld;
 use super::{layout, lists};
 use crate::arguments::Report;
 use crate::database::Model;
@@ -32,6 +33,8 @@ pub struct Catalogue {
     trending: Vec<usize>,
     labels: Facet,
     attributes: Vec<Facet>,
+    #[serde(skip)]
+    pub withheld: Withheld,
 }
 
 #[derive(Serialize)]
@@ -93,6 +96,10 @@ impl Catalogue {
             }
         }
 
+        let held: Vec<&Value> = places.ids[..count].iter().collect();
+        let (mut attributes, mut labels) = (items::attributes(db, model, &held)?, items::labels(db, model, &held)?);
+        let withheld = Withheld::take(&mut attributes, &mut labels, model, &arguments.attributes)?;
+
         let lists = lists::of(&arguments.target, &places.ids[..count])?;
         let links: Vec<_> =
             lists.iter().map(|own| (places.of_rows(&own.related), places.of_rows(&own.together))).collect();
@@ -108,15 +115,15 @@ impl Catalogue {
             items.push(Item { id: plain(id), title: title(id), x, y, keywords, related, scores, together });
         }
         let (held, past) = ids.split_at(count);
-        let attributes = items::attributes(db, model, held)?.into_iter();
         Ok(Self {
             total,
             drawn,
             items,
             left_out: past.iter().copied().map(title).collect(),
             trending,
-            labels: Facet::new("label".into(), &items::labels(db, model, held)?, held),
-            attributes: attributes.map(|(name, texts)| Facet::new(name, &texts, held)).collect(),
+            labels: Facet::new("label".into(), &labels, held),
+            attributes: attributes.into_iter().map(|(name, texts)| Facet::new(name, &texts, held)).collect(),
+            withheld,
         })
     }
 }

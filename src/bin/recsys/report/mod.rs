@@ -4,6 +4,7 @@ mod catalogue;
 mod facet;
 mod layout;
 mod lists;
+mod privacy;
 
 use std::io::{self, Write};
 
@@ -13,6 +14,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::catalogue::Catalogue;
+use self::privacy::Withheld;
 use crate::arguments::Report;
 use crate::database::{self, Access, Model};
 use crate::{failure, interrupt, output, train};
@@ -37,7 +39,7 @@ const SCRIPT: &str = concat!(
 struct Data<'a> {
     model: &'a str,
     trained_at: &'a str,
-    summary: &'a Value,
+    summary: Value,
     quality: Value,
     #[serde(flatten)]
     catalogue: Catalogue,
@@ -49,9 +51,10 @@ pub fn run(arguments: &Report) -> Result<()> {
         let catalogue = Catalogue::read(&db, &model, arguments)?;
         // A fresh connection, so that writers are not locked out while another model trains.
         drop(db);
-        let quality = quality(&database::open(&arguments.target.database, Access::Read)?, &model, arguments)?;
-        let data =
-            Data { model: &model.name, trained_at: &model.trained_at, summary: &model.summary, quality, catalogue };
+        let db = database::open(&arguments.target.database, Access::Read)?;
+        let quality = quality(&db, &model, arguments, &catalogue.withheld)?;
+        let summary = catalogue.withheld.summary(&model.summary);
+        let data = Data { model: &model.name, trained_at: &model.trained_at, summary, quality, catalogue };
         // With no `<` in the data, no title can end the script element that holds it.
         let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
         let page = PAGE.replace("/*STYLE*/", STYLE).replace("/*SCRIPT*/", SCRIPT).replace("/*DATA*/", &data);
@@ -61,7 +64,7 @@ pub fn run(arguments: &Report) -> Result<()> {
 }
 
 /// The measures, or the reason that there are none: a model of text alone still deserves its map.
-fn quality(db: &Connection, model: &Model, arguments: &Report) -> Result<Value> {
+fn quality(db: &Connection, model: &Model, arguments: &Report, withheld: &Withheld) -> Result<Value> {
     if arguments.no_evaluate {
         return Ok("The report was made with --no-evaluate.".into());
     }
@@ -69,7 +72,9 @@ fn quality(db: &Connection, model: &Model, arguments: &Report) -> Result<Value> 
         interrupt::check()?;
         let mut options = model.options.clone();
         options.insert("split".into(), split.into());
-        let (table, warning) = train::measure(db, options)?;
+        let (mut table, warning) = train::measure(db, options)?;
+        // The options name tables, columns and values that may be private.
+        table.remove_column("options");
         Ok(json!({"seesFuture": warning.is_some(), "figures": table.objects()}))
     };
     // Only a split by time knows what was popular at the moment. It has no list to judge if nobody came back.
@@ -84,6 +89,6 @@ fn quality(db: &Connection, model: &Model, arguments: &Report) -> Result<Value> 
     Ok(measured.unwrap_or_else(|error| {
         let reason = format!("Quality was not measured: {}", failure::message(&error).trim_start_matches("recsys: "));
         failure::note(&reason);
-        reason.into()
+        withheld.message(&reason).into()
     }))
 }
