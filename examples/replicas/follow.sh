@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Keeps a replica up to date for a server that holds its connections open. It may be restarted at any time.
+# Keeps a copy of the database up to date, for a server that cannot use Litestream's VFS. It may be restarted.
 # Usage: follow.sh STORE_URL REPLICA_FILE [SECONDS_BETWEEN_COPIES]. Needs Litestream and the sqlite3 shell.
 #
 # Litestream writes into a file behind SQLite's back, which an open connection cannot follow. So it gets a file of
@@ -22,11 +22,16 @@ copy() {
         sqlite3 -bail "$replica" ".timeout 10000" "PRAGMA journal_mode = WAL" >/dev/null
 }
 
+# A copy puts the whole database into the write-ahead log. This empties it, unless a reader is in the way.
+checkpoint() {
+    [[ ! -s $replica-wal || $(sqlite3 "$replica" ".timeout 10000" "PRAGMA wal_checkpoint(TRUNCATE)") == 0\|* ]]
+}
+
 copied=
 while kill -0 "$follower" 2>/dev/null; do
     # Litestream keeps the number of the last transaction that it has applied in this file.
     latest=$(cat "$incoming-txid" 2>/dev/null) || latest=
-    if [[ $latest != "$copied" ]] && copy; then copied=$latest; fi
+    if checkpoint && [[ $latest != "$copied" ]] && copy; then copied=$latest; fi
     sleep "$pause"
 done
 echo "Litestream has stopped" >&2

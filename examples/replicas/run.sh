@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# One writer trains, Litestream carries the file through a local folder, and a server answers from a replica. The
-# server keeps one connection open all along, and the script fails unless it gives the writer's answers.
-# Needs `cargo extension` to have run, and `recsys`, `sqlite3` and Litestream 0.5.10 or later on the PATH.
+# One writer trains, and Litestream carries its changes through a local folder to two servers: one reads through
+# Litestream's VFS, and one from the copy that follow.sh keeps. Each holds one connection open all along, and the
+# script fails unless both give the writer's answers. Needs `cargo extension` to have run, and on the PATH `recsys`,
+# `sqlite3`, Litestream 0.5.10 or later, and a `python` that has litestream-vfs and can load extensions.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -30,32 +31,38 @@ eventually() {
     return 1
 }
 
-questions="
-    SELECT item, round(score, 4) FROM recsys_similar('first-sourdough-loaf', 3);
-    SELECT item, round(score, 4) FROM recsys_recommend('reader-07', 3);
-    SELECT title FROM recsys_documents WHERE id = 'rye-bread';
-    SELECT recsys_check();"
+questions="SELECT item || ' ' || round(score, 4) FROM recsys_similar('first-sourdough-loaf', 3)
+SELECT item || ' ' || round(score, 4) FROM recsys_recommend('reader-07', 3)
+SELECT title FROM recsys_documents WHERE id = 'rye-bread'
+SELECT recsys_check()
+SELECT 'end'"
+questions=${questions//$'\n'/$';\n'}\;
 
-# The server is a sqlite3 shell that stays open. It stops at its first error.
-ask_server() {
-    local line
-    echo "$questions SELECT 'end';" >&"${server[1]}"
-    while read -r line <&"${server[0]}" && [[ $line != end ]]; do served+=$line$'\n'; done
+# Starts a server that takes a query on each line, and stops at its first error. $1 names its two pipes.
+serve() {
+    mkfifo "$work/$1".{in,out}
+    "${@:2}" <>"$work/$1.in" 1<>"$work/$1.out" 2>"$work/$1.log" &
 }
 
 matches_writer() {
-    served=
-    ask_server
+    local line served=
+    echo "$questions" 1<>"$work/$1.in"
+    while [[ $served != *$'\nend\n' ]]; do
+        read -r -t 30 line <>"$work/$1.out" || exit
+        served+=$line$'\n'
+    done
     [[ $served == "$expected"$'\n' ]]
 }
 
 compare() {
     local before=${expected:-}
     expected=$(sqlite3 -bail "$writer" ".timeout 10000" ".load '$library'" "$questions")
-    printf '\n== The writer, %s\n%s\n' "$1" "$expected"
+    printf '\n== The writer, %s\n%s\n' "$1" "${expected%$'\n'end}"
     [[ $expected != "$before" ]]
-    eventually matches_writer
-    echo "== The server gives the same answers"
+    eventually matches_writer vfs
+    eventually matches_writer copy
+    eventually test ! -s "$replica-wal"
+    echo "== Both servers give the same answers, and the copy's log is empty"
 }
 
 write() { recsys sql "$writer" "$1" >/dev/null; }
@@ -80,7 +87,8 @@ eventually has_snapshot
 follow
 eventually has_model
 
-coproc server { exec sqlite3 -bail -readonly -cmd ".timeout 10000" -cmd ".load '$library'" "$replica"; }
+serve vfs env LITESTREAM_REPLICA_URL="$store" LITESTREAM_LOG_FILE="$work/litestream.log" python "$here/replica.py" "$library"
+serve copy sqlite3 -bail -readonly -cmd ".timeout 10000" -cmd ".load '$library'" "$replica"
 compare "as first trained"
 
 add_article second-sourdough-loaf
@@ -98,7 +106,7 @@ kill "$follower"
 wait "$follower" || true
 add_article third-sourdough-loaf
 write "SELECT recsys_update()"
-matches_writer
+matches_writer copy
 follow
 compare "updated while the follower was stopped"
 
