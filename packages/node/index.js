@@ -14,9 +14,17 @@ let target;
  * @returns {boolean}
  */
 function isMusl() {
-  if (process.platform !== "linux") return false;
-  const report = /** @type {{header?: {glibcVersionRuntime?: string}} | undefined} */ (process.report?.getReport());
-  return report?.header !== undefined && !report.header.glibcVersionRuntime;
+  if (process.platform !== "linux" || !process.report) return false;
+  // A report otherwise looks up the name of each open socket's peer, which can block for seconds.
+  const reports = /** @type {{excludeNetwork?: boolean, getReport(): {header?: {glibcVersionRuntime?: string}}}} */ (process.report);
+  const { excludeNetwork } = reports;
+  reports.excludeNetwork = true;
+  try {
+    const { header } = reports.getReport();
+    return header !== undefined && !header.glibcVersionRuntime;
+  } finally {
+    reports.excludeNetwork = excludeNetwork;
+  }
 }
 
 /** @returns {string} */
