@@ -2,14 +2,9 @@
 
 use std::borrow::Cow;
 
-use html5gum::{DefaultEmitter, Token, Tokenizer};
-
+use super::html;
 use crate::error::Result;
 
-/// Elements whose content is no text.
-const UNREAD: [&[u8]; 2] = [b"script", b"style"];
-/// Elements that may stand inside a word.
-const INLINE: [&[u8]; 10] = [b"b", b"em", b"font", b"i", b"mark", b"span", b"strong", b"sub", b"u", b"wbr"];
 /// Tags that are often left unclosed, and that prose does not hold.
 const LONE_TAGS: [&str; 9] = ["br>", "br/", "br ", "hr>", "hr/", "p>", "li>", "img ", "!--"];
 const TOKENS_BETWEEN_CHECKS: usize = 1 << 16;
@@ -21,25 +16,12 @@ pub fn strip(text: &str, check: impl Fn() -> Result<()>) -> Result<Cow<'_, str>>
         () if text.split('&').skip(1).any(starts_entity) => text.replace('<', "&lt;").into(),
         () => return Ok(text.into()),
     };
-    let mut emitter = DefaultEmitter::default();
-    emitter.naively_switch_states(true);
-    let (mut plain, mut is_unread) = (String::with_capacity(text.len()), false);
-    for (Ok(token), count) in Tokenizer::new_with_emitter(&*source, emitter).zip(1_usize..) {
-        if count.is_multiple_of(TOKENS_BETWEEN_CHECKS) {
-            check()?;
-        }
-        let (name, opens) = match &token {
-            Token::StartTag(tag) => (tag.name.as_slice(), true),
-            Token::EndTag(tag) => (tag.name.as_slice(), false),
-            Token::String(words) if !is_unread => {
-                plain.push_str(&String::from_utf8_lossy(words));
-                continue;
-            }
-            _ => continue,
-        };
-        is_unread = opens && UNREAD.contains(&name);
-        plain.extend((!INLINE.contains(&name)).then_some(' '));
-    }
+    let (mut plain, mut tokens) = (String::with_capacity(text.len()), 0_usize);
+    html::read(&source, |_, _, words| {
+        plain.push_str(words);
+        tokens += 1;
+        if tokens.is_multiple_of(TOKENS_BETWEEN_CHECKS) { check() } else { Ok(()) }
+    })?;
     Ok(plain.into())
 }
 

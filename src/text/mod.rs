@@ -3,6 +3,7 @@
 pub mod analyzer;
 pub mod bits;
 pub mod folding;
+mod html;
 pub mod markup;
 pub mod record;
 pub mod stop_words;

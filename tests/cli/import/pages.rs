@@ -38,6 +38,12 @@ fn a_folder_gives_documents_and_labels() {
 }
 
 #[test]
+fn a_tag_parts_words_unless_it_may_stand_inside_one() {
+    let page = "<p>Sour<wbr>dough <a href=a>loaf</a>.<br><a href=b>rye</a><a href=c>spelt</a>";
+    assert_eq!(imported("documents", "a.html", page, &[]), "a|a|Sourdough loaf. rye spelt");
+}
+
+#[test]
 fn a_page_that_cannot_be_read_is_named() {
     refused("documents", "a.md", "---\ntitle: a\ntext", "line 1: the front matter has no closing ---");
     refused("documents", "a.md", "---\nid: 1\ntitle: Rye: a loaf\n---\n", "line 3: the front matter is not YAML");

@@ -1,6 +1,11 @@
 //! The title, the prose and the tags of a page of HTML, Markdown or plain text.
 
-use html5gum::{DefaultEmitter, Token, Tokenizer};
+#[path = "../../../text/html.rs"]
+mod html;
+
+use std::convert::Infallible;
+
+use html5gum::Token;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use super::kind::PUBLISHED;
@@ -40,34 +45,24 @@ pub fn plain_text(source: &str) -> Page {
 /// Takes the text of `<main>` and `<article>` if there is any, and never that of menus, footers or scripts,
 /// which would make every page of a site look related.
 pub fn html(source: &str) -> Page {
-    const UNREAD: [&str; 9] = ["script", "style", "noscript", "template", "svg", "nav", "footer", "aside", "button"];
-    const INLINE: [&str; 15] =
-        ["a", "abbr", "b", "code", "em", "i", "mark", "q", "s", "small", "span", "strong", "sub", "sup", "u"];
-    let mut emitter = DefaultEmitter::default();
-    emitter.naively_switch_states(true);
+    const UNREAD: [&str; 7] = ["noscript", "template", "svg", "nav", "footer", "aside", "button"];
     let (mut title, mut heading, mut body, mut content) = (String::new(), String::new(), String::new(), String::new());
     let (mut labels, mut facts) = (Vec::new(), Vec::new());
     // Only elements that must be closed are tracked, so loose markup cannot unbalance this.
     let mut open: Vec<String> = Vec::new();
     let mut headings = 0;
-    for Ok(token) in Tokenizer::new_with_emitter(source, emitter) {
+    let Ok(()) = html::read::<Infallible>(source, |token, name, text| {
         let inside = |names: &[&str]| open.iter().any(|name| names.contains(&name.as_str()));
-        let (name, text) = match &token {
-            Token::StartTag(tag) => (String::from_utf8_lossy(&tag.name), " ".into()),
-            Token::EndTag(tag) => (String::from_utf8_lossy(&tag.name), " ".into()),
-            Token::String(text) => ("".into(), String::from_utf8_lossy(text)),
-            _ => continue,
-        };
-        if !inside(&UNREAD) && !INLINE.contains(&&*name) {
+        if !inside(&UNREAD) {
             let target = match () {
                 () if inside(&["title"]) => &mut title,
                 () if inside(&["h1"]) && headings == 1 => &mut heading,
                 () if inside(&["main", "article"]) => &mut content,
                 () => &mut body,
             };
-            target.push_str(&text);
+            target.push_str(text);
         }
-        match &token {
+        match token {
             Token::StartTag(tag) if name == "meta" || name == "html" => {
                 let attribute =
                     |key: &str| tag.attributes.get(key.as_bytes()).map(|value| String::from_utf8_lossy(value));
@@ -83,14 +78,15 @@ pub fn html(source: &str) -> Page {
             }
             Token::StartTag(tag) if !tag.self_closing => {
                 headings += usize::from(name == "h1" && !inside(&UNREAD));
-                if UNREAD.contains(&&*name) || ["title", "h1", "main", "article"].contains(&&*name) {
+                if UNREAD.contains(&name) || ["title", "h1", "main", "article"].contains(&name) {
                     open.push(name.into());
                 }
             }
             Token::EndTag(_) => open.truncate(open.iter().rposition(|open| *open == name).unwrap_or(open.len())),
             _ => {}
         }
-    }
+        Ok(())
+    });
     let text = filled(&content).unwrap_or_else(|| squeezed(&body));
     match filled(&title) {
         Some(title) if !title.contains(&squeezed(&heading)) => {
