@@ -221,14 +221,18 @@ fn a_page_that_is_no_longer_published_goes() {
     site.write("web/hugo.toml", "ignoreFiles = ['ignored']");
     std::fs::remove_file(site.path("web/content/deleted.md")).unwrap();
     import();
+    site.ok(&["import", "site.db", "labels", "web/content", "--exclude", "kept.md"]);
     assert_eq!(stored_ids(&site), "404 kept-1 renamed-2");
     assert_eq!(site.rows("labels"), "kept-1|rye\nrenamed-2|rye");
     assert_eq!(site.rows("attributes"), "kept-1|tag|rye\nrenamed-2|tag|rye");
+    site.write("web/content/kept.md", "---\nslug: kept-1\n---\nWords.");
+    import();
+    assert_eq!([site.rows("labels"), site.rows("attributes")], ["renamed-2|rye", "renamed-2|tag|rye"], "a tag is gone");
 
     let plain = web(&[("a.md", ""), ("b.md", "")]);
     assert_eq!(ids(&plain, "web", &[]), "a b");
     let said = plain.import("documents", "web/a.md", page("draft: true"), &[]);
-    assert_tells(&said, "removed");
+    assert_tells(&said, "1 removed");
     assert_eq!(stored_ids(&plain), "b");
 }
 

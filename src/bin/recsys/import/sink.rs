@@ -169,7 +169,12 @@ impl<'a> Sink<'a> {
     /// Takes an item that is not published, which then loses its document, attributes and labels.
     pub fn withdraw_item(&mut self, line: usize, id: &str) -> Result<()> {
         self.file.withdrawn.add(|| format!("line {line}"));
-        self.withdrawn_items.insert(values::id(values::unguarded(id)).with_context(|| format!("line {line}"))?);
+        self.remove_item(values::unguarded(id)).with_context(|| format!("line {line}"))
+    }
+
+    /// Does the same without counting a row as skipped.
+    pub fn remove_item(&mut self, id: &str) -> Result<()> {
+        self.withdrawn_items.insert(values::id(id)?);
         Ok(())
     }
 

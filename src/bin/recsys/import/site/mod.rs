@@ -7,8 +7,8 @@ mod globs;
 mod ids;
 mod page;
 mod publication;
+mod record;
 mod templates;
-mod withdrawal;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -16,7 +16,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
-use super::kind::{Kind, PUBLISHED};
+use super::kind::Kind;
 use super::lines::extension;
 use super::options::Reading;
 use super::sink::{Sink, Tally};
@@ -85,8 +85,8 @@ impl Site {
             }
         }
         let ids = ids::assign(&choices);
-        if root.is_dir() && project.generator != Generator::Unknown {
-            former.extend(withdrawal::exchange_record(db, reading.kind, &base.to_string_lossy(), &ids)?);
+        if reading.kind == Kind::Documents && root.is_dir() && project.generator != Generator::Unknown {
+            former.extend(record::exchange(db, &base.to_string_lossy(), &ids)?);
         }
         let current: HashSet<&String> = ids.iter().collect();
         let withdrawn = former.into_iter().filter(|id| !current.contains(id)).collect();
@@ -111,15 +111,15 @@ impl Site {
                         sink.row(1, &[id, &title, &page.text])?;
                     }
                     Kind::Labels => {
+                        sink.clear(1, &[id, ""])?;
                         let terms = post.terms().into_iter().map(|(_, term)| term);
                         page.labels.into_iter().chain(terms).try_for_each(|label| sink.row(1, &[id, &label]))?;
                     }
                     _ => {
-                        let attributes = post.attributes(page);
-                        if attributes.iter().all(|(name, _)| *name != PUBLISHED) {
-                            withdrawal::remove_date(sink.db, id)?;
+                        for (name, value) in post.attributes(page) {
+                            let row = [id.as_str(), name, &value];
+                            if value.is_empty() { sink.clear(1, &row) } else { sink.row(1, &row) }?;
                         }
-                        attributes.iter().try_for_each(|(name, value)| sink.row(1, &[id.as_str(), name, value]))?;
                     }
                 }
                 Ok(())
@@ -131,9 +131,9 @@ impl Site {
                 let files = counted(self.left_out.count, "file");
                 sink.note(format!("left out {files} that the site does not build as pages; the first: {first}"));
             }
-            let removed = withdrawal::remove(sink.db, sink.reading.kind, &self.withdrawn)?;
-            if removed > 0 {
-                sink.note(format!("removed {} of pages that are no longer published", counted(removed, "row")));
+            // The documents say which pages there are, and take their attributes and labels with them.
+            if sink.reading.kind == Kind::Documents {
+                self.withdrawn.iter().try_for_each(|id| sink.remove_item(id))?;
             }
             Ok(())
         })

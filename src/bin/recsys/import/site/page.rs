@@ -78,6 +78,7 @@ impl<'a> Post<'a> {
         self.project.generator == Generator::Jekyll || self.project.generator == Generator::Unknown && has_habits
     }
 
+    /// An empty value takes away what an earlier import gave to that attribute.
     pub fn attributes(&self, page: Page) -> Vec<(&'static str, String)> {
         let (language, section) = self.source.place(self.project);
         let language = self.matter.first("lang").or(self.matter.first("language")).or(language.map(String::from));
@@ -91,7 +92,9 @@ impl<'a> Post<'a> {
         };
         attributes.extend(page.facts.into_iter().filter(is_new).collect::<Vec<_>>());
         // The page is on the site, and a date that lies ahead would keep it out of every list.
-        attributes.retain(|(name, date)| *name != PUBLISHED || !publication::may_lie_ahead(date));
+        let ahead = attributes.iter_mut().filter(|(name, date)| *name == PUBLISHED && publication::may_lie_ahead(date));
+        ahead.for_each(|(_, date)| date.clear());
+        attributes.extend(["author", "tag", "category"].map(|name| (name, String::new())));
         attributes.extend(page.labels.into_iter().map(|label| ("tag", label)).chain(self.terms()));
         attributes.extend(section.map(|section| ("section", section.into())));
         attributes
