@@ -7,14 +7,14 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 use crate::database::{self, Access};
-use crate::import::{self, Kind};
+use crate::import::{self, InputKind};
 use crate::output::{Format, Table};
 
-const SAMPLE: [(Kind, &str); 4] = [
-    (Kind::Documents, include_str!("../../../sample/documents.csv")),
-    (Kind::Ratings, include_str!("../../../sample/ratings.csv")),
-    (Kind::Sessions, include_str!("../../../sample/sessions.csv")),
-    (Kind::Labels, include_str!("../../../sample/labels.csv")),
+const SAMPLE: [(InputKind, &str); 4] = [
+    (InputKind::Documents, include_str!("../../../sample/documents.csv")),
+    (InputKind::Ratings, include_str!("../../../sample/ratings.csv")),
+    (InputKind::Sessions, include_str!("../../../sample/sessions.csv")),
+    (InputKind::Labels, include_str!("../../../sample/labels.csv")),
 ];
 
 /// Each paragraph is a comment and one query.

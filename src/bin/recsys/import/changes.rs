@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use rusqlite::Connection;
 
-use super::kind::Kind;
+use super::kind::InputKind;
 
 type Fingerprint = [u8; 16];
 
@@ -27,7 +27,7 @@ struct SortedRow {
 }
 
 /// Fills `temp.unseen` with rowids of `temp.staged`, and `temp.outdated` with rowids of the table.
-pub fn list(db: &Connection, kind: Kind) -> Result<()> {
+pub fn list(db: &Connection, kind: InputKind) -> Result<()> {
     db.execute_batch(
         "DROP TABLE IF EXISTS temp.unseen; CREATE TEMP TABLE unseen (id INTEGER);
          DROP TABLE IF EXISTS temp.outdated; CREATE TEMP TABLE outdated (id INTEGER)",
@@ -62,7 +62,7 @@ pub fn list(db: &Connection, kind: Kind) -> Result<()> {
 ///
 /// The same click twice in one file is two clicks. In two files it is one if it has a time, since exports overlap.
 /// For a fact, once is enough.
-fn wanted(staged: &[SortedRow], kind: Kind) -> Vec<&SortedRow> {
+fn wanted(staged: &[SortedRow], kind: InputKind) -> Vec<&SortedRow> {
     let mut wanted: Vec<&SortedRow> = Vec::new();
     if let [only] = staged {
         return if only.is_withdrawn { wanted } else { vec![only] };
@@ -89,13 +89,13 @@ fn wanted(staged: &[SortedRow], kind: Kind) -> Vec<&SortedRow> {
 }
 
 /// A query for the fields of `SortedRow`, from the table and the files.
-fn sorted_rows(db: &Connection, kind: Kind) -> Result<String> {
+fn sorted_rows(db: &Connection, kind: InputKind) -> Result<String> {
     let (table, content) = (kind.table(), format!("fingerprint({})", kind.field_names()));
     let (subject, replaces) = match kind {
-        Kind::Attributes => ("fingerprint(item, name)".into(), "true".into()),
-        Kind::Labels => ("fingerprint(item)".into(), "true".into()),
+        InputKind::Attributes => ("fingerprint(item, name)".into(), "true".into()),
+        InputKind::Labels => ("fingerprint(item)".into(), "true".into()),
         // Ratings at different times are a history. Without a time, only one can stand.
-        Kind::Ratings => {
+        InputKind::Ratings => {
             let both = format!("(SELECT user, item, at FROM temp.staged UNION ALL SELECT user, item, at FROM {table})");
             let is_untimed = is_among(db, "fingerprint(user, item)", &format!("{both} WHERE at ISNULL"))?;
             let is_untimed = is_untimed.unwrap_or("false".into());
@@ -103,7 +103,7 @@ fn sorted_rows(db: &Connection, kind: Kind) -> Result<String> {
         }
         // An order's number alone could also be that of a visit, of a return, or of another shop's order.
         _ => {
-            let nature = if kind == Kind::Events { ", kind, ifnull(amount, 0) < 0" } else { "" };
+            let nature = if kind == InputKind::Events { ", kind, ifnull(amount, 0) < 0" } else { "" };
             let order = format!("fingerprint(session, ifnull(at, user){nature})");
             match is_among(db, &order, "temp.staged WHERE is_order AND session NOTNULL")? {
                 Some(is_named) => {

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::values;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum Kind {
+pub enum InputKind {
     /// Fields: id, title, text
     #[default]
     Documents,
@@ -128,7 +128,7 @@ impl Field {
     }
 }
 
-impl Kind {
+impl InputKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Documents => "documents",

@@ -10,8 +10,8 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::changes;
-use super::kind::Kind;
-use super::options::Reading;
+use super::kind::InputKind;
+use super::options::Flags;
 
 /// An index that outgrows the cache costs a read and a write for each new row. So where an import adds more rows
 /// than this, and more than the table has, sorting a new index afterwards is quicker.
@@ -26,8 +26,8 @@ pub struct Counts {
     pub skipped: u64,
 }
 
-pub fn run(db: &Connection, reading: &Reading, files: u32, withdrawn_items: &BTreeSet<String>) -> Result<Counts> {
-    let Reading { kind, append, .. } = *reading;
+pub fn run(db: &Connection, flags: &Flags, files: u32, withdrawn_items: &BTreeSet<String>) -> Result<Counts> {
+    let Flags { kind, append, .. } = *flags;
     db.create_scalar_function("fingerprint", -1, FunctionFlags::SQLITE_DETERMINISTIC, |row| Ok(fingerprint(row)))?;
     drop_unwanted_rows(db, withdrawn_items)?;
 
@@ -39,7 +39,7 @@ pub fn run(db: &Connection, reading: &Reading, files: u32, withdrawn_items: &BTr
     let (new, new_rows) = if append || is_empty && files == 1 && kind.is_log() {
         (staged, "temp.staged WHERE NOT is_withdrawn ORDER BY rowid")
     } else {
-        if kind == Kind::Sessions {
+        if kind == InputKind::Sessions {
             counts.changed = fill_in_users(db)?;
         }
         changes::list(db, kind)?;
@@ -61,7 +61,7 @@ fn drop_unwanted_rows(db: &Connection, withdrawn_items: &BTreeSet<String>) -> Re
 
 /// Removes the items' documents, attributes and labels, and gives the number of rows. Their events stay.
 pub fn remove_items(db: &Connection, items: &BTreeSet<String>) -> Result<u64> {
-    let kinds = [Kind::Documents, Kind::Attributes, Kind::Labels];
+    let kinds = [InputKind::Documents, InputKind::Attributes, InputKind::Labels];
     kinds.iter().map(|kind| delete_items(db, &kind.table(), kind.item().name, items)).sum()
 }
 
@@ -78,7 +78,7 @@ fn last_rowid(db: &Connection, table: &str) -> Result<i64> {
 }
 
 /// Drops the index that `recsys_init` made, unless a trigger may need it, and gives the SQL that makes it again.
-fn drop_index(db: &Connection, kind: Kind) -> Result<Option<String>> {
+fn drop_index(db: &Connection, kind: InputKind) -> Result<Option<String>> {
     let find = "SELECT name, sql FROM main.sqlite_schema
                 WHERE type = 'index' AND tbl_name = ?1 AND name IN (?1 || '_by_user', ?1 || '_by_item')
                   AND sql LIKE 'CREATE INDEX%' AND NOT EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'trigger'

@@ -29,22 +29,22 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 use crate::database::{self, Access};
 use crate::failure::{self, Failure};
 use crate::interrupt;
-pub use kind::Kind;
+pub use kind::InputKind;
 use merge::Counts;
-use options::Reading;
+use options::Flags;
 pub use options::{Import, pair};
 use sink::Sink;
 use site::Site;
 
 pub fn run(arguments: &Import) -> Result<()> {
-    let Import { database, reading, paths, .. } = arguments;
-    check_flags(reading)?;
+    let Import { database, flags, paths, .. } = arguments;
+    check_flags(flags)?;
     // The files add up, so one that two patterns match must not count twice.
     let mut met = HashSet::new();
     let is_first = |path: &&PathBuf| met.insert(path.canonicalize().unwrap_or_else(|_| path.to_path_buf()));
     let paths: Vec<PathBuf> = paths.iter().filter(is_first).cloned().collect();
     let is_new = !database.exists();
-    let imported = import_paths(&database::open(database, Access::Create)?, reading, &paths);
+    let imported = import_paths(&database::open(database, Access::Create)?, flags, &paths);
     if imported.is_err() && is_new && fs::metadata(database).is_ok_and(|file| file.len() == 0) {
         let _ = fs::remove_file(database);
     }
@@ -55,32 +55,32 @@ pub fn run(arguments: &Import) -> Result<()> {
     } else {
         let others = [(changed, "changed"), (removed, "removed"), (unchanged, "already there"), (skipped, "skipped")];
         let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
-        format!("{}: {added} added{}", reading.kind.name(), others.collect::<String>())
+        format!("{}: {added} added{}", flags.kind.name(), others.collect::<String>())
     };
     Ok(writeln!(io::stdout(), "{line}")?)
 }
 
-fn check_flags(reading: &Reading) -> Result<()> {
-    let kind = reading.kind;
+fn check_flags(flags: &Flags) -> Result<()> {
+    let kind = flags.kind;
     if let Some((unknown, _)) =
-        reading.columns.iter().find(|(name, _)| kind.position(name).is_none() && name != kind::STATUS)
+        flags.columns.iter().find(|(name, _)| kind.position(name).is_none() && name != kind::STATUS)
     {
         bail!(Failure::Usage(format!("{} have no field {unknown:?}; choose from {}", kind.name(), kind.field_names())));
     }
-    if reading.event_kind.is_some() && kind != Kind::Events {
+    if flags.event_kind.is_some() && kind != InputKind::Events {
         bail!(Failure::Usage("--kind is for events".into()));
     }
-    if reading.append && !kind.is_log() {
+    if flags.append && !kind.is_log() {
         bail!(Failure::Usage("--append is for events, sessions and ratings".into()));
     }
     Ok(())
 }
 
-fn import_paths(db: &Connection, reading: &Reading, paths: &[PathBuf]) -> Result<Counts> {
+fn import_paths(db: &Connection, flags: &Flags, paths: &[PathBuf]) -> Result<Counts> {
     let transaction = begin(db)?;
-    let sites = paths.iter().map(|path| Site::find(db, reading, path));
+    let sites = paths.iter().map(|path| Site::find(db, flags, path));
     let sites: Vec<Option<Site>> = sites.collect::<Result<_>>().map_err(blame_input)?;
-    fill(transaction, reading, |sink| {
+    fill(transaction, flags, |sink| {
         let read = |(path, site): (&PathBuf, Option<Site>)| match site {
             Some(site) => site.read(sink),
             None => rows::read(path, sink),
@@ -90,9 +90,9 @@ fn import_paths(db: &Connection, reading: &Reading, paths: &[PathBuf]) -> Result
 }
 
 /// Imports CSV that is in memory, and gives the number of rows added.
-pub fn text(db: &Connection, kind: Kind, csv: &str) -> Result<u64> {
+pub fn text(db: &Connection, kind: InputKind, csv: &str) -> Result<u64> {
     let read = |sink: &mut Sink| sink.file(kind.name(), |sink| rows::read_text(csv.as_bytes(), Path::new(""), sink));
-    Ok(fill(begin(db)?, &Reading { kind, ..Reading::default() }, read)?.added)
+    Ok(fill(begin(db)?, &Flags { kind, ..Flags::default() }, read)?.added)
 }
 
 fn begin(db: &Connection) -> Result<Transaction<'_>> {
@@ -101,9 +101,9 @@ fn begin(db: &Connection) -> Result<Transaction<'_>> {
     Ok(transaction)
 }
 
-fn fill(transaction: Transaction, reading: &Reading, read: impl FnOnce(&mut Sink) -> Result<()>) -> Result<Counts> {
-    let emptied = reading.replace && transaction.execute(&format!("DELETE FROM {}", reading.kind.table()), [])? > 0;
-    let mut sink = Sink::new(&transaction, reading)?;
+fn fill(transaction: Transaction, flags: &Flags, read: impl FnOnce(&mut Sink) -> Result<()>) -> Result<Counts> {
+    let emptied = flags.replace && transaction.execute(&format!("DELETE FROM {}", flags.kind.table()), [])? > 0;
+    let mut sink = Sink::new(&transaction, flags)?;
     read(&mut sink)?;
     let (counts, notes) = sink.finish()?;
     // Most likely a failed export, which must not cost the user a table.

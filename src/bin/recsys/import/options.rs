@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use encoding_rs::Encoding;
 
-use super::kind::Kind;
+use super::kind::InputKind;
 use super::values::NOBODY;
 use crate::nulls::NULLS;
 
@@ -14,7 +14,7 @@ pub struct Import {
     /// The SQLite file, which is created if need be
     pub database: PathBuf,
     #[command(flatten)]
-    pub reading: Reading,
+    pub flags: Flags,
     /// Files, gzipped or not; folders of Markdown, text and HTML; or - for standard input
     #[arg(required = true)]
     pub paths: Vec<PathBuf>,
@@ -25,9 +25,9 @@ pub struct Import {
 
 /// What the user has said about the files.
 #[derive(Args, Default)]
-pub struct Reading {
+pub struct Flags {
     /// What the files hold
-    pub kind: Kind,
+    pub kind: InputKind,
     /// Which column holds a field, as in user=reader, or in JSON user=author.id; repeat text= to join columns; at=
     /// leaves a field out, and status= keeps drafts and cancelled orders
     #[arg(short, long = "column", value_name = "FIELD=COLUMN", value_parser = pair)]
@@ -70,7 +70,7 @@ pub struct Reading {
     pub ids: PageIds,
 }
 
-impl Reading {
+impl Flags {
     /// The columns that the user has named for a field. An empty name says that there is none.
     pub fn chosen(&self, field: &str) -> Vec<&str> {
         self.columns.iter().filter(|(name, _)| name == field).map(|(_, column)| column.as_str()).collect()

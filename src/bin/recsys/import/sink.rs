@@ -8,9 +8,9 @@ use rusqlite::types::Value;
 
 use super::clock::{self, Clock};
 use super::documents::Documents;
-use super::kind::{Field, Holds, Kind, PUBLISHED};
+use super::kind::{Field, Holds, InputKind, PUBLISHED};
 use super::merge::{self, Counts};
-use super::options::Reading;
+use super::options::Flags;
 use super::quantities::Quantities;
 use super::stage::Stage;
 use super::values::{self, excerpt};
@@ -19,7 +19,7 @@ use crate::output::counted;
 
 pub struct Sink<'a> {
     pub db: &'a Connection,
-    pub reading: &'a Reading,
+    pub flags: &'a Flags,
     stage: Stage<'a>,
     /// `None` for the other kinds.
     documents: Option<Documents<'a>>,
@@ -60,13 +60,13 @@ impl Tally {
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(db: &'a Connection, reading: &'a Reading) -> Result<Self> {
+    pub fn new(db: &'a Connection, flags: &'a Flags) -> Result<Self> {
         Ok(Self {
             db,
-            reading,
-            stage: Stage::new(db, reading.kind)?,
-            documents: (reading.kind == Kind::Documents).then(|| Documents::new(db)).transpose()?,
-            nobody: reading.nobody(),
+            flags,
+            stage: Stage::new(db, flags.kind)?,
+            documents: (flags.kind == InputKind::Documents).then(|| Documents::new(db)).transpose()?,
+            nobody: flags.nobody(),
             skipped: 0,
             withdrawn_items: BTreeSet::new(),
             notes: Vec::new(),
@@ -76,7 +76,7 @@ impl<'a> Sink<'a> {
 
     /// Takes the rows that `read` sends as those of the file `name`.
     pub fn file(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.file = FileState { name: name.into(), clock: Clock::new(self.reading.dates), ..FileState::default() };
+        self.file = FileState { name: name.into(), clock: Clock::new(self.flags.dates), ..FileState::default() };
         self.stage.file += 1;
         self.stage.lists_orders = false;
         read(self).and_then(|()| self.finish_file()).with_context(|| name.to_string())
@@ -93,8 +93,7 @@ impl<'a> Sink<'a> {
             bail!("every row lacks a value: {first}");
         }
         self.skip(skipped, "row", "for a missing value");
-        let why =
-            if self.reading.kind.may_hold_orders() { "as cancelled, failed or refunded" } else { "as unpublished" };
+        let why = if self.flags.kind.may_hold_orders() { "as cancelled, failed or refunded" } else { "as unpublished" };
         self.skip(withdrawn, "row", why);
         Ok(())
     }
@@ -126,10 +125,14 @@ impl<'a> Sink<'a> {
     pub fn finish(mut self) -> Result<(Counts, Vec<String>)> {
         let mut counts = match &self.documents {
             Some(documents) => documents.counts,
-            None => merge::run(self.db, self.reading, self.stage.file, &self.withdrawn_items)?,
+            None => merge::run(self.db, self.flags, self.stage.file, &self.withdrawn_items)?,
         };
         counts.removed += merge::remove_items(self.db, &self.withdrawn_items)?;
-        if self.reading.kind == Kind::Events && counts.added > 0 && counts.unchanged > 0 && self.stage.lacks_times()? {
+        if self.flags.kind == InputKind::Events
+            && counts.added > 0
+            && counts.unchanged > 0
+            && self.stage.lacks_times()?
+        {
             let doubt =
                 "without a time, an event that happens again looks like the old one; if all are new, give --append";
             self.notes.push(doubt.into());
@@ -180,13 +183,13 @@ impl<'a> Sink<'a> {
 
     fn take(&mut self, line: usize, cells: &[impl AsRef<str>], is_withdrawn: bool) -> Result<()> {
         interrupt::check()?;
-        let fields = self.reading.kind.fields().iter().zip(cells);
+        let fields = self.flags.kind.fields().iter().zip(cells);
         let cells: Vec<&str> = fields.map(|(field, cell)| field.holds.trimmed(cell.as_ref())).collect();
         self.store(line, &cells, is_withdrawn).with_context(|| format!("line {line}"))
     }
 
     fn store(&mut self, line: usize, cells: &[&str], mut is_withdrawn: bool) -> Result<()> {
-        let kind = self.reading.kind;
+        let kind = self.flags.kind;
         let mut row: Vec<Value> = Vec::with_capacity(cells.len());
         let mut unsettled = Vec::new();
         for (field, &cell) in kind.fields().iter().zip(cells) {
@@ -207,7 +210,7 @@ impl<'a> Sink<'a> {
             unsettled.extend(value.is_none().then_some((field, is_time, cell)));
             row.push(value.unwrap_or(Value::Null));
         }
-        if kind == Kind::Events && !is_withdrawn && matches!(row[..], [Value::Null, .., Value::Null]) {
+        if kind == InputKind::Events && !is_withdrawn && matches!(row[..], [Value::Null, .., Value::Null]) {
             self.file.skipped.add(|| format!("line {line} has no user and no session"));
             return Ok(());
         }
@@ -219,7 +222,7 @@ impl<'a> Sink<'a> {
         }
         match &mut self.documents {
             Some(documents) => documents.add(&self.file.name, line, &row),
-            None if kind == Kind::Labels && !is_withdrawn => {
+            None if kind == InputKind::Labels && !is_withdrawn => {
                 values::labels(cells[1]).try_for_each(|label| self.stage.add(&[row[0].clone(), label.into()], false))
             }
             None => self.stage.add(&row, is_withdrawn),
@@ -237,9 +240,9 @@ impl<'a> Sink<'a> {
                 Value::Null
             }
             Holds::Id if field.name == "kind" && (cell.is_empty() || values::is_null(cell)) => {
-                self.reading.event_kind.clone().map_or(Value::Null, text)
+                self.flags.event_kind.clone().map_or(Value::Null, text)
             }
-            Holds::Id if self.reading.kind.is_log() && values::is_null(cell) => Value::Null,
+            Holds::Id if self.flags.kind.is_log() && values::is_null(cell) => Value::Null,
             Holds::Id if field.name == "name" && is_published(cell) => Value::Text(PUBLISHED.into()),
             Holds::Id | Holds::Actor => text(values::id(cell)?),
             Holds::Text if cell == values::NO_GENRES => Value::Null,

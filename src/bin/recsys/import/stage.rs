@@ -8,11 +8,11 @@ use anyhow::{Context, Result};
 use rusqlite::types::Value;
 use rusqlite::{Connection, Statement, ToSql, params, params_from_iter};
 
-use super::kind::{Field, Kind};
+use super::kind::{Field, InputKind};
 
 pub struct Stage<'db> {
     db: &'db Connection,
-    kind: Kind,
+    kind: InputKind,
     insert: Statement<'db>,
     postpone: Statement<'db>,
     has_unsettled: bool,
@@ -23,7 +23,7 @@ pub struct Stage<'db> {
 }
 
 impl<'db> Stage<'db> {
-    pub fn new(db: &'db Connection, kind: Kind) -> Result<Self> {
+    pub fn new(db: &'db Connection, kind: InputKind) -> Result<Self> {
         // Copying the columns copies their affinities, so that a value is staged as it will be stored.
         db.execute_batch(&format!(
             "DROP TABLE IF EXISTS temp.staged;
@@ -72,7 +72,7 @@ impl<'db> Stage<'db> {
 
     /// Whether the table holds a time that is a number in one of the ranges.
     pub fn table_has_times_within(&self, ranges: &[Range<f64>]) -> Result<bool> {
-        let time = if self.kind == Kind::Attributes { "iif(name = 'published', value, NULL)" } else { "at" };
+        let time = if self.kind == InputKind::Attributes { "iif(name = 'published', value, NULL)" } else { "at" };
         let tests: Vec<String> =
             ranges.iter().map(|range| format!("{time} BETWEEN {} AND {}", range.start, range.end)).collect();
         Ok(self.db.prepare(&format!("SELECT 1 FROM {} WHERE {}", self.kind.table(), tests.join(" OR ")))?.exists([])?)

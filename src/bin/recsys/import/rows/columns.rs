@@ -4,8 +4,8 @@ use anyhow::{Result, bail, ensure};
 use unicode_normalization::UnicodeNormalization;
 
 use super::status::Status;
-use crate::import::kind::{Field, Kind};
-use crate::import::options::Reading;
+use crate::import::kind::{Field, InputKind};
+use crate::import::options::Flags;
 use crate::import::values::excerpt;
 
 /// `userId`, `User ID`, `user_id` and RecBole's `user_id:token` are one name.
@@ -44,9 +44,9 @@ impl Header {
     }
 
     /// The columns that the user has named for a field, which must be there.
-    pub fn chosen(&self, reading: &Reading, field: &str) -> Result<Vec<usize>> {
+    pub fn chosen(&self, flags: &Flags, field: &str) -> Result<Vec<usize>> {
         let mut columns = Vec::new();
-        for name in reading.chosen(field).into_iter().filter(|name| !name.is_empty()) {
+        for name in flags.chosen(field).into_iter().filter(|name| !name.is_empty()) {
             let meant = self.meant(name);
             ensure!(!meant.is_empty(), "there is no column {}; the columns are {}", excerpt(name), self.all());
             columns.extend(meant);
@@ -54,15 +54,15 @@ impl Header {
         Ok(columns)
     }
 
-    pub fn candidates(&self, reading: &Reading, field: &Field) -> Vec<usize> {
-        let chosen = reading.chosen(field.name);
+    pub fn candidates(&self, flags: &Flags, field: &Field) -> Vec<usize> {
+        let chosen = flags.chosen(field.name);
         if !chosen.is_empty() {
             return chosen.iter().flat_map(|name| self.meant(name)).collect();
         }
         // With `--column item=event`, that column is not also the kind. But a user may also be a session.
         let is_free = |column: &usize| {
             !["kind", "amount"].contains(&field.name)
-                || reading.columns.iter().all(|(_, name)| !self.meant(name).contains(column))
+                || flags.columns.iter().all(|(_, name)| !self.meant(name).contains(column))
         };
         let found = |rivals: &str| rivals.split('/').flat_map(|name| self.all_called(name)).filter(is_free).collect();
         let ranked = field.column_names.iter().flat_map(|names| names.split(' '));
@@ -80,9 +80,9 @@ impl Header {
     }
 
     /// The field's columns. Fails with a question wherever a guess could be wrong.
-    pub fn require(&self, reading: &Reading, field: &Field) -> Result<Vec<usize>> {
-        let (name, found) = (field.name, self.candidates(reading, field));
-        let is_chosen = !self.chosen(reading, name)?.is_empty();
+    pub fn require(&self, flags: &Flags, field: &Field) -> Result<Vec<usize>> {
+        let (name, found) = (field.name, self.candidates(flags, field));
+        let is_chosen = !self.chosen(flags, name)?.is_empty();
         if found.is_empty() && field.required {
             bail!("which of {} is the {name}? Name it with --column {name}=COLUMN", self.all());
         }
@@ -95,15 +95,15 @@ impl Header {
 }
 
 /// How many fields a line seems to name, which tells a header from the lines above it.
-pub fn recognised(reading: &Reading, names: &[String]) -> usize {
+pub fn recognised(flags: &Flags, names: &[String]) -> usize {
     let header = Header::new(names);
-    reading.kind.fields().iter().filter(|field| !header.candidates(reading, field).is_empty()).count()
+    flags.kind.fields().iter().filter(|field| !header.candidates(flags, field).is_empty()).count()
 }
 
 /// Whether a line names every field that is needed.
-pub fn is_complete(reading: &Reading, names: &[String]) -> bool {
+pub fn is_complete(flags: &Flags, names: &[String]) -> bool {
     let header = Header::new(names);
-    reading.kind.fields().iter().all(|field| !field.required || !header.candidates(reading, field).is_empty())
+    flags.kind.fields().iter().all(|field| !field.required || !header.candidates(flags, field).is_empty())
 }
 
 /// Whether a folded name such as `custno` or `hasheduseremail` says who someone is, as `useragent` does not.
@@ -125,14 +125,14 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub fn new(reading: &Reading, header: &Header, status: &Status) -> Result<Self> {
-        let kind = reading.kind;
-        let columns = kind.fields().iter().map(|field| header.require(reading, field)).collect::<Result<_>>()?;
+    pub fn new(flags: &Flags, header: &Header, status: &Status) -> Result<Self> {
+        let kind = flags.kind;
+        let columns = kind.fields().iter().map(|field| header.require(flags, field)).collect::<Result<_>>()?;
         let mut mapping = Self { columns, guessed_user: None };
         let is_spare = |&column: &usize| mapping.field_of(column).is_none() && !status.reads(column);
         let spare: Vec<usize> = (0..header.names.len()).filter(is_spare).collect();
         let lacking = |name: &str| {
-            kind.position(name).filter(|&field| mapping.columns[field].is_empty() && reading.chosen(name).is_empty())
+            kind.position(name).filter(|&field| mapping.columns[field].is_empty() && flags.chosen(name).is_empty())
         };
         let listed = header.listed(spare.iter().copied());
         if lacking("text").is_some() && !listed.is_empty() {
@@ -149,7 +149,7 @@ impl Mapping {
             mapping.guessed_user = people.first().copied();
             mapping.columns[user] = people;
         }
-        if kind == Kind::Events
+        if kind == InputKind::Events
             && matches!(&mapping.columns[..], [user, .., session] if user.is_empty() && session.is_empty())
         {
             bail!("which of {} is the user, or the session? Name it with --column user=COLUMN", header.all());
@@ -158,7 +158,7 @@ impl Mapping {
     }
 
     /// Whether the column of the session is one of orders.
-    pub fn lists_orders(&self, kind: Kind, header: &Header) -> bool {
+    pub fn lists_orders(&self, kind: InputKind, header: &Header) -> bool {
         let columns = kind.position("session").map_or(&[][..], |session| &self.columns[session]);
         columns.iter().any(|&column| ["order", "invoice"].iter().any(|noun| header.folded[column].starts_with(noun)))
     }
@@ -169,7 +169,7 @@ impl Mapping {
     }
 
     /// One row's fields, in the table's order.
-    pub fn pick(&self, kind: Kind, cells: &[String]) -> Vec<String> {
+    pub fn pick(&self, kind: InputKind, cells: &[String]) -> Vec<String> {
         kind.fields().iter().zip(&self.columns).map(|(field, columns)| joined(field, columns, cells)).collect()
     }
 }

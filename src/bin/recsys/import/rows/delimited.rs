@@ -18,14 +18,14 @@ const DIALECT_SEARCH: usize = 1 << 20;
 const QUOTE_SEARCH: usize = 20;
 
 pub fn read(file_name: &str, mut lines: Lines, sink: &mut Sink) -> Result<()> {
-    let reading = sink.reading;
+    let flags = sink.flags;
     let head: Vec<String> = lines.peek(HEADER_SEARCH)?.cloned().collect();
     let first = head.iter().find(|line| !line.trim().is_empty()).context("the file is empty")?;
-    let layout = Layout::of(first, file_name, reading.kind).filter(|_| reading.header.is_empty());
+    let layout = Layout::of(first, file_name, flags.kind).filter(|_| flags.header.is_empty());
     let (separator, header) = match layout {
         Some(layout) => (layout.separator, layout.header.iter().map(|&name| name.into()).collect()),
-        None if reading.header.is_empty() => find_header(&head, &mut lines, sink)?,
-        None => (find_separator(first, reading.header.len()), reading.header.clone()),
+        None if flags.header.is_empty() => find_header(&head, &mut lines, sink)?,
+        None => (find_separator(first, flags.header.len()), flags.header.clone()),
     };
     let mut mapper = RowMapper::new(&header, sink).with_context(|| format!("line {}", lines.number.max(1)))?;
     let mut records = Records::new(lines, separator, header.len(), sink)?;
@@ -82,9 +82,9 @@ fn find_header(head: &[String], lines: &mut Lines, sink: &mut Sink) -> Result<(&
     // Any sentence can be split at spaces, so that must give every field that is needed.
     let mut spaces = Splitter::new(SPACES);
     let spaced = head.iter().enumerate().map(|(index, line)| ((index, SPACES), cells_of(line, &mut spaces)));
-    let spaced = spaced.filter(|(_, names)| columns::is_complete(sink.reading, names));
-    let ((above, separator), header) = mapper::best_header(sink.reading, candidates)
-        .or_else(|error| mapper::best_header(sink.reading, spaced).or(Err(error)))?;
+    let spaced = spaced.filter(|(_, names)| columns::is_complete(sink.flags, names));
+    let ((above, separator), header) = mapper::best_header(sink.flags, candidates)
+        .or_else(|error| mapper::best_header(sink.flags, spaced).or(Err(error)))?;
     mapper::pass_over(&head[..above], above + 1, sink);
     (0..=above).try_for_each(|_| lines.next().map(drop))?;
     Ok((separator, header))
@@ -104,7 +104,7 @@ struct Records<'a> {
 
 impl<'a> Records<'a> {
     fn new(lines: Lines<'a>, separator: &'static str, width: usize, sink: &mut Sink) -> Result<Self> {
-        let (mut splitter, dialect) = (Splitter::new(separator), sink.reading.dialect);
+        let (mut splitter, dialect) = (Splitter::new(separator), sink.flags.dialect);
         splitter.is_from_php = dialect.map(|_| false);
         let spells_null = dialect.map_or(separator == "\t", |dialect| dialect == Dialect::Mysql);
         let mut records = Self { lines, splitter, width, dialect, spells_null, is_warned: false };
@@ -134,16 +134,16 @@ impl<'a> Records<'a> {
 
     fn split(&mut self, line: String, sink: &mut Sink) -> Result<Vec<String>> {
         let separator = self.splitter.separator;
-        let is_open = sink.reading.dialect.is_none() && matches!(self.dialect, None | Some(Dialect::Plain));
+        let is_open = sink.flags.dialect.is_none() && matches!(self.dialect, None | Some(Dialect::Plain));
         if is_open && escapes::has_escapes(&line, separator) {
             self.guess_dialect(&line, sink)?;
         }
         match self.dialect {
             _ if line == escapes::END => Ok(Vec::new()),
-            Some(Dialect::Csv) if sink.reading.dialect.is_some() => self.splitter.split(&line, || self.lines.next()),
+            Some(Dialect::Csv) if sink.flags.dialect.is_some() => self.splitter.split(&line, || self.lines.next()),
             Some(Dialect::Plain) => Ok(split_plain(&line, separator)),
             Some(Dialect::Csv) | None => self.quoted_cells(&line, sink),
-            _ if sink.reading.dialect.is_none() && escapes::has_unknown_escapes(&line, separator) => {
+            _ if sink.flags.dialect.is_none() && escapes::has_unknown_escapes(&line, separator) => {
                 bail!(escapes::DOUBT)
             }
             Some(dialect) => escapes::split(line, separator, dialect, || self.lines.next()),

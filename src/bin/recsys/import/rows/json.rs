@@ -12,7 +12,7 @@ use super::columns::{Header, folded};
 use super::json_values::{self, Entries, is_list_of_objects};
 use super::mapper::RowMapper;
 use crate::import::lines::NOT_UTF8;
-use crate::import::options::Reading;
+use crate::import::options::Flags;
 use crate::import::sink::Sink;
 
 /// How many objects are looked at before a key counts as missing from the file.
@@ -24,7 +24,7 @@ const USUAL_FAULTS: &str = "look for NaN in place of null, a comma too many, mis
                             not UTF-8 and needs --encoding";
 
 pub fn read(text: impl Read, sink: &mut Sink) -> Result<()> {
-    let reading = sink.reading;
+    let flags = sink.flags;
     let mut objects = Objects { source: BufReader::new(text), line: 1, in_array: false, has_array: false };
     let mut header = Vec::new();
     let mut rows = VecDeque::new();
@@ -34,7 +34,7 @@ pub fn read(text: impl Read, sink: &mut Sink) -> Result<()> {
             && let Some((line, object)) = objects.next()?
         {
             let mut add = |row| rows.push_back((line, in_order(row, &mut header)));
-            unfold(reading, object, DEEPEST_LIST, &mut add).with_context(|| format!("line {line}"))?;
+            unfold(flags, object, DEEPEST_LIST, &mut add).with_context(|| format!("line {line}"))?;
         }
         let Some((line, values)) = rows.pop_front() else { break };
         let place = || format!("line {line}");
@@ -61,9 +61,9 @@ pub fn read(text: impl Read, sink: &mut Sink) -> Result<()> {
 
 /// Gives the object's rows to `add`. One that names no item, but has a list of objects, is a wrapper or an order:
 /// each in the list is a row, and shares the rest.
-fn unfold(reading: &Reading, mut object: Entries, depth: usize, add: &mut impl FnMut(Entries)) -> Result<()> {
-    let paths = || reading.columns.iter().map(|(_, column)| column).filter(|column| column.contains('.'));
-    let Some(list) = list_of_rows(reading, &object).filter(|_| depth > 0) else {
+fn unfold(flags: &Flags, mut object: Entries, depth: usize, add: &mut impl FnMut(Entries)) -> Result<()> {
+    let paths = || flags.columns.iter().map(|(_, column)| column).filter(|column| column.contains('.'));
+    let Some(list) = list_of_rows(flags, &object).filter(|_| depth > 0) else {
         let is_new = |path: &&String| object.iter().all(|(key, _)| key != *path);
         let found = paths().filter(is_new).filter_map(|path| Some((path.clone(), json_values::follow(&object, path)?)));
         object.extend(found.collect::<Entries>());
@@ -83,22 +83,22 @@ fn unfold(reading: &Reading, mut object: Entries, depth: usize, add: &mut impl F
         if paths().any(|path| path.split('.').next() == Some(&name)) {
             row.push((name.clone(), element));
         }
-        unfold(reading, row, depth - 1, add)?;
+        unfold(flags, row, depth - 1, add)?;
     }
     Ok(())
 }
 
 /// Which entry holds the rows, if the object is not one itself.
-fn list_of_rows(reading: &Reading, object: &Entries) -> Option<usize> {
+fn list_of_rows(flags: &Flags, object: &Entries) -> Option<usize> {
     let first = object.iter().position(|(_, value)| is_list_of_objects(value))?;
-    let item = reading.kind.item();
+    let item = flags.kind.item();
     // `page` numbers a wrapper more often than it names an item.
     let is_own = |(key, value): &&(String, Box<RawValue>)| {
         !is_list_of_objects(value) && (key != "page" || value.get().starts_with('"'))
     };
     let own = Header::new(&object.iter().filter(is_own).map(|(key, _)| key.clone()).collect::<Vec<_>>());
-    let roots: Vec<&str> = reading.chosen(item.name).iter().filter_map(|path| path.split('.').next()).collect();
-    if !own.candidates(reading, item).is_empty() || roots.iter().any(|root| !own.meant(root).is_empty()) {
+    let roots: Vec<&str> = flags.chosen(item.name).iter().filter_map(|path| path.split('.').next()).collect();
+    if !own.candidates(flags, item).is_empty() || roots.iter().any(|root| !own.meant(root).is_empty()) {
         return None;
     }
     let named = |name: &&str| object.iter().position(|(key, value)| key == name && is_list_of_objects(value));

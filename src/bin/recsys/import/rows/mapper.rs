@@ -8,8 +8,8 @@ use super::orders::Orders;
 use super::products::Products;
 use super::status::Status;
 use super::wide::Wide;
-use crate::import::kind::{Holds, Kind};
-use crate::import::options::Reading;
+use crate::import::kind::{Holds, InputKind};
+use crate::import::options::Flags;
 use crate::import::sink::Sink;
 use crate::import::values::excerpt;
 
@@ -17,14 +17,11 @@ use crate::import::values::excerpt;
 pub const HEADER_SEARCH: usize = 30;
 
 /// The first of the lines that name the most fields, with its place.
-pub fn best_header<P>(
-    reading: &Reading,
-    lines: impl IntoIterator<Item = (P, Vec<String>)>,
-) -> Result<(P, Vec<String>)> {
+pub fn best_header<P>(flags: &Flags, lines: impl IntoIterator<Item = (P, Vec<String>)>) -> Result<(P, Vec<String>)> {
     let (mut best, mut most) = (None, 0);
     // One known word in a line of one cell is a title. Unsplit, `user,id` would also fold to a known name.
     for (place, names) in lines.into_iter().filter(|(_, names)| names.len() > 1) {
-        let score = columns::recognised(reading, &names);
+        let score = columns::recognised(flags, &names);
         if score > most {
             (best, most) = (Some((place, names)), score);
         }
@@ -33,7 +30,7 @@ pub fn best_header<P>(
         bail!(
             "line 1: no header names the fields {}. Say which column is which with --column FIELD=COLUMN, or name \
              the columns of a file without a header with --header. (For pages of text, give their folder.)",
-            reading.kind.field_names()
+            flags.kind.field_names()
         );
     };
     Ok(best)
@@ -55,7 +52,7 @@ enum Shape {
 }
 
 pub struct RowMapper {
-    kind: Kind,
+    kind: InputKind,
     header: Header,
     shape: Shape,
     status: Status,
@@ -65,23 +62,23 @@ pub struct RowMapper {
 
 impl RowMapper {
     pub fn new(names: &[String], sink: &mut Sink) -> Result<Self> {
-        let (reading, header) = (sink.reading, Header::new(names));
-        let status = Status::new(reading, &header)?;
-        let shape = if let Some(products) = Products::of(reading, &header)? {
+        let (flags, header) = (sink.flags, Header::new(names));
+        let status = Status::new(flags, &header)?;
+        let shape = if let Some(products) = Products::of(flags, &header)? {
             Shape::Products(products)
         } else if let Some(orders) = Orders::of(sink, &header)? {
             sink.expect_orders();
             Shape::Orders(orders)
-        } else if let Some(wide) = Wide::of(reading, &header)? {
+        } else if let Some(wide) = Wide::of(flags, &header)? {
             Shape::Wide(wide)
         } else {
-            let mapping = Mapping::new(reading, &header, &status)?;
-            if mapping.lists_orders(reading.kind, &header) {
+            let mapping = Mapping::new(flags, &header, &status)?;
+            if mapping.lists_orders(flags.kind, &header) {
                 sink.expect_orders();
             }
             Shape::Fields(mapping)
         };
-        Ok(Self { kind: reading.kind, header, shape, status, totals: None })
+        Ok(Self { kind: flags.kind, header, shape, status, totals: None })
     }
 
     /// What a column is read as; `None` if it is left out.
@@ -114,8 +111,8 @@ impl RowMapper {
                 self.totals = (is_whole && is_totals(&fields[0], &fields[1..])).then_some(line);
                 match self.kind {
                     _ if !is_withdrawn => sink.row(line, &fields),
-                    Kind::Documents => sink.withdraw_item(line, &fields[0]),
-                    Kind::Events if is_a_return(&fields, sink.reading) => sink.row(line, &fields),
+                    InputKind::Documents => sink.withdraw_item(line, &fields[0]),
+                    InputKind::Events if is_a_return(&fields, sink.flags) => sink.row(line, &fields),
                     _ => sink.withdraw_row(line, &fields),
                 }
             }
@@ -158,9 +155,9 @@ impl RowMapper {
 }
 
 /// Such an event has the status `refunded` too, but it is the refund, and not the order that was refunded.
-fn is_a_return(event: &[String], reading: &Reading) -> bool {
+fn is_a_return(event: &[String], flags: &Flags) -> bool {
     let [_, _, kind, amount, ..] = event else { return false };
-    let kind = folded(if kind.is_empty() { reading.event_kind.as_deref().unwrap_or_default() } else { kind });
+    let kind = folded(if kind.is_empty() { flags.event_kind.as_deref().unwrap_or_default() } else { kind });
     amount.starts_with('-') || ["refund", "return", "cancel"].iter().any(|word| kind.contains(word))
 }
 

@@ -52,7 +52,7 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
 
 pub fn read_text(bytes: impl Read, path: &Path, sink: &mut Sink) -> Result<()> {
     const GLANCE: u64 = 1024;
-    let mut text = lines::decoded(bytes, path, sink.reading.encoding);
+    let mut text = lines::decoded(bytes, path, sink.flags.encoding);
     let mut start = Vec::new();
     text.by_ref().take(GLANCE).read_to_end(&mut start).context("line 1")?;
     ensure!(

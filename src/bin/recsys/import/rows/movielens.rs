@@ -1,7 +1,7 @@
 //! MovieLens's older layouts, which have no header and no quoting.
 
 use super::cells::split_plain;
-use crate::import::kind::Kind;
+use crate::import::kind::InputKind;
 
 /// The genres that `u.item` gives as flags, after its five other columns.
 const FLAGS: [&str; 19] = [
@@ -34,7 +34,7 @@ pub struct Layout {
 
 impl Layout {
     /// The layout that a file's first line is in. Tabs are too common to go by, so those also need the name.
-    pub fn of(line: &str, file_name: &str, kind: Kind) -> Option<Self> {
+    pub fn of(line: &str, file_name: &str, kind: InputKind) -> Option<Self> {
         const RATINGS: &[&str] = &["user", "item", "rating", "at"];
         const TAGS: &[&str] = &["user", "item", "tag", "at"];
         const MOVIES: &[&str] = &["item", "title", "genres"];
@@ -44,7 +44,7 @@ impl Layout {
             let cells = split_plain(line, separator);
             cells[0].parse::<u64>().ok()?;
             let header = match (separator, cells.len()) {
-                ("::", 4) if kind == Kind::Labels && !file_name.starts_with("ratings") => TAGS,
+                ("::", 4) if kind == InputKind::Labels && !file_name.starts_with("ratings") => TAGS,
                 ("::", 4) => RATINGS,
                 ("\t", 4) if is_split => RATINGS,
                 ("::", 3) if cells[2].parse::<f64>().is_err() => MOVIES,

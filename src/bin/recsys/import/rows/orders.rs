@@ -44,15 +44,15 @@ pub struct Orders {
 impl Orders {
     /// `None` for any other file, or if the user has said which column is the item.
     pub fn of(sink: &Sink, header: &Header) -> Result<Option<Self>> {
-        let (reading, has) = (sink.reading, |names| header.find(names).is_some());
+        let (flags, has) = (sink.flags, |names| header.find(names).is_some());
         let is_shopify = has("name") && has("lineitemsku lineitemname");
         let is_woocommerce = has("ordernumber orderid")
             && (has("lineitem1")
                 || has("orderstatus status") && has("emailbilling billingemail") && has("sku productid itemname"));
-        if !(is_shopify || is_woocommerce) || !reading.kind.may_hold_orders() || !reading.chosen("item").is_empty() {
+        if !(is_shopify || is_woocommerce) || !flags.kind.may_hold_orders() || !flags.chosen("item").is_empty() {
             return Ok(None);
         }
-        let chosen = |name| (!reading.chosen(name).is_empty()).then(|| header.chosen(reading, name)).transpose();
+        let chosen = |name| (!flags.chosen(name).is_empty()).then(|| header.chosen(flags, name)).transpose();
         let is_packed = |&column: &usize| header.folded[column].strip_prefix("lineitem").is_some_and(values::is_digits);
         let mut line = LINE.map(|names| header.find(names));
         let details = DETAILS.map(|names| header.find(names));
@@ -61,7 +61,7 @@ impl Orders {
             details,
             line,
             packed: (0..header.names.len()).filter(is_packed).collect(),
-            chosen: reading.kind.fields().iter().map(|field| chosen(field.name)).collect::<Result<_>>()?,
+            chosen: flags.kind.fields().iter().map(|field| chosen(field.name)).collect::<Result<_>>()?,
             first: Vec::new(),
             is_withdrawn: false,
             catalogue: Catalogue::read(sink.db)?,
@@ -90,7 +90,7 @@ impl Orders {
                 written
             });
             let fields =
-                sink.reading.kind.fields().iter().zip(&self.chosen).map(|(field, chosen)| match (chosen, field.name) {
+                sink.flags.kind.fields().iter().zip(&self.chosen).map(|(field, chosen)| match (chosen, field.name) {
                     (Some(columns), _) => Some(joined(field, columns, cells))
                         .filter(|own| !own.is_empty())
                         .unwrap_or_else(|| joined(field, columns, &self.first)),
@@ -104,7 +104,7 @@ impl Orders {
             let mut fields: Vec<String> = fields.collect();
             if is_withdrawn { sink.withdraw_row(line, &fields) } else { sink.row(line, &fields) }?;
             // A refund without its purchase would undo an earlier order.
-            if let Some(kind) = sink.reading.kind.position("kind").filter(|_| self.is_withdrawn) {
+            if let Some(kind) = sink.flags.kind.position("kind").filter(|_| self.is_withdrawn) {
                 fields[kind] = "refund".into();
                 sink.clear(line, &fields)?;
             }

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result};
 
 use super::columns::{Header, cell, joined};
-use crate::import::kind::Kind;
-use crate::import::options::Reading;
+use crate::import::kind::InputKind;
+use crate::import::options::Flags;
 use crate::import::sink::Sink;
 use crate::import::{markup, values};
 
@@ -41,18 +41,17 @@ pub struct Products {
 
 impl Products {
     /// `None` for any other file, or if the user has said which column is the item.
-    pub fn of(reading: &Reading, header: &Header) -> Result<Option<Self>> {
+    pub fn of(flags: &Flags, header: &Header) -> Result<Option<Self>> {
         let has = |names| header.find(names).is_some();
         let is_shopify = has("handle urlhandle") && has("title") && has("bodyhtml variantsku variantprice option1name");
         let is_woocommerce = has("id") && has("name") && has("visibilityincatalog");
-        let is_overruled =
-            ["id", "item", "label", "name", "value"].iter().any(|field| !reading.chosen(field).is_empty());
-        if reading.kind.is_log() || is_overruled || !(is_woocommerce || is_shopify && !has("id")) {
+        let is_overruled = ["id", "item", "label", "name", "value"].iter().any(|field| !flags.chosen(field).is_empty());
+        if flags.kind.is_log() || is_overruled || !(is_woocommerce || is_shopify && !has("id")) {
             return Ok(None);
         }
-        let columns = |field, usual: &[&str]| match reading.chosen(field)[..] {
+        let columns = |field, usual: &[&str]| match flags.chosen(field)[..] {
             [] => Ok(usual.iter().filter_map(|names| header.find(names)).collect()),
-            _ => header.chosen(reading, field),
+            _ => header.chosen(flags, field),
         };
         // WooCommerce's own `Type` says only whether a product has variants.
         let facts = FACTS.iter().filter(|(_, names, _)| !is_woocommerce || *names != "type");
@@ -94,10 +93,14 @@ impl Products {
             let is_list = self.is_woocommerce || name == "tag";
             parts(cell(cells, Some(column)), is_list).into_iter().map(move |value| (name, value, is_label))
         });
-        match sink.reading.kind {
-            Kind::Documents if is_first => sink.row(line, &[id.as_str(), cell(cells, self.title), &self.text(cells)]),
-            Kind::Labels => facts.filter(|fact| fact.2).try_for_each(|(_, label, _)| sink.row(line, &[&id, &label])),
-            Kind::Attributes => {
+        match sink.flags.kind {
+            InputKind::Documents if is_first => {
+                sink.row(line, &[id.as_str(), cell(cells, self.title), &self.text(cells)])
+            }
+            InputKind::Labels => {
+                facts.filter(|fact| fact.2).try_for_each(|(_, label, _)| sink.row(line, &[&id, &label]))
+            }
+            InputKind::Attributes => {
                 facts.into_iter().try_for_each(|(name, value, _)| sink.row(line, &[id.as_str(), name, &value]))?;
                 // A variation that is switched off has no price, but old orders still name its SKU.
                 let price = Some(cell(cells, self.price))
@@ -114,15 +117,15 @@ impl Products {
     fn clear(&self, line: usize, id: &str, sink: &mut Sink) -> Result<()> {
         let mut names =
             self.facts.iter().map(|fact| fact.0).chain(self.price.map(|_| "price")).chain(self.sku.map(|_| SKU));
-        match sink.reading.kind {
-            Kind::Labels => sink.clear(line, &[id, ""]),
-            Kind::Attributes => names.try_for_each(|name| sink.clear(line, &[id, name, ""])),
+        match sink.flags.kind {
+            InputKind::Labels => sink.clear(line, &[id, ""]),
+            InputKind::Attributes => names.try_for_each(|name| sink.clear(line, &[id, name, ""])),
             _ => Ok(()),
         }
     }
 
     fn text(&self, cells: &[String]) -> String {
-        let html = joined(&Kind::Documents.fields()[2], &self.texts, cells);
+        let html = joined(&InputKind::Documents.fields()[2], &self.texts, cells);
         // WooCommerce writes a line break as `\n`.
         markup::text_of(&if self.is_woocommerce { html.replace("\\n", "\n") } else { html })
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::columns::{Header, cell, folded};
 use crate::import::kind::STATUS;
-use crate::import::options::Reading;
+use crate::import::options::Flags;
 use crate::import::values;
 
 const ITEM_COLUMNS: &str = "status poststatus productstatus publishstatus publicationstatus state visibility \
@@ -30,13 +30,13 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn new(reading: &Reading, header: &Header) -> Result<Self> {
-        let is_of_orders = reading.kind.may_hold_orders();
+    pub fn new(flags: &Flags, header: &Header) -> Result<Self> {
+        let is_of_orders = flags.kind.may_hold_orders();
         let (names, words) = if is_of_orders { (ORDER_COLUMNS, UNSOLD) } else { (ITEM_COLUMNS, UNPUBLISHED) };
-        if !reading.chosen(STATUS).is_empty() {
-            return Ok(Self { columns: header.chosen(reading, STATUS)?, words, ..Self::default() });
+        if !flags.chosen(STATUS).is_empty() {
+            return Ok(Self { columns: header.chosen(flags, STATUS)?, words, ..Self::default() });
         }
-        let kinds = header.chosen(reading, "kind")?;
+        let kinds = header.chosen(flags, "kind")?;
         let columns = names.split(' ').filter_map(|name| header.find(name)).filter(|column| !kinds.contains(column));
         let mut status = Self { columns: columns.collect(), words, ..Self::default() };
         if is_of_orders {

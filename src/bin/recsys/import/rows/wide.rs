@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 
 use super::columns::{Header, cell};
-use crate::import::kind::{Kind, PROSE, PUBLISHED, TITLE};
-use crate::import::options::Reading;
+use crate::import::kind::{InputKind, PROSE, PUBLISHED, TITLE};
+use crate::import::options::Flags;
 use crate::import::sink::Sink;
 use crate::import::values;
 
@@ -21,18 +21,17 @@ pub struct Wide {
 
 impl Wide {
     /// `None` if the file has a row for each value, or holds no attributes.
-    pub fn of(reading: &Reading, header: &Header) -> Result<Option<Self>> {
-        let (Kind::Attributes, [item, name, value]) = (reading.kind, reading.kind.fields()) else { return Ok(None) };
-        let chosen = header.chosen(reading, value.name)?;
-        let has = |field| !header.candidates(reading, field).is_empty();
+    pub fn of(flags: &Flags, header: &Header) -> Result<Option<Self>> {
+        let (InputKind::Attributes, [item, name, value]) = (flags.kind, flags.kind.fields()) else { return Ok(None) };
+        let chosen = header.chosen(flags, value.name)?;
+        let has = |field| !header.candidates(flags, field).is_empty();
         // In a catalogue, `name` is the item's own.
-        let is_catalogue =
-            !chosen.is_empty() && header.candidates(reading, name) == Vec::from_iter(header.find("name"));
-        if !reading.chosen(name.name).concat().is_empty() || has(name) && has(value) && !is_catalogue {
+        let is_catalogue = !chosen.is_empty() && header.candidates(flags, name) == Vec::from_iter(header.find("name"));
+        if !flags.chosen(name.name).concat().is_empty() || has(name) && has(value) && !is_catalogue {
             return Ok(None);
         }
-        let item = header.require(reading, item)?[0];
-        let titles = header.candidates(reading, &TITLE);
+        let item = header.require(flags, item)?[0];
+        let titles = header.candidates(flags, &TITLE);
         let is_unique =
             |name: &str| name.is_empty() || PROSE.split('/').chain(UNIQUE.split(' ')).any(|own| own == name);
         let is_attribute =

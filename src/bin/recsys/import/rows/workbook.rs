@@ -70,7 +70,7 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
 fn choose_sheet(workbook: &Workbook, sink: &mut Sink) -> Result<String> {
     let sheets = || workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let listed = sheets().map(|sheet| excerpt(&sheet.name)).collect::<Vec<_>>().join(", ");
-    if let Some(name) = &sink.reading.sheet {
+    if let Some(name) = &sink.flags.sheet {
         let named = sheets().find(|sheet| sheet.name.trim().to_lowercase() == name.trim().to_lowercase());
         return Ok(named
             .with_context(|| format!("there is no sheet {}; the sheets are {listed}", excerpt(name)))?
@@ -86,10 +86,10 @@ fn choose_sheet(workbook: &Workbook, sink: &mut Sink) -> Result<String> {
 
 /// The header, and the number of its row.
 fn find_header(head: &[Row], sink: &mut Sink) -> Result<Row> {
-    if !sink.reading.header.is_empty() {
-        return Ok((0, sink.reading.header.clone()));
+    if !sink.flags.header.is_empty() {
+        return Ok((0, sink.flags.header.clone()));
     }
-    let (number, header) = mapper::best_header(sink.reading, head.iter().cloned())?;
+    let (number, header) = mapper::best_header(sink.flags, head.iter().cloned())?;
     let above = head.iter().take_while(|row| row.0 < number).flat_map(|row| &row.1);
     mapper::pass_over(above, number, sink);
     Ok((number, header))

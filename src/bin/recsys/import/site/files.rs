@@ -10,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::generator::{Generator, Project};
 use super::globs::{Globs, below};
 use crate::import::lines::{self, Lines};
-use crate::import::options::Reading;
+use crate::import::options::Flags;
 
 /// Folders that hold no source pages, for any generator that knows them.
 const NEVER_PAGES: [&str; 7] = ["_drafts", "_layouts", "_includes", "_site", "_data", "_sass", "_plugins"];
@@ -50,10 +50,10 @@ pub fn slashed(path: &Path) -> String {
 
 /// The files in the folder `root`, or the one that it names: those that may be pages, and those that are none.
 /// `base` is the absolute path of that folder, or of the one that holds the file.
-pub fn find(root: &Path, base: &Path, project: &Project, reading: &Reading) -> Result<(Vec<Source>, Vec<Source>)> {
+pub fn find(root: &Path, base: &Path, project: &Project, flags: &Flags) -> Result<(Vec<Source>, Vec<Source>)> {
     let folder = if root.is_dir() { root } else { root.parent().unwrap_or(root) };
     let prefix = base.strip_prefix(&project.home).unwrap_or(Path::new(""));
-    let excluded = Globs::new(&reading.exclude)?;
+    let excluded = Globs::new(&flags.exclude)?;
     let is_wanted = |entry: &DirEntry| {
         let (name, path) = (entry.file_name().to_string_lossy(), entry.path());
         // As in `.gitignore`, a pattern without a slash matches a name at any depth.
@@ -80,8 +80,8 @@ pub fn find(root: &Path, base: &Path, project: &Project, reading: &Reading) -> R
     }))
 }
 
-pub fn text(path: &Path, reading: &Reading) -> Result<String> {
-    Lines::new(lines::decoded(File::open(path)?, path, reading.encoding)).into_text()
+pub fn text(path: &Path, flags: &Flags) -> Result<String> {
+    Lines::new(lines::decoded(File::open(path)?, path, flags.encoding)).into_text()
 }
 
 /// Where no configuration names the output, it is a folder with a usual name and no Markdown, beside Markdown.

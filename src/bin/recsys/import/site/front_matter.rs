@@ -9,7 +9,7 @@ use yaml_rust2::{Yaml, YamlLoader};
 use super::files;
 use crate::import::lines::extension;
 use crate::import::markup::filled;
-use crate::import::options::Reading;
+use crate::import::options::Flags;
 use crate::import::values::is_digits;
 
 /// A table with its keys in lower case. A key such as `params.author` reaches into the tables inside it.
@@ -122,14 +122,14 @@ fn leading_json(source: &str) -> Option<(Settings, &str)> {
 }
 
 /// The front matter of a page that others inherit from.
-pub fn of_page(path: &Path, reading: &Reading) -> Result<Settings> {
-    let parts = files::text(path, reading).and_then(|source| split(&source));
+pub fn of_page(path: &Path, flags: &Flags) -> Result<Settings> {
+    let parts = files::text(path, flags).and_then(|source| split(&source));
     Ok(parts.with_context(|| path.display().to_string())?.0.unwrap_or_default())
 }
 
 /// A file of configuration or data. One that cannot be read is an error, since it may be what hides a page.
-pub fn data_file(path: &Path, reading: &Reading) -> Result<Value> {
-    let table = files::text(path, reading).and_then(|source| match extension(path).as_str() {
+pub fn data_file(path: &Path, flags: &Flags) -> Result<Value> {
+    let table = files::text(path, flags).and_then(|source| match extension(path).as_str() {
         "toml" => toml(&source, "this"),
         "json" => serde_json::from_str(&source).context("this is not JSON"),
         _ => yaml(&source, "this"),

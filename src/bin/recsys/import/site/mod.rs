@@ -16,9 +16,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
-use super::kind::Kind;
+use super::kind::InputKind;
 use super::lines::extension;
-use super::options::Reading;
+use super::options::Flags;
 use super::sink::{Sink, Tally};
 use crate::output::counted;
 use crate::{interrupt, progress};
@@ -41,23 +41,23 @@ pub struct Site {
 
 impl Site {
     /// The pages of the folder `root`, or the one page that it names; `None` if it is a file of rows.
-    pub fn find(db: &Connection, reading: &Reading, root: &Path) -> Result<Option<Self>> {
+    pub fn find(db: &Connection, flags: &Flags, root: &Path) -> Result<Option<Self>> {
         // Spreadsheets save tables as .txt, so that is a page only inside a folder.
         if !root.is_dir() && (extension(root) == "txt" || Format::of(root).is_none()) {
             return Ok(None);
         }
         let name = root.display().to_string();
         ensure!(
-            !reading.kind.is_log(),
+            !flags.kind.is_log(),
             "{name}: pages hold documents and labels, and attributes; for {}, name the files of rows",
-            reading.kind.name()
+            flags.kind.name()
         );
         let mut base = root.canonicalize().context(name.clone())?;
         if !root.is_dir() {
             base.pop();
         }
-        let project = Project::around(&base, reading)?;
-        let (found, others) = files::find(root, &base, &project, reading)?;
+        let project = Project::around(&base, flags)?;
+        let (found, others) = files::find(root, &base, &project, flags)?;
         ensure!(
             !found.is_empty() || !others.is_empty(),
             "{name}: there is no Markdown, text or HTML file here; name a CSV file itself, not its folder"
@@ -67,17 +67,17 @@ impl Site {
         for source in others {
             left_out.add(|| source.path.display().to_string());
             // A bare name, such as `404`, may well be the id of an item from elsewhere.
-            let id = Choices::new(&source, &Settings::default(), &project, reading.ids).usual;
+            let id = Choices::new(&source, &Settings::default(), &project, flags.ids).usual;
             former.extend(id.contains('/').then_some(id));
         }
         let (mut sources, mut choices) = (Vec::new(), Vec::new());
         for source in found {
             interrupt::check()?;
-            let post = Post::read(&source, &project, reading).with_context(|| source.path.display().to_string())?;
-            let own = Choices::new(&source, &post.matter, &project, reading.ids);
+            let post = Post::read(&source, &project, flags).with_context(|| source.path.display().to_string())?;
+            let own = Choices::new(&source, &post.matter, &project, flags.ids);
             // A page changes between these two as a rival for its slug comes and goes.
             former.extend([own.usual.clone(), own.nested.clone()]);
-            if project.rules.publishes(&source, post.matter, reading)? {
+            if project.rules.publishes(&source, post.matter, flags)? {
                 choices.push(own);
                 sources.push(source);
             } else {
@@ -85,7 +85,7 @@ impl Site {
             }
         }
         let ids = ids::assign(&choices);
-        if reading.kind == Kind::Documents && root.is_dir() && project.generator != Generator::Unknown {
+        if flags.kind == InputKind::Documents && root.is_dir() && project.generator != Generator::Unknown {
             former.extend(record::exchange(db, &base.to_string_lossy(), &ids)?);
         }
         let current: HashSet<&String> = ids.iter().collect();
@@ -98,19 +98,19 @@ impl Site {
         for (source, id) in bar.wrap_iter(self.pages.iter()) {
             let name = source.path.display().to_string();
             sink.file(&name, |sink| {
-                let post = Post::read(source, &self.project, sink.reading)?;
+                let post = Post::read(source, &self.project, sink.flags)?;
                 let page = post.page();
-                match sink.reading.kind {
+                match sink.flags.kind {
                     _ if page.title.is_none() && page.text.is_empty() => {
                         self.skipped.add(|| name.clone());
                         self.withdrawn.push(id.clone());
                     }
-                    Kind::Documents => {
+                    InputKind::Documents => {
                         let title =
                             page.title.unwrap_or_else(|| id.rsplit('/').next().unwrap_or(id).replace(['-', '_'], " "));
                         sink.row(1, &[id, &title, &page.text])?;
                     }
-                    Kind::Labels => {
+                    InputKind::Labels => {
                         sink.clear(1, &[id, ""])?;
                         let terms = post.terms().into_iter().map(|(_, term)| term);
                         page.labels.into_iter().chain(terms).try_for_each(|label| sink.row(1, &[id, &label]))?;
@@ -132,7 +132,7 @@ impl Site {
                 sink.note(format!("left out {files} that the site does not build as pages; the first: {first}"));
             }
             // The documents say which pages there are, and take their attributes and labels with them.
-            if sink.reading.kind == Kind::Documents {
+            if sink.flags.kind == InputKind::Documents {
                 self.withdrawn.iter().try_for_each(|id| sink.remove_item(id))?;
             }
             Ok(())

@@ -9,7 +9,7 @@ use super::publication::{self, is_date};
 use super::templates;
 use crate::import::kind::PUBLISHED;
 use crate::import::markup::{self, Page, filled};
-use crate::import::options::Reading;
+use crate::import::options::Flags;
 
 /// The keys that hold terms, each with its attribute. Zola keeps them in a table of their own.
 const TERMS: [(&str, &str); 6] = [
@@ -30,8 +30,8 @@ pub struct Post<'a> {
 }
 
 impl<'a> Post<'a> {
-    pub fn read(source: &'a Source, project: &'a Project, reading: &Reading) -> Result<Self> {
-        let (matter, body) = front_matter::split(&files::text(&source.path, reading)?)?;
+    pub fn read(source: &'a Source, project: &'a Project, flags: &Flags) -> Result<Self> {
+        let (matter, body) = front_matter::split(&files::text(&source.path, flags)?)?;
         Ok(Self { source, project, has_matter: matter.is_some(), matter: matter.unwrap_or_default(), body })
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::script::Script;
 use super::{Rules, SCRIPTS, find_file};
 use crate::import::lines::extension;
-use crate::import::options::Reading;
+use crate::import::options::Flags;
 use crate::import::site::files::Source;
 use crate::import::site::front_matter::{self, Settings};
 use crate::import::site::globs::{Globs, below, folders_of, join};
@@ -98,14 +98,14 @@ impl Eleventy {
     }
 
     /// The data in `NAME.11tydata.js`, `NAME.json` and the like, where `stem` is the path up to `NAME`.
-    fn data(&self, stem: &str, reading: &Reading) -> Result<Settings> {
+    fn data(&self, stem: &str, flags: &Flags) -> Result<Settings> {
         let suffixed = format!("{stem}.11tydata");
         let script = find_file(&self.home, &[&suffixed], SCRIPTS).map(|file| Script::read(&file)).transpose()?;
         let exports: [&[&str]; 4] = [&["export", "default"], &["exports", "="], &["return"], &["=", ">", "("]];
         let mut data = script.unwrap_or_default().table_after(&exports);
         for file in [&suffixed, stem].into_iter().filter_map(|stem| find_file(&self.home, &[stem], &self.data_formats))
         {
-            data.inherit(&Settings::new(front_matter::data_file(&file, reading)?));
+            data.inherit(&Settings::new(front_matter::data_file(&file, flags)?));
         }
         Ok(data)
     }
@@ -132,18 +132,18 @@ impl Rules for Eleventy {
     }
 
     /// The data cascade: the page's own file of data, its folders' from the nearest up, its layouts', and the site's.
-    fn publishes(&self, source: &Source, mut matter: Settings, reading: &Reading) -> Result<bool> {
+    fn publishes(&self, source: &Source, mut matter: Settings, flags: &Flags) -> Result<bool> {
         let stem = source.address.rsplit_once('.').map_or(&*source.address, |(stem, _)| stem);
-        matter.inherit(&self.data(stem, reading)?);
+        matter.inherit(&self.data(stem, flags)?);
         for folder in folders_of(stem).rev().filter(|folder| !folder.is_empty() && below(folder, &self.input).is_some())
         {
             let name = folder.rsplit('/').next().unwrap_or(folder);
-            matter.inherit(&self.data(&join(folder, name), reading)?);
+            matter.inherit(&self.data(&join(folder, name), flags)?);
         }
         let mut name = matter.first("layout");
         for _ in 0..MOST_LAYOUTS {
             let Some(file) = name.and_then(|name| self.layout(&name)) else { break };
-            let layout = front_matter::of_page(&file, reading)?;
+            let layout = front_matter::of_page(&file, flags)?;
             name = layout.first("layout");
             matter.inherit(&layout);
         }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{DATA, Rules, find_file};
 use crate::import::lines::extension;
-use crate::import::options::Reading;
+use crate::import::options::Flags;
 use crate::import::site::files::{Format, Source};
 use crate::import::site::front_matter::{self, Settings};
 use crate::import::site::globs::{Globs, Selection, below, folders_of, join};
@@ -43,7 +43,7 @@ struct Target<'a> {
 }
 
 impl Hugo {
-    pub fn at(home: &Path, imported: &str, reading: &Reading) -> Result<Option<Self>> {
+    pub fn at(home: &Path, imported: &str, flags: &Flags) -> Result<Option<Self>> {
         let has = |folder: &str| home.join(folder).is_dir();
         let is_named = find_file(home, &["hugo", "config/_default/hugo", "config/_default/config"], DATA).is_some();
         let is_shaped = ["archetypes", "layouts", "themes"].into_iter().any(has);
@@ -53,7 +53,7 @@ impl Hugo {
         if !is_named && !is_likely {
             return Ok(None);
         }
-        let settings = configuration(home, reading)?;
+        let settings = configuration(home, flags)?;
         let languages = settings.values("languages");
         let hugo = Self {
             home: home.into(),
@@ -107,14 +107,14 @@ impl Hugo {
     }
 
     /// The date that a page waits for. The table `frontmatter` may name other keys for it.
-    fn release(&self, matter: &Settings, source: Option<&Source>, reading: &Reading) -> Option<String> {
+    fn release(&self, matter: &Settings, source: Option<&Source>, flags: &Flags) -> Option<String> {
         let keys = ["frontmatter.publishdate", "frontmatter.date"].map(|key| self.settings.values(key)).concat();
         let named = keys.iter().find_map(|key| match key.as_str() {
             ":filename" => source?.date().map(|date| date.to_string()),
             key => matter.first(&key.to_lowercase()).filter(|date| publication::is_date(date)),
         });
         let date = matter.first("publishdate").or(named).or_else(|| publication::written_date(matter));
-        date.filter(|_| !reading.future && !self.settings.is("buildfuture", true))
+        date.filter(|_| !flags.future && !self.settings.is("buildfuture", true))
     }
 }
 
@@ -136,23 +136,23 @@ impl Rules for Hugo {
         is_content && !is_disabled && !is_ignored && !self.is_resource(source)
     }
 
-    fn publishes(&self, source: &Source, matter: Settings, reading: &Reading) -> Result<bool> {
+    fn publishes(&self, source: &Source, matter: Settings, flags: &Flags) -> Result<bool> {
         let Some(page) = self.target(source) else { return Ok(false) };
         // The nearest comes first, and wins.
         let mut cascades = self.settings.tables(&format!("languages.{}.cascade", page.language));
         cascades.extend(self.settings.tables("cascade"));
         for section in folders_of(&page.path) {
             let Some(file) = self.section_file(section, page.language) else { continue };
-            let own = front_matter::of_page(&file, reading)?;
+            let own = front_matter::of_page(&file, flags)?;
             cascades.splice(..0, own.tables("cascade"));
             let own = Target { path: join(section, "_index.md"), language: page.language }.inherit(own, &cascades)?;
             // Older versions of Hugo build nothing of such a section.
-            if !section.is_empty() && !self.policy.is_current(&own, self.release(&own, None, reading)) {
+            if !section.is_empty() && !self.policy.is_current(&own, self.release(&own, None, flags)) {
                 return Ok(false);
             }
         }
         let matter = page.inherit(matter, &cascades)?;
-        Ok(self.policy.publishes(&matter, self.release(&matter, Some(source), reading)))
+        Ok(self.policy.publishes(&matter, self.release(&matter, Some(source), flags)))
     }
 
     fn section_roots(&self) -> Vec<&str> {
@@ -212,12 +212,12 @@ impl Target<'_> {
 }
 
 /// That of a production build. In the folder `config`, a file such as `module.toml` holds the table of its name.
-fn configuration(home: &Path, reading: &Reading) -> Result<Settings> {
+fn configuration(home: &Path, flags: &Flags) -> Result<Settings> {
     let folders = ["config/production", "config/_default"].into_iter().flat_map(|name| fs::read_dir(home.join(name)));
     let files = folders.flatten().flatten().map(|entry| entry.path()).filter(|path| DATA.contains(&&*extension(path)));
     let mut settings = Settings::default();
     for path in files.chain(find_file(home, &["hugo", "config"], DATA)) {
-        let table = front_matter::data_file(&path, reading)?;
+        let table = front_matter::data_file(&path, flags)?;
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let is_root = ["hugo", "config"].contains(&&*name) || table.get(&*name).is_some();
         settings.inherit(&Settings::new(if is_root { table } else { json!({ name: table }) }));

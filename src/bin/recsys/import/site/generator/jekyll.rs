@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{DATA, Rules, find_file};
-use crate::import::options::Reading;
+use crate::import::options::Flags;
 use crate::import::site::files::Source;
 use crate::import::site::front_matter::{self, Settings};
 use crate::import::site::globs::{Globs, below, join};
@@ -30,9 +30,9 @@ struct Defaults {
 }
 
 impl Jekyll {
-    pub fn at(home: &Path, reading: &Reading) -> Result<Option<Self>> {
+    pub fn at(home: &Path, flags: &Flags) -> Result<Option<Self>> {
         let Some(file) = find_file(home, &["_config"], DATA) else { return Ok(None) };
-        let settings = Settings::new(front_matter::data_file(&file, reading)?);
+        let settings = Settings::new(front_matter::data_file(&file, flags)?);
         let folder = |key, usual: &str| join("", &settings.first(key).unwrap_or(usual.into()));
         // A longer path wins, then a scope with a type, and then the later one.
         let mut sets = settings.tables("defaults");
@@ -106,7 +106,7 @@ impl Rules for Jekyll {
         is_written && !is_left_out && below(&source.address, &self.destination).is_none()
     }
 
-    fn publishes(&self, source: &Source, mut matter: Settings, reading: &Reading) -> Result<bool> {
+    fn publishes(&self, source: &Source, mut matter: Settings, flags: &Flags) -> Result<bool> {
         let path = self.path(source);
         let collection = self.collection(source);
         for set in &self.defaults {
@@ -117,7 +117,7 @@ impl Rules for Jekyll {
                 matter.inherit(&set.values);
             }
         }
-        let waits = collection.is_some() && !reading.future && !self.settings.is("future", true);
+        let waits = collection.is_some() && !flags.future && !self.settings.is("future", true);
         Ok(self.policy.publishes(&matter, publication::date(&matter, source).filter(|_| waits)))
     }
 

@@ -15,7 +15,7 @@ use super::files::{Source, slashed};
 use super::front_matter::Settings;
 use super::globs::below;
 use super::publication::{self, Policy};
-use crate::import::options::Reading;
+use crate::import::options::Flags;
 
 const SCRIPTS: &[&str] = &["js", "mjs", "cjs", "ts", "mts"];
 const DATA: &[&str] = &["toml", "yaml", "yml", "json"];
@@ -47,7 +47,7 @@ pub trait Rules {
     fn builds(&self, source: &Source) -> bool;
 
     /// Whether such a page is on the site now, by its front matter and what that inherits.
-    fn publishes(&self, _source: &Source, matter: Settings, _reading: &Reading) -> Result<bool> {
+    fn publishes(&self, _source: &Source, matter: Settings, _reading: &Flags) -> Result<bool> {
         Ok(Policy::default().publishes(&matter, None))
     }
 
@@ -79,8 +79,8 @@ impl Rules for PlainFolder {
         true
     }
 
-    fn publishes(&self, source: &Source, matter: Settings, reading: &Reading) -> Result<bool> {
-        Ok(Policy::default().publishes(&matter, publication::date(&matter, source).filter(|_| !reading.future)))
+    fn publishes(&self, source: &Source, matter: Settings, flags: &Flags) -> Result<bool> {
+        Ok(Policy::default().publishes(&matter, publication::date(&matter, source).filter(|_| !flags.future)))
     }
 }
 
@@ -93,10 +93,10 @@ pub struct Project {
 
 impl Project {
     /// The site whose sources the absolute path `folder` holds, or lies in.
-    pub fn around(folder: &Path, reading: &Reading) -> Result<Self> {
+    pub fn around(folder: &Path, flags: &Flags) -> Result<Self> {
         for home in folder.ancestors() {
             let path = slashed(folder.strip_prefix(home)?);
-            let Some((generator, rules)) = detect(home, &path, reading)? else { continue };
+            let Some((generator, rules)) = detect(home, &path, flags)? else { continue };
             let overlaps = |own: &&str| below(&path, own).or(below(own, &path)).is_some();
             if rules.folders().iter().any(overlaps) && rules.output().is_none_or(|out| below(&path, out).is_none()) {
                 return Ok(Self { generator, home: home.into(), rules });
@@ -114,16 +114,16 @@ impl Project {
 }
 
 /// The generator that is configured in `home`. `imported` is the path from there to the folder that was named.
-fn detect(home: &Path, imported: &str, reading: &Reading) -> Result<Option<(Generator, Box<dyn Rules>)>> {
+fn detect(home: &Path, imported: &str, flags: &Flags) -> Result<Option<(Generator, Box<dyn Rules>)>> {
     Ok(Some(if let Some(site) = astro::Astro::at(home)? {
         (Generator::Astro, Box::new(site))
     } else if let Some(site) = docusaurus::Docusaurus::at(home)? {
         (Generator::Docusaurus, Box::new(site))
     } else if let Some(site) = eleventy::Eleventy::at(home, imported)? {
         (Generator::Eleventy, Box::new(site))
-    } else if let Some(site) = hugo::Hugo::at(home, imported, reading)? {
+    } else if let Some(site) = hugo::Hugo::at(home, imported, flags)? {
         (Generator::Hugo, Box::new(site))
-    } else if let Some(site) = jekyll::Jekyll::at(home, reading)? {
+    } else if let Some(site) = jekyll::Jekyll::at(home, flags)? {
         (Generator::Jekyll, Box::new(site))
     } else {
         return Ok(None);
