@@ -50,14 +50,13 @@ impl Transitions {
         Ok(sequels)
     }
 
-    /// The log of the Bayes factor for each step from this item that only clicks since the training can explain. The
-    /// ranker has seen none of those, and may have learned that such a step never happens.
-    fn new_steps(&self, item: u32, context: Context) -> Result<Vec<Entry>> {
-        let [now, trained, ..] = self.links.row(context.source, item)?.first().map_or([0.0; 4], |header| header.counts);
-        let (doubt, items) = (trained + PRIOR_CLICKS, context.inventory.len() as f32);
-        let excess = self.shares(context.source, item, FIRST)?.map(|share| (share.index, share.value * now - doubt));
-        let odds = |(item, clicks): (u32, f32)| Entry::new(item, (items * clicks / doubt).ln_1p());
-        Ok(excess.filter(|(_, clicks)| *clicks > 0.0).map(odds).collect())
+    /// For each step from this item, by how many standard deviations its count exceeds all the clicks that the training
+    /// knew of. The ranker has seen none of the others, and may have learned that such a step never happens.
+    fn new_steps(&self, item: u32, source: &dyn Source) -> Result<Vec<Entry>> {
+        let [now, trained, ..] = self.links.row(source, item)?.first().map_or([0.0; 4], |header| header.counts);
+        let known = trained.max(0.0) + PRIOR_CLICKS;
+        let excess = |share: Entry| Entry::new(share.index, (share.value * now - known) / known.sqrt());
+        Ok(self.shares(source, item, FIRST)?.map(excess).filter(|step| step.value > 0.0).collect())
     }
 }
 
@@ -151,7 +150,7 @@ impl Features for Transitions {
                 let weighed = |share: Entry| Entry::new(share.index, item.value * share.value);
                 match position {
                     Some(position) => tally.add_all(self.shares(context.source, item.index, position)?.map(weighed)),
-                    None => tally.add_all(self.new_steps(item.index, context)?.into_iter().map(weighed)),
+                    None => tally.add_all(self.new_steps(item.index, context.source)?.into_iter().map(weighed)),
                 }
             }
             Ok(Evidence::Sparse(tally.take()))
