@@ -5,8 +5,10 @@ SELECT CASE
         THEN 'recsys_pages has rows of no section'
     WHEN EXISTS (SELECT 1 FROM main.recsys_writes)
         THEN 'recsys_writes is not empty'
-    WHEN EXISTS (SELECT 1 FROM main.recsys_config WHERE key NOT IN ('format', 'default_model'))
+    WHEN EXISTS (SELECT 1 FROM main.recsys_config WHERE key NOT IN ('format', 'default_model', 'salt'))
         THEN 'recsys_config has an unknown key'
+    WHEN EXISTS (SELECT 1 FROM main.recsys_config WHERE key = 'salt' AND length(value) <> 16)
+        THEN 'recsys_config has a malformed salt'
     WHEN EXISTS (SELECT 1 FROM main.recsys_catalog) AND NOT EXISTS (SELECT 1 FROM main.recsys_models WHERE is_default)
         THEN 'recsys_config names no model as the default one'
 END

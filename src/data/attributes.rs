@@ -29,6 +29,8 @@ pub struct Attributes {
     pub names: Vec<String>,
     /// A row for each item.
     pub rows: Ragged<Attribute>,
+    /// The items whose `published` is a date or Unix time, each with the Unix second from which it may be listed.
+    pub releases: Vec<(u32, f64)>,
 }
 
 impl Attributes {

@@ -14,6 +14,6 @@ pub struct Mark {
     pub rowid: Option<i64>,
     /// A hash of that row.
     pub content: u64,
-    /// The rows up to there, where the rowid is an item's id and so need not grow.
+    /// The rows up to there, where the rowid is an INTEGER PRIMARY KEY and so need not grow.
     pub rows: Option<i64>,
 }

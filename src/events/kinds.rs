@@ -12,6 +12,7 @@ use crate::error::{Result, excerpt, invalid, suggest};
 use crate::kernels::Ragged;
 use crate::limits;
 use crate::options::kinds::{Given, Role};
+use crate::options::lists::{ListOptions, Repeats};
 use crate::options::{Choice, Json, Options};
 
 /// Each kind starts as if this many of its events had been average.
@@ -178,6 +179,22 @@ impl Kinds {
         }
     }
 
+    /// Of some names, the first that is plainly misspelt. One that is usual, and like no kind here, may just have no
+    /// events yet.
+    pub fn misspelt<'a>(&self, names: &'a [String]) -> Option<&'a String> {
+        let is_near = |name: &str, kind: &Kind| {
+            strsim::damerau_levenshtein(name, &kind.name) <= 2 && name.len() > 4
+                || name.len() > 3 && (kind.name.contains(name) || name.contains(&kind.name) && !kind.name.is_empty())
+        };
+        let is_usual = |name: &str| names::meaning(name).1 != Act::Unknown;
+        let is_wrong = |name: &&String| {
+            self.number(name).is_none()
+                && (!is_usual(name)
+                    || self.0.iter().any(|kind| kind.role == names::meaning(name).0 && is_near(name, kind)))
+        };
+        names.iter().find(is_wrong)
+    }
+
     /// What to tell someone who names a kind that no event has.
     pub fn absent(&self, name: &str) -> String {
         format!(
@@ -194,7 +211,16 @@ impl Kinds {
             let help = suggest(goal, self.0.iter().map(|kind| kind.name.as_str()));
             return Err(invalid!("no event with a positive weight is of the \"goal\" \"{}\"; {help}", excerpt(goal)));
         }
-        let named = options.kinds.iter().map(|(name, _)| name).chain(self.0.iter().flat_map(|kind| &kind.undoes));
+        let spared = match ListOptions::read(&options.lists)?.repeats {
+            Repeats::OfKinds(kinds) => kinds,
+            _ => Vec::new(),
+        };
+        let named = options
+            .kinds
+            .iter()
+            .map(|(name, _)| name)
+            .chain(&spared)
+            .chain(self.0.iter().flat_map(|kind| &kind.undoes));
         let absent = options.goal.iter().flatten().chain(named).filter(|name| self.number(name).is_none());
         let mut counts = vec![[0.0_f32; 2]; usize::from(CLICK + 1) + self.0.len()];
         for event in log.events() {

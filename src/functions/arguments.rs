@@ -10,7 +10,7 @@ use rusqlite::types::ValueRef;
 use crate::error::{Result, invalid};
 use crate::ids::Id;
 use crate::limits;
-use crate::options::lists::{ListOptions, Takes};
+use crate::options::lists::{ListOptions, Repeats, Takes};
 use crate::options::{self, Json};
 
 use crate::store::snapshot::{Cache, Snapshot};
@@ -70,7 +70,15 @@ impl<'a> Call<'a> {
         let (name, given) = self.model_and_options(at)?;
         let snapshot = self.open(name)?;
         let defaults = snapshot.model().list_defaults(&snapshot.pages)?;
-        Ok((snapshot, ListOptions::new(self.function, takes, given.unwrap_or_default(), defaults)?))
+        let names_kinds = given.as_ref().is_some_and(|given| given.contains_key("repeats"));
+        let options = ListOptions::new(self.function, takes, given.unwrap_or_default(), defaults)?;
+        if let (Repeats::OfKinds(names), true) = (&options.repeats, names_kinds) {
+            let kinds = &snapshot.model().conventions.get(&snapshot.pages)?.kinds;
+            kinds
+                .misspelt(names)
+                .map_or(Ok(()), |name| Err(invalid!("in the option \"repeats\", {}", kinds.absent(name))))?;
+        }
+        Ok((snapshot, options))
     }
 
     fn open(&self, name: Option<Cow<str>>) -> Result<Rc<Snapshot>> {

@@ -11,7 +11,7 @@ use rusqlite::{Connection, ffi};
 use super::arguments::Call;
 use super::boundary::{Scalar, WRITER, guarded};
 use crate::error::{Error, Result, invalid};
-use crate::store::{input_tables, schema};
+use crate::store::{erasure, input_tables, schema};
 
 /// `INSERT … SELECT` into a NOT NULL column is what makes SQLite keep a statement journal. No row is inserted.
 const DRIVER: &str = "INSERT INTO main.recsys_writes SELECT 1 WHERE recsys_internal_write() IS NULL";
@@ -36,15 +36,14 @@ pub fn write<T>(call: &Call, writes: impl FnOnce() -> Result<T>) -> Result<T> {
     }
     let (can_index, mut has_begun) = (input_tables::can_index(call.db), false);
     let outer = WRITING.replace(connection);
-    let result = guarded(|| {
-        drive(call, || {
-            has_begun = true;
-            if schema::migrate(call.db)? && can_index {
-                input_tables::index(call.db)?;
-            }
-            writes()
-        })
-    });
+    let migrated = || {
+        has_begun = true;
+        if schema::migrate(call.db)? && can_index {
+            input_tables::index(call.db)?;
+        }
+        writes()
+    };
+    let result = erasure::overwriting(call.db, || guarded(|| drive(call, migrated)));
     WRITING.set(outer);
     if result.is_err() && has_begun {
         schema::reload(call.db);

@@ -1,26 +1,27 @@
 //! A model that long work has made in memory, while other connections went on writing. Before it is stored, it takes
 //! in what their updates took in, and forgets whom they forgot.
 
-use hashbrown::HashMap;
 use rusqlite::Connection;
 
 use super::runner::Runner;
 use crate::error::{Error, Result};
 use crate::ids::Ids;
-use crate::job::Job;
+
 use crate::model::Model;
 use crate::options::Options;
-use crate::sections::{IdMap, Resident, Source};
+use crate::sections::{IdMap, Resident};
 use crate::store::dataset::Reader;
 use crate::store::journal::Journal;
-use crate::store::{catalog, forget, host, snapshot};
+use crate::store::tombstones::{self, Tombstones};
+use crate::store::{catalog, host, snapshot};
 use crate::updater::{Scope, Updater};
 
 /// How far the database had come when a draft last read it.
 pub struct Moment {
     /// That of the stored model.
     pub token: Option<i64>,
-    notices: HashMap<i64, u64>,
+    /// The id of the latest one.
+    tombstone: i64,
     data_version: u32,
 }
 
@@ -32,7 +33,7 @@ impl Moment {
             Err(Error::Damaged(_)) => None,
             found => found?.map(|version| version.token),
         };
-        Ok(Self { token, notices: forget::notices(db)?, data_version: host::data_version(db) })
+        Ok(Self { token, tombstone: tombstones::latest(db)?, data_version: host::data_version(db) })
     }
 }
 
@@ -55,14 +56,12 @@ pub struct Draft<'a> {
     pub runner: Runner<'a>,
     pub model: Model,
     pub moment: Moment,
-    /// The hashes of the users who have been forgotten since the work began.
-    pub forgotten: Vec<u64>,
 }
 
 impl Draft<'_> {
     /// Whether anyone has been forgotten whom the draft may still hold.
-    pub fn misses_a_notice(&self) -> Result<bool> {
-        Ok(forget::notices(self.db)?.keys().any(|call| !self.moment.notices.contains_key(call)))
+    pub fn misses_a_tombstone(&self) -> Result<bool> {
+        Ok(tombstones::latest(self.db)? != self.moment.tombstone)
     }
 
     /// False if that is out of `reach`.
@@ -81,26 +80,18 @@ impl Draft<'_> {
             Some(Err(Error::Invalid(_))) if is_a_guess => None,
             changes => changes.transpose()?,
         };
+        let new = Tombstones::since(self.db, self.moment.tombstone)?;
         drop(reader);
-        let new: Vec<u64> = now
-            .notices
-            .iter()
-            .filter(|(call, _)| !self.moment.notices.contains_key(*call))
-            .map(|(_, &user)| user)
-            .collect();
         self.moment = now;
-        if changes.is_none() && new.is_empty() {
+        if changes.is_none() && new.is_none() {
             return Ok(true);
         }
-        self.forgotten.extend(&new);
-        // Rows in our own tables are newer than the forgetting. In others they may be left over from before it.
-        let again =
-            if self.options.inputs.foreign_logs().next().is_none() { Vec::new() } else { self.forgotten.clone() };
         let (mut model, options) = (std::mem::take(&mut self.model), self.options.clone());
         self.model = self.runner.run(&Resident, move |source, job| {
-            forget_all(&mut model, source, &new, &options, job)?;
+            let users = new.map_or(Ok(Vec::new()), |new| new.users_in(&model, source))?;
+            Updater::new(&mut model, source, &options, job).forget(&users, &[])?;
             changes.map(|changes| Updater::new(&mut model, source, &options, job).update(changes)).transpose()?;
-            forget_all(&mut model, source, &again, &options, job).map(|()| model)
+            Ok(model)
         })?;
         Ok(true)
     }
@@ -122,13 +113,4 @@ impl Draft<'_> {
         let (items, users) = (named(&stored.items, &taken.items)?, named(&stored.users, &taken.users)?);
         Ok(Some(Scope { items, users, appended: taken.appended }))
     }
-}
-
-fn forget_all(model: &mut Model, source: &dyn Source, hashes: &[u64], options: &Options, job: &Job) -> Result<()> {
-    for &hash in hashes {
-        if let Some(user) = model.users.find_hashed(source, hash)? {
-            Updater::new(model, source, options, job).forget(&[user], &[])?;
-        }
-    }
-    Ok(())
 }

@@ -9,6 +9,7 @@ mod evaluate;
 mod id_columns;
 mod labels;
 mod plan;
+mod present;
 mod readers;
 mod runner;
 mod sql_tokens;

@@ -6,11 +6,14 @@ use super::arguments::Call;
 use super::boundary::{PURE, READER, Scalar};
 use crate::error::{Result, invalid};
 use crate::kernels::simd;
+use crate::store::tombstones::Lookup;
 use crate::store::{check, values};
 
 pub const ALL: &[Scalar] = &[
     Scalar { name: "recsys_predict", arguments: 2..=3, flags: READER, run: predict },
     Scalar { name: "recsys_infer", arguments: 1..=2, flags: READER, run: infer },
+    Scalar { name: "recsys_is_listed", arguments: 1..=2, flags: READER, run: is_listed },
+    Scalar { name: "recsys_is_forgotten", arguments: 1..=2, flags: READER, run: is_forgotten },
     Scalar { name: "recsys_cosine", arguments: 2..=2, flags: PURE, run: cosine },
     Scalar { name: "recsys_check", arguments: 0..=0, flags: READER, run: check },
     Scalar {
@@ -31,6 +34,17 @@ fn infer(call: &Call) -> Result<Value> {
     let Some(text) = call.text(0, "text")? else { return Ok(Value::Null) };
     let snapshot = call.snapshot(1)?;
     Ok(snapshot.recommender().infer(&text)?.map(|vector| bytemuck::cast_slice::<f32, u8>(&vector).to_vec()).into())
+}
+
+fn is_listed(call: &Call) -> Result<Value> {
+    let Some(item) = call.id(0) else { return Ok(Value::Null) };
+    Ok(call.snapshot(1)?.recommender().is_listed(item)?.into())
+}
+
+fn is_forgotten(call: &Call) -> Result<Value> {
+    let Some(user) = call.id(0) else { return Ok(Value::Null) };
+    let at = call.get(1, "time", values::time)?.unwrap_or(f64::NAN);
+    Ok(Lookup::new(call.db)?.map_or(Ok(false), |mut tombstones| tombstones.covers(user, at))?.into())
 }
 
 fn cosine(call: &Call) -> Result<Value> {

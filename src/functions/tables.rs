@@ -6,6 +6,7 @@ use rusqlite::types::{ToSqlOutput, Value, ValueRef};
 use serde::de::IgnoredAny;
 
 use super::arguments::Call;
+use super::present;
 use super::table::{Definition, Order, Rows, no_rows};
 use crate::error::Result;
 use crate::ids::Id;
@@ -18,8 +19,9 @@ use crate::recommender::items::Subject;
 use crate::recommender::list::List;
 use crate::recommender::predict::Prediction;
 
+use crate::store::live::Live;
 use crate::store::snapshot::Snapshot;
-use crate::store::{live, values};
+use crate::store::values;
 
 const ITEMS: &[&str] = &["rank INTEGER", "item", "score REAL"];
 const OFFERS: &[&str] = &["rank INTEGER", "item", "score REAL", "basis TEXT"];
@@ -106,14 +108,20 @@ pub fn list<T>(
 fn items(call: &Call, takes: Takes, subject: Option<Subject>) -> Result<Box<dyn Rows>> {
     let Some(subject) = subject else { return Ok(no_rows()) };
     let (snapshot, options) = call.snapshot_and_options(call.values.len() - 2, takes)?;
-    let list = snapshot.recommender().list(request(call, &snapshot, subject, &options)?)?;
-    Ok(Box::new(Ranked { list, snapshot, row: None }))
+    let live = Live::new(call.db, call.cache, &snapshot, options.live)?;
+    let list = snapshot.recommender().list(request(&snapshot, live.as_ref(), subject, &options)?)?;
+    present::only(live.as_ref(), &snapshot, 1, Box::new(Ranked { list, snapshot: snapshot.clone(), row: None }))
 }
 
-fn request(call: &Call, snapshot: &Snapshot, subject: Subject, options: &ListOptions) -> Result<Option<Request>> {
-    snapshot.recommender().request(subject, options, |user| match options.live {
-        true => live::history(call.db, snapshot, user),
-        false => snapshot.model().history(&snapshot.pages, user),
+fn request(
+    snapshot: &Snapshot,
+    live: Option<&Live>,
+    subject: Subject,
+    options: &ListOptions,
+) -> Result<Option<Request>> {
+    snapshot.recommender().request(subject, options, |user| {
+        let newer = live.map(|live| live.history(user)).transpose()?.flatten();
+        newer.map_or_else(|| snapshot.model().history(&snapshot.pages, user), Ok)
     })
 }
 
@@ -226,7 +234,9 @@ fn predict(call: &Call) -> Result<Box<dyn Rows>> {
     let snapshot = call.snapshot(2)?;
     let (model, source) = (snapshot.model(), &snapshot.pages);
     let Some(item) = call.id(1) else {
-        return Ok(Box::new(Predictions { all: snapshot.recommender().predict_all(user)?, snapshot }));
+        let live = Live::new(call.db, call.cache, &snapshot, ListOptions::read(&model.list_defaults(source)?)?.live)?;
+        let all = Predictions { all: snapshot.recommender().predict_all(user)?, snapshot: snapshot.clone() };
+        return present::only(live.as_ref(), &snapshot, 0, Box::new(all));
     };
     let (rating, basis) = snapshot.recommender().predict(user, item)?;
     let known = model.items.find(source, item)?.map(|number| model.items.id(source, number)).transpose()?.flatten();
@@ -257,7 +267,11 @@ fn explain(call: &Call) -> Result<Box<dyn Rows>> {
     let (Some(user), Some(item)) = (call.id(0), call.id(1)) else { return Ok(no_rows()) };
     let (snapshot, options) = call.snapshot_and_options(2, TAKES_REPEATS)?;
     let (model, source) = (snapshot.model(), &snapshot.pages);
-    let Some(request) = request(call, &snapshot, Subject::User(user), &options)? else { return Ok(no_rows()) };
+    let live = Live::new(call.db, call.cache, &snapshot, options.live)?;
+    let presence = live.as_ref().map(Live::presence).transpose()?.flatten();
+    let is_there = presence.map_or(Ok(true), |presence| presence.holds(call.db, call.value(1)))?;
+    let request = request(&snapshot, live.as_ref(), Subject::User(user), &options)?;
+    let Some(request) = request.filter(|_| is_there) else { return Ok(no_rows()) };
     let mut rows: Vec<Vec<Value>> = Vec::new();
     for part in snapshot.recommender().explain(&request, item)? {
         let because = part.because.map(|item| model.items.id(source, item)).transpose()?.flatten();

@@ -8,13 +8,14 @@ use super::draft::{Draft, Moment, Reach};
 use super::runner::Runner;
 use super::steps::{self, Steps};
 use super::summary::Summary;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::model::ledger::Listing;
 use crate::options::{Choice, Json, Options};
 use crate::sections::{Change, Resident, Sections};
 use crate::store::dataset::Reader;
 use crate::store::room::{self, Room};
 use crate::store::staging::{self, Run, Stage};
-use crate::store::{catalog, forget, host, save};
+use crate::store::{catalog, host, save, snapshot};
 use crate::trainer;
 
 /// A model of no more pages is stored in one commit.
@@ -29,13 +30,22 @@ pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
     let (name, given) = call.model_and_options(0)?;
     let existing = catalog::named(call.db, name.as_deref())?;
     let name = existing.clone().or(name.map(String::from)).unwrap_or("default".into());
-    let reused = || existing.map_or(Ok(Json::new()), |name| catalog::json(call.db, &name, "options"));
-    let options = Options::new(given.map_or_else(reused, Ok)?)?;
+    let stored = existing.as_ref().map_or(Ok(Json::new()), |name| catalog::json(call.db, name, "options"));
+    let options = match (given, stored) {
+        (None, stored) => Options::new(stored?)?,
+        // Giving options is how a damaged model is replaced.
+        (Some(given), Err(Error::Damaged(_))) => Options::new(given)?,
+        (Some(given), stored) => Options::replacing(stored?, given)?,
+    };
     summary.set("model", name.as_str());
     summary.set("algorithm", options.algorithm.name());
 
     let (mut runner, mut reader) = (Runner::for_writer(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
     let (moment, data) = (Moment::now(call.db, &name)?, reader.dataset(&options, &mut runner)?);
+    if data.corpus.texts.len() == 0 && data.items.len() > 0 {
+        reader.require_documents(existing.is_some_and(|name| had_documents(call, &name)))?;
+    }
+    reader.warn_of_unread_columns()?;
     summary.fields.extend(reader.finish(&mut summary.warnings));
     if options.threads.is_none() && data.is_small() {
         runner.use_one_thread()?;
@@ -46,7 +56,7 @@ pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
     summary.fields.extend(report.figures);
     summary.warnings.extend(report.warnings);
 
-    let mut draft = Draft { db: call.db, name: &name, options: &options, runner, model, moment, forgotten: Vec::new() };
+    let mut draft = Draft { db: call.db, name: &name, options: &options, runner, model, moment };
     let pages: usize = draft.model.sections().iter().map(|section| section.shape().pages() as usize).sum();
     let is_staged = can_step && pages > FEW_PAGES && host::is_in_wal_mode(call.db);
     let (stage, mut steps) = (is_staged.then(Stage::default), Steps::new(call));
@@ -62,6 +72,15 @@ pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
         abandoned.and_then(|()| steps.sweep()).ok();
     }
     stored.map(|()| call.cache.release(call.db, &name))
+}
+
+/// False too for a damaged model.
+fn had_documents(call: &Call, name: &str) -> bool {
+    let listing = || {
+        let (model, pages) = snapshot::open(call.db, "main", catalog::require(call.db, "main", Some(name))?)?;
+        model.ledger.standing.get(&pages).map(|standing| standing.listing)
+    };
+    listing().is_ok_and(|listing| listing == Listing::Documents)
 }
 
 /// Clears away what dead trainings have left, and fails unless the draft then fits beside the stored models.
@@ -99,7 +118,7 @@ fn store(draft: &mut Draft, stage: Option<&Stage>, steps: &mut Steps, summary: &
             }
             save::create(draft.db, draft.name, draft.options, &draft.model, stage)?;
             save::set_json(draft.db, draft.name, "summary", &summary.json())?;
-            forget::expire(draft.db).map(|()| true)
+            Ok(true)
         };
         if steps.write(switch)? {
             break;
@@ -125,7 +144,7 @@ fn put_sections(draft: &mut Draft, stage: &Stage, steps: &mut Steps) -> Result<(
             steps.write(|| {
                 // Others may have used the room meanwhile.
                 Room::measure(draft.db)?.require_steps(runs.iter().map(Run::bytes).sum())?;
-                let is_outdated = are_personal && draft.misses_a_notice()?;
+                let is_outdated = are_personal && draft.misses_a_tombstone()?;
                 for run in runs {
                     let name = run.section.name();
                     if is_outdated || intact.contains(&name) && !stage.put(draft.db, &draft.model, run)? {

@@ -109,7 +109,7 @@ impl Update<'_> {
         summary.fields.extend(report);
         runner.show("storing", 0);
         let Some(moment) = moment else { return atomic::write(self.call, || save::change(db, &model, &pages, taken)) };
-        let mut draft = Draft { db, name: &name, options: &options, runner, model, moment, forgotten: Vec::new() };
+        let mut draft = Draft { db, name: &name, options: &options, runner, model, moment };
         for round in 1.. {
             draft.catch_up(Reach::Updates)?;
             let reach = if round < ROUNDS { Reach::SmallUpdates } else { Reach::Updates };

@@ -13,7 +13,8 @@ use crate::error::{Error, Result, excerpt, invalid};
 use crate::options::{self, Json, Options, RATING_OPTIONS, RUN_OPTIONS};
 use crate::store::dataset::Reader;
 use crate::store::forget::Forgetting;
-use crate::store::{catalog, check, forget, input, input_tables, save, schema, snapshot, values};
+use crate::store::tombstones::Tombstones;
+use crate::store::{catalog, check, erasure, forget, input, input_tables, save, schema, snapshot, values};
 use crate::updater::{Taken, Updater};
 
 macro_rules! writer {
@@ -167,7 +168,8 @@ fn copy(call: &Call, summary: &mut Summary) -> Result<()> {
         check::model(call.db, &schema, version.clone())?;
         summary.set("model", version.name.as_str());
         summary.set("from", &*schema);
-        save::copy(call.db, &schema, &version)
+        save::copy(call.db, &schema, &version)?;
+        adopt(call, &version.name)
     })
 }
 
@@ -175,19 +177,31 @@ fn forget_user(call: &Call, summary: &mut Summary) -> Result<()> {
     let user = call
         .get(0, "user", values::id)?
         .ok_or_else(|| invalid!("recsys_forget needs a user, and got NULL or empty text"))?;
-    let forgetting: Forgetting = &|mut model, pages, (user, sessions), options| {
-        Runner::new(call.db, &options.with(&Json::from_iter([("progress".into(), false.into())]))?)?.run(
-            pages,
-            move |source, job| {
-                Updater::new(&mut model, source, &options, job)
-                    .forget(user.as_slice(), &sessions)
-                    .map(|taken| (model, taken))
-            },
-        )
+    let forgetting: Forgetting = &|mut model, pages, (users, sessions), options| {
+        quiet_runner(call, &options)?.run(pages, move |source, job| {
+            Updater::new(&mut model, source, &options, job).forget(&users, &sessions).map(|taken| (model, taken))
+        })
     };
-    let removed;
-    (removed, summary.warnings) = atomic::write(call, || forget::forget(call.db, user, forgetting))?;
+    let (removed, is_found) = atomic::write(call, || forget::forget(call.db, user, forgetting))?;
+    summary.warnings.extend((!is_found).then(|| "no table or model holds this user; check the id".into()));
+    summary.warnings.extend(erasure::empty_the_log(call.db).map(String::from));
     summary.set("removed", removed);
     summary.set("remains_until_retraining", "the user's share in item vectors, rankers and factorised signals");
     Ok(())
+}
+
+fn quiet_runner<'a>(call: &Call<'a>, options: &Options) -> Result<Runner<'a>> {
+    Runner::new(call.db, &options.with(&Json::from_iter([("progress".into(), false.into())]))?)
+}
+
+/// Marks a model that has just been copied as one, and has it forget whom this database has forgotten.
+fn adopt(call: &Call, name: &str) -> Result<()> {
+    let (options, tombstones) = (catalog::options(call.db, name)?, Tombstones::since(call.db, 0)?);
+    let (mut model, pages) = snapshot::open(call.db, "main", catalog::require(call.db, "main", Some(name))?)?;
+    let (model, taken) = quiet_runner(call, &options)?.run(&pages, move |source, job| {
+        model.ledger.standing.get_mut(source)?.is_copy = true;
+        let users = tombstones.map_or(Ok(Vec::new()), |all| all.users_in(&model, source))?;
+        Updater::new(&mut model, source, &options, job).forget(&users, &[]).map(|taken| (model, taken))
+    })?;
+    save::change(call.db, &model, &pages, taken)
 }

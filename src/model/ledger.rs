@@ -110,6 +110,8 @@ pub struct Standing {
     pub fitted_ratings: Option<usize>,
     /// Whether the model lacks the rows that updates go on from, so that only a training can change it.
     pub needs_training: bool,
+    /// Whether it was copied from another database, and has not read all of this one's tables since.
+    pub is_copy: bool,
 }
 
 /// How far the data has moved since the training.

@@ -7,6 +7,7 @@ pub mod event_log;
 pub mod labels;
 pub mod ledger;
 mod lookups;
+pub mod schedule;
 mod sharing;
 mod validate;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use self::event_log::EventLog;
 use self::labels::Labels;
 use self::ledger::Ledger;
+use self::schedule::Schedule;
 
 use crate::embeddings::Encoder;
 use crate::error::Result;
@@ -61,6 +63,7 @@ pub struct Model {
 
     pub ratings: Ratings,
     pub ledger: Ledger,
+    pub schedule: Blob<Schedule>,
     pub labels: Labels,
 
     /// These two are made when they are first asked for.
@@ -68,7 +71,7 @@ pub struct Model {
     pub all_tastes: OnceLock<Ragged<f32>>,
 }
 
-sections!(Model: facts, items, users, words, signals, rankers, conventions, word_vectors, encoder, log, user_vectors, tastes, ratings, ledger, labels);
+sections!(Model: facts, items, users, words, signals, rankers, conventions, word_vectors, encoder, log, user_vectors, tastes, ratings, ledger, schedule, labels);
 
 impl Default for Model {
     fn default() -> Self {
@@ -90,6 +93,7 @@ impl Default for Model {
             user_vectors: Rows::new("user_vectors"),
             ratings: Ratings::default(),
             ledger: Ledger::default(),
+            schedule: Blob::new("schedule"),
             labels: Labels::default(),
         }
     }

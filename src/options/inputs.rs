@@ -111,6 +111,11 @@ impl Input {
         self.table.strip_prefix("recsys_") == Some(self.kind) && self.schema.as_ref().is_none_or(|name| name == "main")
     }
 
+    /// The place of a field among the input's.
+    pub fn field(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+
     fn split_off_attributes(&mut self) -> Option<Self> {
         let attributes = self.fields.split_off(self.fields.len() - DOCUMENT_ATTRIBUTES.len());
         let are_named = attributes.iter().any(|field| !field.columns.is_empty());

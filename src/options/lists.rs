@@ -22,13 +22,15 @@ pub enum Repeats<Kind = String> {
 pub struct ListOptions {
     pub repeats: Repeats,
     pub user: Option<Value>,
-    pub among: Option<Value>,
-    pub except: Option<Value>,
+    /// The model's array and the call's, which both apply.
+    pub among: Vec<Value>,
+    pub except: Vec<Value>,
     pub diversity: f32,
     pub exact: bool,
     pub vector: Option<Vec<f32>>,
     pub approximate: bool,
-    pub live: bool,
+    /// `None` for wherever it is cheap.
+    pub live: Option<bool>,
 }
 
 /// Which options a list takes.
@@ -59,11 +61,16 @@ impl ListOptions {
         allow_only(&given, function, &[&taken])?;
         // The defaults' `among` and `except` are items.
         defaults.retain(|name, _| taken.contains(&name.as_str()) && (takes.lists_items || name == "repeats"));
+        let mut fixed = Self::read(&defaults)?;
+        defaults.retain(|name, _| name != "among" && name != "except");
         defaults.extend(given);
-        Self::read(&defaults)
+        let mut options = Self::read(&defaults)?;
+        options.among.append(&mut fixed.among);
+        options.except.append(&mut fixed.except);
+        Ok(options)
     }
 
-    fn read(given: &Json) -> Result<Self> {
+    pub fn read(given: &Json) -> Result<Self> {
         let is_id = |value: &Value| value.is_string() || value.is_number();
         let ids = |value: &Value| {
             // An array that comes out of a subquery has become text.
@@ -85,13 +92,13 @@ impl ListOptions {
             user: user
                 .map(|user| if is_id(user) { Ok(user.clone()) } else { Err(reader::wrong("user", "an id", user)) })
                 .transpose()?,
-            among: read.typed("among", list_of_ids, ids)?,
-            except: read.typed("except", list_of_ids, ids)?,
+            among: Vec::from_iter(read.typed("among", list_of_ids, ids)?),
+            except: Vec::from_iter(read.typed("except", list_of_ids, ids)?),
             diversity: read.number("diversity", 0.0..=1.0)?.unwrap_or(0.0),
             exact: read.flag("exact")?.unwrap_or(false),
             vector: read.typed("vector", "an array of finite numbers, or the hex() of a BLOB of float32", vector)?,
             approximate: read.flag("approximate")?.unwrap_or(false),
-            live: read.flag("live")?.unwrap_or(false),
+            live: read.flag("live")?,
         };
         read.refuse_the_rest().map(|()| options)
     }

@@ -58,6 +58,21 @@ choice!(Solver { #[default] Normal = "normal", Gradient = "gradient" });
 
 /// The options of `recsys_fit_users`.
 pub const RATING_OPTIONS: &[&str] = &["biases", "lambda", "solver", "iterations", "refine"];
+/// The options that describe the data. They stay with a model until they are given again.
+const DATA_OPTIONS: &[&str] = &[
+    "documents",
+    "attributes",
+    "events",
+    "ratings",
+    "sessions",
+    "labels",
+    "embeddings",
+    "vectors",
+    "kinds",
+    "goal",
+    "lists",
+    "stop_words",
+];
 /// The options that say how a call runs, and not what it learns.
 pub const RUN_OPTIONS: &[&str] = &["seed", "threads", "progress"];
 
@@ -138,6 +153,37 @@ impl Options {
         read.refuse_the_rest()?;
         options.check_combinations()?;
         Ok(options)
+    }
+
+    /// Those `given` for a retraining, with those of the `stored` ones that describe the data.
+    pub fn replacing(mut stored: Json, given: Json) -> Result<Self> {
+        let imports =
+            given.get("algorithm").and_then(Value::as_str).is_some_and(|name| name.eq_ignore_ascii_case("imported"));
+        stored.retain(|name, _| DATA_OPTIONS.contains(&name.as_str()) && (imports || name != "vectors"));
+        stored.extend(given);
+        Self::new(stored)
+    }
+
+    /// The options that were given, and that play no part with the algorithm, the loss or the solver.
+    pub fn ignored(&self) -> Vec<&'static str> {
+        use Algorithm::{Hdv, Imported, Item2Vec, Lda, LdaPca, Paragraph2Vec, Rnn, Word2Vec};
+        let is = |some: &[Algorithm]| some.contains(&self.algorithm);
+        let by_sgd = is(&[Hdv, Paragraph2Vec, Word2Vec, Item2Vec]);
+        let read = [
+            ("dimensions", !is(&[Imported])),
+            ("epochs", by_sgd || is(&[Rnn, Lda, LdaPca])),
+            ("learning_rate", by_sgd || is(&[Rnn])),
+            ("alpha", is(&[Hdv])),
+            ("architecture", by_sgd),
+            ("loss", by_sgd),
+            ("negative", by_sgd && self.loss == Loss::NegativeSampling),
+            ("window", by_sgd && !is(&[Item2Vec])),
+            ("sample", by_sgd && !is(&[Item2Vec])),
+            ("stream_window", is(&[Hdv, Item2Vec])),
+            ("iterations", self.solver == Solver::Gradient),
+        ];
+        let is_given = |name: &str| self.given.get(name).is_some_and(|value| !value.is_null() && value != "auto");
+        read.into_iter().filter(|&(name, is_read)| !is_read && is_given(name)).map(|(name, _)| name).collect()
     }
 
     /// These options with `changes` laid over them.

@@ -10,7 +10,7 @@ use crate::options::lists::{self, ListOptions};
 use crate::ranking::explain::{Part, explain};
 use crate::ranking::item_list::ItemList;
 use crate::ranking::request::Request;
-use crate::ranking::rules::filter::Filter;
+
 use crate::ranking::rules::repeats::{self, Repeats};
 use crate::ranking::rules::taste::Tilt;
 use crate::ranking::scorer::Scorer;
@@ -59,7 +59,8 @@ impl Recommender<'_> {
         let Some(mut request) = request else { return Ok(None) };
         let (task, rules) = (request.task, &mut request.rules);
         rules.filter.narrow(self.filter(&self.model.items, options)?);
-        rules.filter.narrow(Filter { among: None, except: repeats::hidden(&Repeats::Allowed, &own) });
+        rules.filter.leave_out(repeats::hidden(&Repeats::Allowed, &own));
+        rules.filter.leave_out(self.model.schedule.get(self.source)?.waiting());
         rules.tilts.extend(options.user.as_ref().map(|_| Tilt::toward(&own, task, context)));
         rules.tilts.extend(Tilt::away(&own, task, context));
         (rules.diversity, rules.approximate) = (options.diversity, options.approximate);
@@ -85,6 +86,13 @@ impl Recommender<'_> {
             .map(|tilt| tilt.contribution(item, taste, scorer.context))
             .sum::<Result<f32>>()?;
         explain(&scorer, &mut self.rank(request, Some(&scorer))?, (item, tilted), self.domain()?)
+    }
+
+    /// Whether lists may hold an item now.
+    pub fn is_listed(&self, item: Id) -> Result<bool> {
+        let Some(item) = self.model.item(self.source, item)? else { return Ok(false) };
+        Ok(self.model.signals.inventory.stock(self.source, item)?.status().is_listed()
+            && !self.model.schedule.get(self.source)?.waiting().contains(&item))
     }
 
     fn known(&self, items: &[Id]) -> Result<Vec<u32>> {

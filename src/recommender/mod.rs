@@ -52,7 +52,11 @@ impl<'a> Recommender<'a> {
                 numbers
             })
         };
-        let [among, except] = [&options.among, &options.except].map(|list| list.as_ref().map(numbers).transpose());
-        Ok(Filter { among: among?, except: except?.unwrap_or_default() })
+        let mut filter = Filter::default();
+        for among in &options.among {
+            filter.narrow(Filter { among: Some(numbers(among)?), except: Vec::new() });
+        }
+        options.except.iter().try_for_each(|except| numbers(except).map(|rows| filter.leave_out(rows)))?;
+        Ok(filter)
     }
 }

@@ -30,7 +30,9 @@ impl Recommender<'_> {
         let (user, inventory) =
             (self.model.users.find(self.source, user)?, self.model.signals.inventory.get(self.source)?);
         self.model.ratings.load_items(self.source, &self.model.signals)?;
-        let listed = (0..inventory.len() as u32).filter(|&item| inventory.status(item).is_listed());
+        let waiting = self.model.schedule.get(self.source)?.waiting();
+        let listed = (0..inventory.len() as u32)
+            .filter(|item| inventory.status(*item).is_listed() && waiting.binary_search(item).is_err());
         let predict = |item| self.rate(user, Some(item)).map(|(rating, basis)| Prediction { item, rating, basis });
         let mut all: Vec<Prediction> = listed.map(predict).collect::<Result<_>>()?;
         ties::arrange(&mut all, usize::MAX, Some(&self.model.items), self.source).map(|()| all)

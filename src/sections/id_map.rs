@@ -52,16 +52,6 @@ impl IdMap {
         Ok(None)
     }
 
-    /// The number of the id whose stable hash this is.
-    pub fn find_hashed(&self, source: &dyn Source, hash: u64) -> Result<Option<u32>> {
-        for number in self.buckets.find(source, hash as u32)? {
-            if self.id(source, number)?.is_some_and(|found| found.key().stable_hash() == hash) {
-                return Ok(Some(number));
-            }
-        }
-        Ok(None)
-    }
-
     pub fn id(&self, source: &dyn Source, number: u32) -> Result<Option<Id<'_>>> {
         Ok(Id::decode(self.spellings.row(source, number)?))
     }

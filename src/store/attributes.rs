@@ -5,9 +5,10 @@ use rusqlite::types::ValueRef;
 
 use super::dataset::Reader;
 use super::input::{self, Only, Row};
-use super::values;
+use super::values::{self, Reading};
 use crate::data::attributes::{Attribute, Attributes, PUBLISHED};
 use crate::error::Result;
+use crate::events::dialect;
 use crate::ids::{Id, Ids};
 use crate::kernels::Ragged;
 use crate::limits;
@@ -19,6 +20,7 @@ struct Gathered {
     numbers: HashMap<String, u32>,
     items: Vec<u32>,
     values: Vec<Attribute>,
+    releases: Vec<(u32, f64)>,
     meter: Meter,
 }
 
@@ -45,6 +47,7 @@ impl Gathered {
         };
         if name == PUBLISHED {
             self.values.extend(row.get(column, values::time)?.map(quantity));
+            self.releases.extend(row.get(column, release)?.map(|from| (item, from)));
         } else if let Some(text) = row.get(column, values::text)? {
             // A JSON array is how one column holds several tags.
             match text.starts_with('[').then(|| serde_json::from_str::<Vec<String>>(&text).ok()).flatten() {
@@ -75,6 +78,20 @@ impl Reader<'_> {
             let (Some(id), Some(name)) = (row.get(0, values::id)?, row.get(1, short_text)?) else { return Ok(false) };
             number(items, id).map_or(Ok(false), |item| gathered.add(item, &name, row, 2))
         })?;
-        Ok(Attributes { names: gathered.names, rows: Ragged::by_row(items.len(), gathered.items, gathered.values) })
+        let rows = Ragged::by_row(items.len(), gathered.items, gathered.values);
+        Ok(Attributes { names: gathered.names, rows, releases: gathered.releases })
     }
+}
+
+/// The Unix second from which an item with this `published` may be listed; `None` if that is no date or Unix time.
+fn release(published: ValueRef) -> Reading<f64> {
+    /// A date with no offset may be that of any zone, and the earliest is this many seconds ahead of UTC.
+    const EARLIEST_ZONE: f64 = 14.0 * 3600.0;
+    if let Ok(number) = values::number(published) {
+        return Ok(number.and_then(|at| Some(at / dialect::unit_of(at)?)));
+    }
+    let clock =
+        published.as_str().unwrap_or_default().split_once(':').map_or(String::new(), |(_, clock)| clock.to_uppercase());
+    let has_offset = ["+", "-", "Z", "UTC", "GMT"].iter().any(|sign| clock.contains(sign));
+    Ok(values::time(published)?.map(|at| if has_offset { at } else { at - EARLIEST_ZONE }))
 }

@@ -2,7 +2,7 @@
 
 use super::dataset::Reader;
 use super::events::{Extent, WITH_SESSIONS, is_nobody, is_placeholder};
-use super::input::{Only, Selection};
+use super::input::{Only, Selection, is_after};
 use super::marks::OF_ITEMS;
 use super::values;
 use super::workers::Workers;
@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::ids::{Id, Ids};
 use crate::model::Model;
 use crate::model::batch::{Batch, Names};
+use crate::model::ledger::Listing;
 use crate::sections::Source;
 use crate::updater::{Changes, Scope};
 
@@ -47,6 +48,12 @@ impl Reader<'_> {
             let (named, width) = ((!changes.is_full).then(|| listed(&named)), Some(model.dimensions()));
             model.items.prepare_for(source, named.as_ref().map_or(usize::MAX, Vec::len))?;
             self.documents(named.as_deref(), |id, document| changes.found_document(model, source, id, document))?;
+            if changes.is_full
+                && changes.documents.is_empty()
+                && model.ledger.standing.get(source)?.listing == Listing::Documents
+            {
+                self.require_documents(true)?;
+            }
             self.vectors("vectors", named.as_deref(), width, |id, vector| {
                 changes.found_vector(model, source, id, vector).map(Some)
             })?;
@@ -132,10 +139,10 @@ impl Reader<'_> {
             return Ok(());
         };
         // Most logs have no such rows, and then need no index on their sessions.
-        let any =
-            format!("SELECT 1 FROM {} t WHERE {}", table.name, is_nobody(&table.column(fields.user), &self.dialect));
+        let after = past.and_then(|marks| marks.get(fields.kind)?.rowid);
+        let is_anonymous = is_nobody(&table.column(fields.user), &self.dialect);
+        let any = format!("SELECT 1 FROM {} t WHERE {is_anonymous} AND {}", table.name, is_after(after));
         if self.db.prepare(&any)?.exists([])? {
-            let after = past.and_then(|marks| marks.get(fields.kind)?.rowid);
             table.scan(Selection { keys: vec![Only { field: fields.session, ids: &ids }], after }, |row| {
                 let is_anonymous = row
                     .get(fields.user, values::id)?

@@ -94,8 +94,8 @@ impl<'a> Reader<'a> {
         mut take: impl FnMut(&Row) -> Result<bool>,
     ) -> Result<()> {
         let input = self.input(kind)?;
-        let column = |names: &[&str]| input?.fields.iter().position(|field| names.contains(&field.name));
-        let (item, at) = (column(&["id", "item"]).unwrap_or(0), column(&["at"]));
+        let [item, at] = ["item", "at"].map(|name| input?.field(name));
+        let item = item.unwrap_or(0);
         let tally = scan(self.db, input, only, |row| match self.past {
             Some(past)
                 if !past.holds(row.get(item, values::id)?, at.map_or(Ok(None), |at| row.get(at, values::time))?) =>

@@ -1,10 +1,12 @@
 //! Reads the three inputs of events.
 
+use hashbrown::HashSet;
 use rusqlite::types::ValueRef;
 
 use super::dataset::Reader;
 use super::input::{Only, Row, Selection};
 use super::nulls::NULLS;
+use super::tombstones::Lookup;
 use super::values;
 use super::workers::Workers;
 use crate::data::marks::Marks;
@@ -61,11 +63,29 @@ struct Users<'a> {
     last: u32,
     /// Rows whose user is a word that exports write for none, or the id of all guests.
     placeholders: usize,
+    tombstones: Option<Lookup>,
+    /// The sessions of rows that a tombstone has kept out. Their anonymous rows are the same person's.
+    forgotten_sessions: Ids,
 }
 
 impl<'a> Users<'a> {
-    fn new(ids: &'a mut Ids, dialect: &Dialect) -> Self {
-        Self { ids, dialect: dialect.clone(), last: 0, placeholders: 0 }
+    fn new(ids: &'a mut Ids, reader: &Reader) -> Result<Self> {
+        let (dialect, tombstones) = (reader.dialect.clone(), Lookup::new(reader.db)?);
+        Ok(Self { ids, dialect, last: 0, placeholders: 0, tombstones, forgotten_sessions: Ids::default() })
+    }
+
+    #[inline]
+    fn is_forgotten(&mut self, user: Option<Id>, session: Option<Id>, at: f64) -> Result<bool> {
+        let Some((tombstones, user)) = self.tombstones.as_mut().zip(user) else { return Ok(false) };
+        let is_covered = tombstones.covers(user, at)?;
+        session.filter(|_| is_covered).map(|session| self.forgotten_sessions.number(session));
+        Ok(is_covered)
+    }
+
+    /// A test for the rows, by user and session, that a forgotten user made before they logged in.
+    fn was_forgotten(&self, sessions: &Ids) -> impl Fn(u32, u32) -> bool + use<> {
+        let gone: HashSet<u32> = self.forgotten_sessions.iter().filter_map(|(_, id)| sessions.find(id)).collect();
+        move |user, session| user == NOBODY && gone.contains(&session)
     }
 
     #[inline]
@@ -140,12 +160,15 @@ impl Reader<'_> {
     ) -> Result<Events> {
         let ratings = self.ratings(items, users, extent, workers)?;
         let (mut sessions, mut visits, mut clicks) = (Ids::default(), Vec::new(), Vec::new());
-        let (mut last_session, mut clickers, mut meter) = (0, Users::new(users, &self.dialect), Meter::default());
+        let (mut last_session, mut clickers, mut meter) = (0, Users::new(users, self)?, Meter::default());
         self.scan("sessions", extent.selection("sessions"), |row| {
             let (Some(session), Some(item)) = (row.get(0, values::id)?, row.get(1, values::id)?) else {
                 return Ok(false);
             };
             let (at, user) = (row.get(2, values::time)?.unwrap_or(f64::NAN), clickers.named(row, 3)?);
+            if clickers.is_forgotten(user, Some(session), at)? {
+                return Ok(false);
+            }
             visits.push(sessions.number_near(session, &mut last_session));
             clicks.push(Click { item: items.number(item), user: clickers.number(user), at });
             meter
@@ -153,6 +176,11 @@ impl Reader<'_> {
                 .map(|()| true)
         })?;
         self.warnings.extend(clickers.warning("sessions"));
+        if clickers.forgotten_sessions.len() > 0 {
+            let was_forgotten = clickers.was_forgotten(&sessions);
+            (visits, clicks) =
+                visits.into_iter().zip(clicks).filter(|(visit, click)| !was_forgotten(click.user, *visit)).unzip();
+        }
         let ((actions, kinds, visits_of_actions), dialect) =
             (self.actions(items, users, extent)?, self.dialect.clone());
         let sessions = move || (Ragged::by_row(sessions.len(), visits, clicks), [sessions, visits_of_actions]);
@@ -205,8 +233,7 @@ impl Reader<'_> {
     /// The rows of the `events` input, the names of their kinds, and the ids of their sessions.
     fn actions(&mut self, items: &mut Ids, users: &mut Ids, extent: Extent) -> Result<(Vec<Action>, Vec<String>, Ids)> {
         let (mut sessions, mut kinds, mut actions) = (Ids::default(), Kinds::default(), Vec::new());
-        let (mut last_session, mut users, mut meter, mut nameless) =
-            (0, Users::new(users, &self.dialect), Meter::default(), 0);
+        let (mut last_session, mut users, mut meter, mut nameless) = (0, Users::new(users, self)?, Meter::default(), 0);
         let amount = |value: ValueRef| Ok(values::number(value)?.map(|amount| amount.clamp(-1e30, 1e30) as f32));
         self.scan("events", extent.selection("events"), |row| {
             let (user, session) = (users.named(row, 0)?, row.get(5, values::id)?.filter(|&id| !is_placeholder(id)));
@@ -215,19 +242,25 @@ impl Reader<'_> {
                 nameless += 1;
                 return Ok(false);
             }
+            let at = row.get(4, values::time)?.unwrap_or(f64::NAN);
+            if users.is_forgotten(user, session, at)? {
+                return Ok(false);
+            }
             actions.push(Action {
                 item: items.number(item),
                 user: users.number(user),
                 session: session.map_or(NOBODY, |session| sessions.number_near(session, &mut last_session)),
                 kind: kinds.number(row, 2)?,
                 amount: row.get(3, amount)?.unwrap_or(f32::NAN),
-                at: row.get(4, values::time)?.unwrap_or(f64::NAN),
+                at,
             });
             meter
                 .reach(size_of_val(&actions[..]) + sessions.bytes() + items.bytes() + users.ids.bytes(), "events")
                 .map(|()| true)
         })?;
         self.warnings.extend(users.warning("events"));
+        let was_forgotten = users.was_forgotten(&sessions);
+        actions.retain(|action| !was_forgotten(action.user, action.session));
         if nameless > 0 && actions.is_empty() && extent.of.is_none() && extent.past.is_none() {
             return Err(invalid!(
                 "none of the {nameless} events has a user or a session; name their columns as \"user\" or \"session\" in the option \"events\""
@@ -252,11 +285,14 @@ impl Reader<'_> {
         workers: &mut impl Workers,
     ) -> Result<Ragged<Rating>> {
         let (mut raters, mut ratings, mut users, mut meter) =
-            (Vec::new(), Vec::new(), Users::new(users, &self.dialect), Meter::default());
+            (Vec::new(), Vec::new(), Users::new(users, self)?, Meter::default());
         self.scan("ratings", extent.selection("ratings"), |row| {
             let (user, item, value) = (users.named(row, 0)?, row.get(1, values::id)?, row.get(2, values::rating)?);
             let (Some(user), Some(item), Some(value)) = (user, item, value) else { return Ok(false) };
             let at = row.get(3, values::time)?.unwrap_or(f64::NAN);
+            if users.is_forgotten(Some(user), None, at)? {
+                return Ok(false);
+            }
             raters.push(users.number(Some(user)));
             ratings.push(Rating { item: items.number(item), value, at });
             meter.reach(EVENT_BYTES * ratings.len() + items.bytes() + users.ids.bytes(), "ratings").map(|()| true)

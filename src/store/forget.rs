@@ -1,76 +1,152 @@
-//! Removes one user from our input tables and from every model, and lets running trainings know.
+//! Removes one user from our input tables and from every model, and leaves a tombstone.
 
-use hashbrown::HashMap;
-use rusqlite::{Connection, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, params_from_iter};
 use serde_json::json;
 
 use super::dataset::Reader;
 use super::events::{WITH_SESSIONS, is_nobody};
+use super::marks::OF_EVENTS;
 use super::pages::Pages;
-use super::{catalog, input_tables, save, schema, snapshot, staging, values};
-use crate::error::Result;
-use crate::events::records::SessionKey;
+use super::workers::Inline;
+use super::{catalog, input_tables, save, snapshot, staging, tombstones, values};
+use crate::error::{Error, Result};
+use crate::events::records::{SessionKey, input_of};
 use crate::ids::{Id, Ids};
-use crate::model::Model;
 use crate::model::batch::{Names, keyed};
-use crate::options::{Json, Options};
+use crate::model::{Model, schedule};
+use crate::options::{Inputs, Json, Options};
 use crate::updater::Taken;
 
-/// How long the hash of a forgotten id is kept, in seconds. No training runs for longer.
-const NOTICE: i64 = 24 * 60 * 60;
+/// Has a model forget some users and sessions, on threads that can be interrupted.
+pub type Forgetting<'a> = &'a dyn Fn(Model, &Pages, (Vec<u32>, Vec<SessionKey>), Options) -> Result<(Model, Taken)>;
 
-/// Has a model forget a user and some sessions, on threads that can be interrupted.
-pub type Forgetting<'a> = &'a dyn Fn(Model, &Pages, (Option<u32>, Vec<SessionKey>), Options) -> Result<(Model, Taken)>;
-
-/// Gives what was removed, and a warning for each table of the user's own that still holds events.
-pub fn forget(db: &Connection, user: Id, forgetting: Forgetting) -> Result<(Json, Vec<String>)> {
-    let (mut names, mut opened) = (Names::default(), Vec::new());
-    names.users.number(user);
+/// Gives what was removed, and whether the user was found anywhere.
+pub fn forget(db: &Connection, user: Id, forgetting: Forgetting) -> Result<(Json, bool)> {
+    let mut opened = Vec::new();
     for name in catalog::names(db, "main")? {
-        let (options, (model, pages)) =
-            (catalog::options(db, &name)?, snapshot::open(db, "main", catalog::require(db, "main", Some(&name))?)?);
-        if [&options.inputs.sessions, &options.inputs.events].into_iter().flatten().all(|input| input.is_ours()) {
-            model.name_held_sessions(&pages, &mut names)?;
-        }
-        let holding = Reader::new(db, &options.inputs)?.holding(model.ledger.marks.get(&pages)?)?;
-        opened.push((name, options, model, pages, holding));
+        opened.push((
+            catalog::options(db, &name)?,
+            snapshot::open(db, "main", catalog::require(db, "main", Some(&name))?)?,
+        ));
     }
-    let (mut removed, mut models, mut warnings) = (delete_rows(db, user, &mut names.sessions)?, Vec::new(), Vec::new());
-    for (name, options, mut model, pages, holding) in opened {
-        let (mut marks, inputs) = (model.ledger.marks.get(&pages)?.clone(), options.inputs.clone());
-        Reader::new(db, &inputs)?.move_back(&mut marks, &holding)?;
+    let mut names =
+        Names { users: spellings_of(db, user, opened.iter().map(|(_, opened)| opened))?, ..Names::default() };
+    let mut trace = Trace::default();
+    trace.add_tables(db, &Options::new(Json::new())?.inputs, &names)?;
+    let mut holdings = Vec::new();
+    for (options, (model, pages)) in &opened {
+        trace.add_model(model, pages, &names)?;
+        if options.inputs.foreign_logs().next().is_some() {
+            trace.add_tables(db, &options.inputs, &names)?;
+        }
+        holdings.push(Reader::new(db, &options.inputs)?.holding(model.ledger.marks.get(pages)?)?);
+    }
+    for (options, (model, pages)) in &opened {
+        if [&options.inputs.sessions, &options.inputs.events].into_iter().flatten().all(|input| input.is_ours()) {
+            model.name_held_sessions(pages, &mut names)?;
+        }
+    }
+    let (mut removed, mut models) = (delete_rows(db, &mut names)?, Vec::new());
+    for ((options, (mut model, pages)), holding) in opened.into_iter().zip(holdings) {
+        let mut marks = model.ledger.marks.get(&pages)?.clone();
+        Reader::new(db, &options.inputs)?.move_back(&mut marks, &holding)?;
         model.ledger.marks.keep(&pages, marks)?;
         let is_ours = |key: &SessionKey| {
-            inputs.get(WITH_SESSIONS[crate::events::records::input_of(*key)].kind).is_some_and(|input| input.is_ours())
+            options.inputs.get(WITH_SESSIONS[input_of(*key)].kind).is_some_and(|input| input.is_ours())
         };
-        let (known, sessions) =
-            (model.users.find(&pages, user)?, keyed(&names.sessions).map(|(key, _)| key).filter(is_ours).collect());
+        let sessions = keyed(&names.sessions).map(|(key, _)| key).filter(is_ours).collect();
+        let known = names.users.iter().filter_map(|(_, id)| model.users.find(&pages, id).transpose());
+        let known: Vec<u32> = known.collect::<Result<_>>()?;
+        models.extend((!known.is_empty()).then(|| pages.version.name.clone()));
         let (model, taken) = forgetting(model, &pages, (known, sessions), options)?;
         // An update that is under way may have read the user's rows. The new token makes it start again.
         save::renew(db, &model, &pages, taken)?;
-        if known.is_some() {
-            warnings.extend(inputs.foreign_logs().map(|input| {
-                format!(
-                    "\"{name}\" reads \"{}\"; delete the user there too, or the next update brings them back",
-                    input.table
-                )
-            }));
-            models.push(name);
-        }
     }
     staging::erase_people(db)?;
-    expire(db)?;
-    let notice = "INSERT OR REPLACE INTO main.recsys_forgotten VALUES (?1, ?2, strftime('%s', 'now'))";
-    db.execute(notice, [save::random_number(), user.key().stable_hash() as i64])?;
+
+    tombstones::add(db, user, trace.latest.unwrap_or_else(schedule::today))?;
+    let is_found = trace.has_rows || !models.is_empty() || removed.values().any(|rows| rows != 0);
     removed.insert("models".into(), json!(models));
-    Ok((removed, warnings))
+    Ok((removed, is_found))
 }
 
-/// Deletes the user's rows, and the anonymous rows of `sessions`, to which it adds the user's own.
-fn delete_rows(db: &Connection, user: Id, sessions: &mut [Ids; 2]) -> Result<Json> {
-    let (mut removed, spellings) = (Json::new(), values::spellings(user));
-    let events = input_tables::EVENTS.is_ours(db)?.then_some("events");
-    for kind in ["ratings", "sessions"].into_iter().chain(events) {
+/// The id and, for an e-mail address, its other letter cases in our tables and in the models.
+fn spellings_of<'a>(db: &Connection, user: Id, models: impl Iterator<Item = &'a (Model, Pages<'a>)>) -> Result<Ids> {
+    let (mut all, person) = (Ids::from_iter([Some(user)]), tombstones::person(user));
+    if !matches!(user, Id::Text(text) if text.contains(&b'@')) {
+        return Ok(all);
+    }
+    let mut add = |id: Id| _ = (tombstones::person(id) == person).then(|| all.number(id));
+    for (model, pages) in models {
+        model.users.ids(pages)?.iter().for_each(|(_, id)| add(id));
+    }
+    for kind in our_logs(db)? {
+        let mut select = db.prepare(&format!("SELECT DISTINCT user FROM main.recsys_{kind}"))?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            values::sought(row.get_ref(0)?).map(&mut add);
+        }
+    }
+    Ok(all)
+}
+
+fn our_logs(db: &Connection) -> Result<impl Iterator<Item = &'static str>> {
+    Ok(["ratings", "sessions"].into_iter().chain(input_tables::EVENTS.is_ours(db)?.then_some("events")))
+}
+
+/// What there is of a user before they are forgotten.
+#[derive(Default)]
+struct Trace {
+    has_rows: bool,
+    /// The log's "now", or the user's own latest time if that is later.
+    latest: Option<f64>,
+}
+
+impl Trace {
+    fn add_times(&mut self, times: impl IntoIterator<Item = f64>) {
+        self.latest =
+            times.into_iter().filter(|at| !at.is_nan()).map(tombstones::comparable).chain(self.latest).reduce(f64::max);
+    }
+
+    fn add_model(&mut self, model: &Model, pages: &Pages, names: &Names) -> Result<()> {
+        let Some(clock) = model.conventions.get(pages)?.clock else { return Ok(()) };
+        self.add_times([clock.now_in_log_units()]);
+        names
+            .users
+            .iter()
+            .try_for_each(|(_, id)| model.records_of(pages, id).map(|records| self.add_times(records.times())))
+    }
+
+    /// A table that cannot be read must not keep anyone from being forgotten.
+    fn add_tables(&mut self, db: &Connection, inputs: &Inputs, names: &Names) -> Result<()> {
+        match self.read_tables(db, inputs, names) {
+            Err(Error::Invalid(_)) => Ok(()),
+            other => other,
+        }
+    }
+
+    fn read_tables(&mut self, db: &Connection, inputs: &Inputs, names: &Names) -> Result<()> {
+        let mut reader = Reader::new(db, inputs)?;
+        let events = reader.named_batch(names, None, &mut Inline)?.events;
+        self.has_rows |= !events.is_empty();
+        self.add_times(events.times().map(|(_, at)| at));
+        // The last row stands for those that no model has read yet.
+        for table in OF_EVENTS.into_iter().filter_map(|kind| reader.table(kind).transpose()) {
+            let table = table?;
+            let Some(at) = table.input.field("at").filter(|_| table.has_rowid) else { continue };
+            let last = format!("SELECT {} FROM {} t ORDER BY t._rowid_ DESC LIMIT 1", table.column(at), table.name);
+            let time = db.query_row(&last, [], |row| Ok(values::time(row.get_ref(0)?).ok().flatten())).optional()?;
+            self.add_times(time.flatten());
+        }
+        Ok(())
+    }
+}
+
+/// Deletes the users' rows, and the anonymous rows of the named sessions, to which it adds the users' own.
+fn delete_rows(db: &Connection, Names { users, sessions }: &mut Names) -> Result<Json> {
+    let (mut removed, spellings) =
+        (Json::new(), Vec::from_iter(users.iter().flat_map(|(_, id)| values::spellings(id))));
+    for kind in our_logs(db)? {
         let (own, mut count) =
             (format!("FROM main.recsys_{kind} WHERE user IN ({})", vec!["?"; spellings.len()].join(", ")), 0);
         if let Some(input) = WITH_SESSIONS.iter().position(|input| input.kind == kind) {
@@ -89,17 +165,4 @@ fn delete_rows(db: &Connection, user: Id, sessions: &mut [Ids; 2]) -> Result<Jso
         removed.insert(kind.into(), json!(count + db.execute(&format!("DELETE {own}"), params_from_iter(&spellings))?));
     }
     Ok(removed)
-}
-
-/// The users who were forgotten lately: for each call, a number of its own and the hash of the id.
-pub fn notices(db: &Connection) -> Result<HashMap<i64, u64>> {
-    if schema::format(db, "main")? != Some(schema::FORMAT) {
-        return Ok(HashMap::new());
-    }
-    let mut all = db.prepare("SELECT id, CAST(user_hash AS INTEGER) FROM main.recsys_forgotten")?;
-    Ok(all.query_map([], |row| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64)))?.collect::<rusqlite::Result<_>>()?)
-}
-
-pub fn expire(db: &Connection) -> Result<()> {
-    Ok(db.execute("DELETE FROM main.recsys_forgotten WHERE at < strftime('%s', 'now') - ?1", [NOTICE]).map(drop)?)
 }

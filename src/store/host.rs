@@ -66,9 +66,13 @@ pub fn transaction_state(db: &Connection) -> i32 {
     unsafe { ffi::sqlite3_txn_state(db.handle(), c"main".as_ptr()) }
 }
 
-/// False too where the host forbids asking.
+/// `None` where the host forbids asking.
+pub fn journal_mode(db: &Connection) -> Option<String> {
+    db.query_row("PRAGMA main.journal_mode", [], |row| row.get(0)).ok()
+}
+
 pub fn is_in_wal_mode(db: &Connection) -> bool {
-    db.query_row("PRAGMA main.journal_mode", [], |row| row.get::<_, String>(0)).is_ok_and(|mode| mode == "wal")
+    journal_mode(db).is_some_and(|mode| mode == "wal")
 }
 
 /// A number that changes when the connection notices a write to its main database.

@@ -115,7 +115,8 @@ pub struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn open(db: &'a Connection, input: &'a Input) -> Result<Self> {
         let name = input.schema.iter().chain([&input.table]).map(|name| quoted(name)).collect::<Vec<_>>().join(".");
-        let has_rowid = db.prepare(&format!("SELECT t._rowid_ FROM {name} t")).is_ok();
+        // In some versions of SQLite a view has a rowid too, which says nothing.
+        let has_rowid = db.column_exists(input.schema.as_deref(), input.table.as_str(), "_rowid_").unwrap_or(false);
         Ok(Self { db, input, columns: resolve(db, input, &name, has_rowid)?, name, has_rowid })
     }
 
@@ -155,7 +156,7 @@ impl<'a> Table<'a> {
             }
             Ok::<_, Error>(())
         };
-        let is_later = after.map_or("1".into(), |rowid| format!("t._rowid_ > {rowid}"));
+        let is_later = is_after(after);
         if !is_keyed || keys.iter().map(|only| only.ids.len()).sum::<usize>() > MOST_LOOKUPS {
             // An index that covers the columns would give the rows in its own order.
             let mut rows = Prepared::new(self.db, &format!("{} NOT INDEXED WHERE {is_later}", self.select()))?;
@@ -179,6 +180,11 @@ impl<'a> Table<'a> {
         }
         Ok(tally)
     }
+}
+
+/// SQL for whether a row of `t` comes after this rowid, if there is one.
+pub fn is_after(rowid: Option<i64>) -> String {
+    rowid.map_or("1".into(), |rowid| format!("t._rowid_ > {rowid}"))
 }
 
 /// Whether the main database has a table or view of that name.

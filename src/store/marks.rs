@@ -1,11 +1,10 @@
 //! Marks the end of each input table, and says whether an earlier mark still holds.
 
-use rusqlite::OptionalExtension;
-use rusqlite::types::ValueRef;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::dataset::Reader;
 use super::input::Table;
+use super::prepared::Prepared;
 use super::values;
 use crate::data::marks::{Mark, Marks};
 use crate::error::{Result, excerpt};
@@ -14,31 +13,35 @@ use crate::error::{Result, excerpt};
 pub const OF_ITEMS: [&str; 4] = ["documents", "vectors", "embeddings", "attributes"];
 pub const OF_EVENTS: [&str; 3] = ["ratings", "sessions", "events"];
 
+/// The mark at the current row of [`Table::select`], which has this many fields.
+pub fn mark_at(row: &Prepared, fields: usize) -> Result<Mark> {
+    let mut hasher = Xxh3::new();
+    for field in 0..fields {
+        let value = row.value(field)?;
+        hasher.update(values::shown(value).as_bytes());
+        hasher.update(value.as_bytes().unwrap_or_default());
+    }
+    Ok(Mark { rowid: row.value(fields)?.as_i64().ok(), content: hasher.digest(), rows: None })
+}
+
 impl Table<'_> {
     /// The mark at the last row whose rowid is no more than `most`; `None` if there are no rowids.
     fn mark(&self, most: i64) -> Result<Option<Mark>> {
-        // Before SQLite 3.36 a view has a rowid, which is always NULL.
-        let any = format!("SELECT t._rowid_ IS NOT NULL FROM {} t LIMIT 1", self.name);
-        if !self.has_rowid || self.db.query_row(&any, [], |row| row.get(0)).optional()? == Some(false) {
+        if !self.has_rowid {
             return Ok(None);
         }
-        let read = |row: &rusqlite::Row| {
-            let (mut hasher, rowid) = (Xxh3::new(), row.get::<_, i64>(self.columns.len())?);
-            for field in 0..self.columns.len() {
-                let value = row.get_ref(field)?;
-                hasher.update(values::shown(value).as_bytes());
-                hasher.update(value.as_bytes().unwrap_or_default());
-            }
-            Ok((rowid, hasher.digest(), row.get_ref(0)? == ValueRef::Integer(rowid)))
-        };
-        let last = format!("{} WHERE t._rowid_ <= ?1 ORDER BY t._rowid_ DESC LIMIT 1", self.select());
-        let Some((rowid, content, is_id)) = self.db.query_row(&last, [most], read).optional()? else {
-            return Ok(Some(Mark::default()));
-        };
-        let count = format!("SELECT (SELECT count(*) FROM {0}) - count(*) FROM {0} WHERE _rowid_ > ?1", self.name);
-        let counts = is_id && OF_ITEMS.contains(&self.input.kind);
-        let rows = counts.then(|| self.db.query_row(&count, [rowid], |row| row.get(0))).transpose()?;
-        Ok(Some(Mark { rowid: Some(rowid), content, rows }))
+        let mut last = Prepared::new(
+            self.db,
+            &format!("{} WHERE t._rowid_ <= {most} ORDER BY t._rowid_ DESC LIMIT 1", self.select()),
+        )?;
+        let mut mark =
+            if last.step()? { mark_at(&last, self.columns.len())? } else { return Ok(Some(Mark::default())) };
+        // An INTEGER PRIMARY KEY, which lends the rowid its name, need not grow.
+        if self.db.prepare(&format!("SELECT _rowid_ FROM {}", self.name))?.column_name(0)? != "rowid" {
+            let count = format!("SELECT (SELECT count(*) FROM {0}) - count(*) FROM {0} WHERE _rowid_ > ?1", self.name);
+            mark.rows = self.db.query_row(&count, [mark.rowid], |row| row.get(0))?;
+        }
+        Ok(Some(mark))
     }
 
     /// Why the rows past this mark are not just the rows that were added; `None` if they are.
@@ -51,7 +54,9 @@ impl Table<'_> {
             (Some(then), Some(now)) if (then.rowid, then.content) != (now.rowid, now.content) => {
                 "no longer has its last row as it was read, as happens after a DELETE, an UPDATE or a VACUUM"
             }
-            (Some(then), Some(now)) if now.rows > then.rows => "has new rows whose ids are below the highest",
+            (Some(then), Some(now)) if then.rows.is_some() && now.rows > then.rows => {
+                "has new rows whose ids are below the highest"
+            }
             _ => return Ok(None),
         };
         Ok(Some(format!("\"{}\" {fault}", excerpt(&self.input.table))))

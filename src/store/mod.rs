@@ -5,6 +5,8 @@ pub mod catalog;
 mod changes;
 pub mod check;
 pub mod dataset;
+mod doubts;
+pub mod erasure;
 mod events;
 pub mod forget;
 pub mod host;
@@ -27,6 +29,7 @@ pub mod staging;
 #[cfg(test)]
 mod tests;
 mod times;
+pub mod tombstones;
 pub mod values;
 mod vectors;
 mod views;

@@ -30,7 +30,7 @@ pub fn checksum(section: &str, page: u32, caption: Caption, data: &[u8]) -> i64 
 
 pub struct Pages<'db> {
     /// A second wrapper of the borrowed connection's handle, so that [`Pages::detach`] can end the borrow.
-    db: Connection,
+    pub db: Connection,
     borrowed: PhantomData<&'db Connection>,
     schema: String,
     pub version: Version,
@@ -58,12 +58,10 @@ impl<'db> Pages<'db> {
 
     /// Passes pages on until one is missing, and gives the number of that one.
     fn pass_on(&self, rows: &mut Prepared, place: &Place, pages: Range<u32>, each: PageSink) -> Result<u32> {
-        rows.start(&[
-            page_id(place.id, pages.start),
-            page_id(place.id, pages.end - 1),
-            self.version.id,
-            self.version.token,
-        ]);
+        rows.start(
+            &[page_id(place.id, pages.start), page_id(place.id, pages.end - 1), self.version.id, self.version.token]
+                .map(ValueRef::Integer),
+        );
         for page in pages.clone() {
             if !rows.step()? || rows.value(0)? != ValueRef::Integer(page_id(place.id, page)) {
                 return Ok(page);

@@ -34,12 +34,26 @@ impl Prepared {
         }
     }
 
-    /// Starts the statement afresh, with integers for its parameters.
-    pub fn start(&mut self, parameters: &[i64]) {
+    /// Starts the statement afresh, with these parameters.
+    pub fn start(&mut self, parameters: &[ValueRef]) {
         self.finish();
         for (&value, place) in parameters.iter().zip(1..) {
-            // SAFETY: the statement is valid and reset; a place out of range only gives an error code.
-            unsafe { ffi::sqlite3_bind_int64(self.statement, place, value) };
+            // SAFETY: the statement is valid and reset, and SQLite copies the bytes, whose length comes with them. A
+            // place out of range only gives an error code.
+            unsafe {
+                let (statement, copy) = (self.statement, ffi::SQLITE_TRANSIENT());
+                match value {
+                    ValueRef::Null => ffi::sqlite3_bind_null(statement, place),
+                    ValueRef::Integer(number) => ffi::sqlite3_bind_int64(statement, place, number),
+                    ValueRef::Real(number) => ffi::sqlite3_bind_double(statement, place, number),
+                    ValueRef::Text(text) => {
+                        ffi::sqlite3_bind_text(statement, place, text.as_ptr().cast(), text.len() as c_int, copy)
+                    }
+                    ValueRef::Blob(bytes) => {
+                        ffi::sqlite3_bind_blob(statement, place, bytes.as_ptr().cast(), bytes.len() as c_int, copy)
+                    }
+                }
+            };
         }
     }
 

@@ -1,17 +1,21 @@
 //! The format version, the migrations from each version to the next, and the repair of dropped tables.
 //!
 //! `migrations/N.sql` turns format N - 1 into format N. It runs once, inside the atomic step of the first write to
-//! an older file, so a write that fails leaves a file that the older release still opens. Reading never migrates.
+//! an older file. Reading never migrates.
 //!
 //! Apart from that, every writer first restores the tables and views that the file's own format should have, by
 //! running again just those statements of its migrations that say `IF NOT EXISTS`.
 
 use rusqlite::{Connection, OptionalExtension};
 
-use super::{input_tables, quoted};
+use super::{input_tables, quoted, views};
 use crate::error::{Error, Result, excerpt, invalid};
 
-const MIGRATIONS: &[&str] = &[include_str!("../../migrations/001.sql"), include_str!("../../migrations/002.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../migrations/001.sql"),
+    include_str!("../../migrations/002.sql"),
+    include_str!("../../migrations/003.sql"),
+];
 pub const FORMAT: i64 = MIGRATIONS.len() as i64;
 
 /// The format of a database; `None` if it has none of our tables. A newer one is an error.
@@ -55,8 +59,10 @@ pub fn prepare(db: &Connection) -> Result<()> {
 
 fn restore(db: &Connection, migrations: &[&str]) -> Result<()> {
     // No comment or literal in a migration holds a semicolon. Of two definitions, the later one is to win.
-    let statements = migrations.iter().rev().flat_map(|migration| migration.split(';'));
-    Ok(statements.filter(|sql| sql.contains(" IF NOT EXISTS main.")).try_for_each(|sql| db.execute_batch(sql))?)
+    let mut statements = Vec::from_iter(migrations.iter().rev().flat_map(|migration| migration.split(';')));
+    statements.retain(|sql| sql.contains(" IF NOT EXISTS main."));
+    statements.sort_by_key(|sql| sql.contains("INDEX IF NOT EXISTS"));
+    Ok(statements.into_iter().try_for_each(|sql| db.execute_batch(sql))?)
 }
 
 /// Brings a prepared database to the current format, and says whether it was in an older one. The caller makes
@@ -66,6 +72,11 @@ pub fn migrate(db: &Connection) -> Result<bool> {
     if !due.is_empty() {
         due.iter().try_for_each(|migration| db.execute_batch(migration))?;
         set_format(db)?;
+        // A damaged model must not keep the file from being migrated, and so from being repaired.
+        match views::retype(db) {
+            Err(Error::Damaged(_)) => {}
+            other => other?,
+        }
     }
     Ok(!due.is_empty())
 }

@@ -9,6 +9,7 @@ use rusqlite::Connection;
 
 use super::catalog::{self, Place, Version};
 use super::journal::Journal;
+use super::live::Plan;
 use super::pages::Pages;
 use super::prepared::Prepared;
 use crate::compat::{self, Stored};
@@ -66,6 +67,8 @@ pub struct Cache {
     kept: Mutex<Vec<Arc<Loaded>>>,
     /// One entry for each snapshot that is open.
     in_use: Mutex<Vec<Weak<Lease>>>,
+    /// Each with the token of its model, and the stamp of the schema.
+    live_plans: Mutex<Vec<([i64; 2], Arc<Plan>)>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -105,14 +108,19 @@ pub(super) fn open_sections(sections: &mut impl Sections, places: &[Place]) -> R
 
 /// Keeps the database's read transaction open for as long as it lives.
 pub struct Reading {
-    _statement: Prepared,
+    statement: Prepared,
 }
 
 impl Reading {
     pub fn begin(db: &Connection) -> Result<Self> {
         let mut statement = Prepared::new(db, "SELECT max(rowid) FROM main.sqlite_schema")?;
         statement.step()?;
-        Ok(Self { _statement: statement })
+        Ok(Self { statement })
+    }
+
+    /// A number that changes when a table or an index is created.
+    fn schema_stamp(&self) -> Result<i64> {
+        Ok(self.statement.value(0)?.as_i64().unwrap_or(0))
     }
 }
 
@@ -120,7 +128,7 @@ impl Reading {
 pub struct Snapshot {
     lease: Arc<Lease>,
     pub pages: Pages<'static>,
-    _reading: Reading,
+    reading: Reading,
 }
 
 impl Snapshot {
@@ -145,7 +153,19 @@ impl Cache {
         in_use.push(Arc::downgrade(&lease));
         // SAFETY: the caller has promised the same.
         let pages = unsafe { lease.0.pages(db)?.detach() };
-        Ok(Snapshot { pages, lease, _reading: reading })
+        Ok(Snapshot { pages, lease, reading })
+    }
+
+    pub fn live_plan(&self, snapshot: &Snapshot, make: impl FnOnce() -> Result<Plan>) -> Result<Arc<Plan>> {
+        let key = [snapshot.pages.version.token, snapshot.reading.schema_stamp()?];
+        if let Some((_, plan)) = lock(&self.live_plans).iter().find(|(own, _)| *own == key) {
+            return Ok(plan.clone());
+        }
+        let plan = Arc::new(make()?);
+        let mut plans = lock(&self.live_plans);
+        plans.insert(0, (key, plan.clone()));
+        plans.truncate(MOST_KEPT);
+        Ok(plan)
     }
 
     /// Spares a writer's copy of this version the loading of the vocabulary, from the second time on.

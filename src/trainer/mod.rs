@@ -22,6 +22,7 @@ use crate::kernels::{Matrix, MatrixExt};
 use crate::memory::{self, Work};
 use crate::model::event_log::Actor;
 use crate::model::ledger::{Drift, Listing, Standing};
+use crate::model::schedule::Schedule;
 use crate::model::{Facts, Model};
 use crate::options::{Algorithm, Options};
 use crate::sections::{Resident, Section};
@@ -70,6 +71,9 @@ impl Trainer<'_> {
             return Err(checks::nothing_for(&chosen));
         }
         self.name_everything(&data);
+        let schedule = Schedule::new(std::mem::take(&mut data.attributes.releases));
+        self.report.figures.insert("unpublished".into(), json!(schedule.waiting().len()));
+        self.model.schedule.keep(&Resident, schedule)?;
         self.model.conventions.set(conventions);
         let user_vectors = self.learn_signals(&mut data, usage, &mut used)?;
         self.report.describe_run(&used, options);

@@ -72,6 +72,11 @@ pub struct Scan<T> {
 }
 
 impl<T> Scan<T> {
+    /// Whether no row has been found.
+    pub fn is_empty(&self) -> bool {
+        self.found.is_empty()
+    }
+
     /// Notes an item's fingerprints. False if the item has been found before.
     pub(super) fn compare(&mut self, item: u32, fingerprints: [u64; 2]) -> bool {
         self.differences.extend((fingerprints[0] != fingerprints[1]).then_some((item, fingerprints)));

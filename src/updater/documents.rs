@@ -1,6 +1,6 @@
 //! Takes in new, rewritten and deleted documents, vectors and attributes.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::changes::Scan;
@@ -32,6 +32,7 @@ impl Updater<'_> {
         let found = Listing::new(!changes.documents.changed.is_empty(), !changes.vectors.changed.is_empty());
         self.taken.restates_all |= found > standing.listing;
         standing.listing = standing.listing.max(found);
+        standing.is_copy &= !changes.is_full;
         let (attributes, mut described) = self.compare_attributes(changes, standing.listing == Listing::Events)?;
         self.model.ledger.standing.keep(self.source, standing)?;
         let expected: Vec<u32> = match changes.is_full {
@@ -42,6 +43,7 @@ impl Updater<'_> {
                 .filter_map(|(_, id)| self.model.items.find(self.source, id).transpose())
                 .collect::<Result<_>>()?,
         };
+        self.reschedule(changes, &expected)?;
         changes.documents.settle(self.source, &mut self.model.ledger.documents, &expected)?;
         changes.vectors.settle(self.source, &mut self.model.ledger.vectors, &expected)?;
         changes.embeddings.settle(self.source, &mut self.model.ledger.embeddings, &expected)?;
@@ -73,6 +75,22 @@ impl Updater<'_> {
         Ok(described.differences.len())
     }
 
+    /// Takes in when the items may be listed, of those that were `expected` to be read.
+    fn reschedule(&mut self, changes: &Changes, expected: &[u32]) -> Result<()> {
+        let ((read, ids), expected) = (&changes.attributes, HashSet::<&u32>::from_iter(expected));
+        let numbered = |&(own, from): &(u32, f64)| {
+            Ok(ids
+                .get(own)
+                .map(|id| self.model.items.find(self.source, id))
+                .transpose()?
+                .flatten()
+                .map(|item| (item, from)))
+        };
+        let times = read.releases.iter().filter_map(|time| numbered(time).transpose()).collect::<Result<_>>()?;
+        let revised = self.model.schedule.get(self.source)?.revised(|item| expected.contains(&item), times);
+        self.model.schedule.keep(self.source, revised)
+    }
+
     /// The attributes that differ, by the model's numbers. An unknown item is taken in only if `adds_items`.
     fn compare_attributes(&mut self, changes: &Changes, adds_items: bool) -> Result<(Attributes, Scan<()>)> {
         let ((read, ids), mut scan, mut differing) = (&changes.attributes, Scan::default(), Vec::new());
@@ -90,7 +108,7 @@ impl Updater<'_> {
         let pairs =
             || differing.iter().flat_map(|&(item, own)| read.rows.row(own).iter().map(move |&value| (item, value)));
         let rows = Ragged::group(if differing.is_empty() { 0 } else { self.model.items.len() }, pairs);
-        Ok((Attributes { names: read.names.clone(), rows }, scan))
+        Ok((Attributes { names: read.names.clone(), rows, releases: Vec::new() }, scan))
     }
 
     /// Gives the `touched` items their vectors, and their place in the other signals.

@@ -83,6 +83,7 @@ impl<'a> Updater<'a> {
             ("attributes".into(), json!({"changed": described})),
             ("users".into(), json!({"changed": self.taken.users.len()})),
             ("since_training".into(), json!({"documents": drift.documents(), "events": drift.events()})),
+            ("unpublished".into(), json!(self.model.schedule.get(self.source)?.waiting().len())),
             ("retraining_due".into(), json!(drift.is_stale())),
         ]);
         Ok(report)

@@ -26,6 +26,8 @@ pub fn open(path: &Path, access: Access) -> Result<Connection> {
     let db = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     // Reading the schema now puts the file's name in the message if it is no database.
     db.table_exists(None, "recsys_config").with_context(|| name.to_string())?;
+    // Otherwise a row that moves between pages leaves a copy, which forgetting its user would not reach.
+    db.pragma_update(None, "secure_delete", true)?;
     sqlite_recsys::register(&db)?;
     interrupt::watch(&db);
     Ok(db)

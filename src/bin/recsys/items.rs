@@ -149,7 +149,9 @@ impl Attribute {
 
 /// Every item that has a vector, in order of id.
 pub fn all(db: &Connection, model: &Model) -> Result<Vec<Value>> {
-    let mut statement = db.prepare("SELECT item FROM recsys_item_vectors WHERE model = ?1 ORDER BY item")?;
+    let mut statement = db.prepare(
+        "SELECT item FROM recsys_item_vectors WHERE model = ?1 AND recsys_is_listed(item, ?1) ORDER BY item",
+    )?;
     Ok(statement.query_map([&model.name], |row| row.get_ref(0).map(json))?.collect::<rusqlite::Result<_>>()?)
 }
 

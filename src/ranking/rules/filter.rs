@@ -21,7 +21,11 @@ impl Filter {
             Some(own) => Some(own.into_iter().filter(|&row| other.keeps(row)).collect()),
             None => other.among,
         };
-        self.except.extend(other.except);
+        self.leave_out(other.except);
+    }
+
+    pub fn leave_out(&mut self, rows: Vec<u32>) {
+        self.except.extend(rows);
         self.except.sort_unstable();
     }
 

@@ -29,13 +29,14 @@ pub struct Counts {
 pub fn run(db: &Connection, flags: &Flags, files: u32, withdrawn_items: &BTreeSet<String>) -> Result<Counts> {
     let Flags { kind, append, .. } = *flags;
     db.create_scalar_function("fingerprint", -1, FunctionFlags::SQLITE_DETERMINISTIC, |row| Ok(fingerprint(row)))?;
-    drop_unwanted_rows(db, withdrawn_items)?;
+    delete_items(db, "temp.staged", "item", withdrawn_items)?;
+    let forgotten = drop_forgotten_users(db, kind)?;
 
     let (table, columns) = (kind.table(), kind.field_names());
     let count = |rows: &str| db.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get::<_, i64>(0));
     let is_empty = !db.prepare(&format!("SELECT 1 FROM {table}"))?.exists([])?;
     let staged = count("temp.staged WHERE NOT is_withdrawn")?;
-    let mut counts = Counts::default();
+    let mut counts = Counts { skipped: forgotten, ..Counts::default() };
     let (new, new_rows) = if append || is_empty && files == 1 && kind.is_log() {
         (staged, "temp.staged WHERE NOT is_withdrawn ORDER BY rowid")
     } else {
@@ -53,10 +54,17 @@ pub fn run(db: &Connection, flags: &Flags, files: u32, withdrawn_items: &BTreeSe
     Ok(counts)
 }
 
-/// Drops the staged rows that must never reach the table.
-fn drop_unwanted_rows(db: &Connection, withdrawn_items: &BTreeSet<String>) -> Result<()> {
-    delete_items(db, "temp.staged", "item", withdrawn_items)?;
-    Ok(())
+/// Drops the staged rows of users who have been forgotten, with the anonymous rows of their sessions, and counts them.
+fn drop_forgotten_users(db: &Connection, kind: InputKind) -> Result<u64> {
+    if kind.position("user").is_none() || !db.prepare("SELECT 1 FROM main.recsys_forgotten")?.exists([])? {
+        return Ok(0);
+    }
+    let is_forgotten =
+        "user IN (SELECT user FROM (SELECT DISTINCT user FROM temp.staged LIMIT -1) WHERE recsys_is_forgotten(user))
+                        AND recsys_is_forgotten(user, at)";
+    let before_login = format!("user IS NULL AND session IN (SELECT session FROM temp.staged WHERE {is_forgotten})");
+    let tests = kind.position("session").map(|_| before_login.as_str()).into_iter().chain([is_forgotten]);
+    tests.map(|test| Ok(db.execute(&format!("DELETE FROM temp.staged WHERE {test}"), [])? as u64)).sum()
 }
 
 /// Removes the items' documents, attributes and labels, and gives the number of rows. Their events stay.
