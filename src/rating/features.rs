@@ -2,19 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::factors::{OPINION_WIDTH, RATER_RANK};
 use crate::error::Result;
-use crate::job::Job;
-use crate::kernels::svd::Problem;
-use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, simd};
+use crate::kernels::{Sparse, simd};
 use crate::options::Options;
 use crate::sections::Source;
 use crate::signals::{NAMES, Signals};
 
 /// Beside other blocks. Alone, the vectors have length one.
 const VECTORS_WEIGHT: f32 = 0.6;
-const RATER_RANK: usize = 100;
-/// Added to an item's count of raters, so that rare items do not steer the factors.
-const RATER_SHRINKAGE: f32 = 5.0;
 
 /// The blocks' widths, in their order. A new item has the first two.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -22,6 +18,7 @@ pub struct Blocks {
     /// What the signals say of the item's content, one after another.
     content: usize,
     vectors: usize,
+    /// What the ratings say of it. Only a training knows what these mean; they are stored and read as they are.
     pub raters: usize,
     /// Whether vectors enter as they are stored, as in the paper, and not as directions.
     raw: bool,
@@ -32,7 +29,7 @@ impl Blocks {
         let width = |signal, width| if options.uses(signal) { width } else { 0 };
         let content =
             NAMES.iter().zip(signals.all()).map(|(name, signal)| width(name, signal.description_width())).sum();
-        let raters = width("behaviour", RATER_RANK.min(users).min(by_item.len()));
+        let raters = width("behaviour", RATER_RANK.min(users).min(by_item.len()) + OPINION_WIDTH);
         let vectors = if content + raters == 0 {
             signals.vectors.inputs.width()
         } else {
@@ -72,17 +69,4 @@ impl Blocks {
         }
         Ok(())
     }
-}
-
-/// For each item, the direction of its row in a low-rank view of who rated what.
-pub fn rater_factors(by_item: &Sparse, users: usize, rank: usize, seed: u64, job: &Job) -> Result<Matrix> {
-    let raters = |row: &[Entry]| {
-        let weight = (row.len() as f32 + RATER_SHRINKAGE).sqrt().recip();
-        row.iter().map(|rating| Entry::new(rating.index, weight)).collect::<Vec<_>>()
-    };
-    let rows: Sparse = by_item.rows().map(raters).collect();
-    let problem = Problem { rows: &rows, columns: &rows.transpose(users), centre: None };
-    let mut factors = problem.project(&problem.solve(rank, seed, job)?.basis, job)?;
-    factors.normalize_rows();
-    Ok(factors)
 }

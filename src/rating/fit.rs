@@ -1,27 +1,23 @@
-//! Fits the whole rating model, choosing each strength of regularisation on held-out ratings.
+//! Fits the whole rating model.
 
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::biases::{Biases, RatingMatrix, Shrinkage};
-use super::features::{self, Blocks};
+use super::factors::{self, OPINION_WIDTH};
+use super::features::Blocks;
+use super::tuning::{USUAL_LAMBDA, tune};
 use super::weights::Problem;
 use super::{ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Ratings, Settings, TEXT_BIAS, USER_WIDTH};
 use crate::error::Result;
 
 use crate::job::Job;
 use crate::kernels::regression::{self, Target};
-use crate::kernels::{Entry, Matrix, MatrixExt, Ragged, Sparse, mix, simd};
+use crate::kernels::{Entry, Matrix, MatrixExt, Ragged, Sparse, simd};
 use crate::options::{Choice, Json, Options, Solver};
 use crate::sections::{Resident, RoundedVector, Source};
 use crate::signals::Signals;
 
-const LAMBDAS: [f32; 10] = [0.1, 0.3, 1.0, 2.0, 3.0, 4.5, 7.0, 12.0, 30.0, 100.0];
-/// Serves where too few ratings can be held out to choose by.
-const USUAL_LAMBDA: f32 = 2.0;
-const FEWEST_HELD_OUT: usize = 30;
-/// Users on whom the lambdas are compared.
-const VALIDATION_USERS: usize = 5000;
 /// A constant feature. Users mostly rate what they like, and it lets the weights take that out of the bias.
 const INTERCEPT: f32 = 0.5;
 /// One rating cannot tell a taste from a bias.
@@ -57,7 +53,7 @@ impl Settings {
         if serving == Serving::Rated { item[ITEM_BIAS] } else { item[TEXT_BIAS] - self.rated_text_bias }
     }
 
-    fn baseline(&self, serving: Serving, user_offset: f32, item: &[f32]) -> f32 {
+    pub(super) fn baseline(&self, serving: Serving, user_offset: f32, item: &[f32]) -> f32 {
         if self.biases { self.mean + user_offset + self.item_offset(serving, item) } else { 0.0 }
     }
 
@@ -128,7 +124,7 @@ impl Ratings {
         job.begin("choosing lambda")?;
         tune(&mut settings, &table, &expected, &mut items, options, job)?;
         let biases = Biases::fit(&table, mean, &expected, settings.shrinkage);
-        set_biases(&mut items, &biases);
+        describe_ratings(&mut items, &settings, &table, &biases, options.seed, job)?;
 
         job.begin("fitting users")?;
         let mut fitted = fit_users(&settings, &table, &items, job)?;
@@ -203,7 +199,7 @@ fn text_biases(
     regression::fit(&(0..items).map(|item| texts.row(item)).collect::<Vec<_>>(), words, &targets, job)
 }
 
-/// Each item's row, still without its bias.
+/// Each item's row, still without what depends on how it was rated.
 fn item_rows(
     table: &RatingMatrix,
     text_biases: &[f32],
@@ -214,89 +210,35 @@ fn item_rows(
     job: &Job,
 ) -> Result<Matrix> {
     signals.spaces().into_iter().flatten().try_for_each(|space| space.load_rows(source))?;
-    let raters = (blocks.raters > 0)
-        .then(|| features::rater_factors(&table.by_item, table.by_user.len(), blocks.raters, seed, job));
+    let rank = blocks.raters.checked_sub(OPINION_WIDTH);
+    let raters = rank.map(|rank| factors::raters(&table.by_item, table.by_user.len(), rank, seed, job));
     let raters = raters.transpose()?.unwrap_or_else(|| Matrix::zeros((table.by_item.len(), 0)));
     let mut items = Matrix::zeros((table.by_item.len(), ITEM_HEADER + blocks.width()));
     items.par_rows_mut().enumerate().try_for_each(|(item, row)| {
         (row[TEXT_BIAS], row[ITEM_RATINGS]) = (text_biases[item], table.by_item.row(item).len() as f32);
-        row[ITEM_HEADER + blocks.text_width()..].copy_from_slice(raters.row_slice(item));
-        RoundedVector::round(&mut row[ITEM_HEADER + blocks.text_width()..]);
+        row[ITEM_HEADER + blocks.text_width()..][..raters.ncols()].copy_from_slice(raters.row_slice(item));
         blocks.write_text(&mut row[ITEM_HEADER..], signals, &Resident, item as u32)
     })?;
     Ok(items)
 }
 
-fn set_biases(items: &mut Matrix, biases: &Biases) {
-    items.par_rows_mut().zip(&biases.items).for_each(|(row, &bias)| row[ITEM_BIAS] = bias);
-}
-
-/// Chooses the shrinkage and the lambdas by the error on a tenth of the ratings.
-fn tune(
-    settings: &mut Settings,
-    table: &RatingMatrix,
-    expected: &[f32],
+/// Writes each item's bias and opinions into its row, from just the ratings in `table`.
+pub(super) fn describe_ratings(
     items: &mut Matrix,
-    options: &Options,
+    settings: &Settings,
+    table: &RatingMatrix,
+    biases: &Biases,
+    seed: u64,
     job: &Job,
 ) -> Result<()> {
-    let part = |held_out: bool| -> Sparse {
-        let is_held = |user: u64, rating: &Entry| {
-            mix(mix(options.seed) ^ (user << 32 | u64::from(rating.index))).is_multiple_of(10)
-        };
-        table
-            .by_user
-            .rows()
-            .zip(0..)
-            .map(|(row, user)| row.iter().copied().filter(move |rating| is_held(user, rating) == held_out))
-            .collect()
-    };
-    let (kept, held) = (RatingMatrix::new(part(false), expected.len()), part(true));
-    if held.values().len() < FEWEST_HELD_OUT {
-        return Ok(());
-    }
-    let mean = settings.mean;
-    let judge = |shrinkage: Shrinkage| {
-        let biases = Biases::fit(&kept, mean, expected, shrinkage);
-        let miss = |(user, rating): (u32, Entry)| {
-            f64::from(rating.value - mean - biases.users[user as usize] - biases.items[rating.at()]).powi(2)
-        };
-        let error: f64 = held.pairs().map(miss).sum();
-        job.check().map(|()| (error, shrinkage, biases))
-    };
-    let judged: Vec<_> = Shrinkage::choices().collect::<Vec<_>>().into_par_iter().map(judge).collect::<Result<_>>()?;
-    if let Some((_, shrinkage, biases)) = judged.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
-        settings.shrinkage = shrinkage;
-        set_biases(items, &biases);
-    }
-    if options.lambda.is_none() {
-        let mut validation_users: Vec<usize> = (0..held.len()).filter(|&user| !held.row(user).is_empty()).collect();
-        validation_users =
-            validation_users.iter().copied().step_by(validation_users.len().div_ceil(VALIDATION_USERS)).collect();
-        let best = |serving| {
-            let errors = |&user: &usize| {
-                let (offset, problem) =
-                    settings.problem(serving, kept.by_user.row(user), |item| items.row_slice(item as usize));
-                job.check()?;
-                Ok(LAMBDAS.map(|lambda| {
-                    let (weights, more) = problem.solve(lambda, settings.solver, settings.iterations, job);
-                    let miss = |rating: &Entry| {
-                        let row = items.row_slice(rating.at());
-                        let predicted = f64::from(
-                            settings.baseline(serving, offset + more, row) + simd::dot(&weights, &row[ITEM_HEADER..]),
-                        );
-                        (f64::from(rating.value) - predicted.clamp(settings.lowest, settings.highest)).powi(2)
-                    };
-                    held.row(user).iter().map(miss).sum::<f64>()
-                }))
-            };
-            let errors: Vec<[f64; LAMBDAS.len()]> = validation_users.par_iter().map(errors).collect::<Result<_>>()?;
-            let total = |at: usize| errors.iter().map(|errors| errors[at]).sum::<f64>();
-            Ok((0..LAMBDAS.len()).min_by(|&a, &b| total(a).total_cmp(&total(b))).map_or(USUAL_LAMBDA, |at| LAMBDAS[at]))
-        };
-        let chosen: [Result<f32>; 2] = [Serving::Rated, Serving::New].map(best);
-        let [rated, new] = chosen;
-        (settings.lambda, settings.cold_lambda) = (rated?, new?);
+    items.par_rows_mut().zip(&biases.items).for_each(|(row, &bias)| row[ITEM_BIAS] = bias);
+    if settings.blocks.raters > 0 {
+        let opinions = factors::opinions(table, settings.mean, biases, seed, job)?;
+        items.par_rows_mut().enumerate().for_each(|(item, row)| {
+            let stored = &mut row[ITEM_HEADER + settings.blocks.text_width()..];
+            stored[settings.blocks.raters - OPINION_WIDTH..].copy_from_slice(opinions.row_slice(item));
+            RoundedVector::round(stored);
+        });
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
 //! Predicted ratings: a mean, a bias for the user and for the item, and the user's weights on the item's features.
 
 pub mod biases;
+mod factors;
 mod features;
 mod fit;
-
+mod tuning;
 mod update;
 mod weights;
 

@@ -1,8 +1,11 @@
 //! Predicted ratings, and the weights behind them.
 
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::index::sample;
+use rand::{RngExt, SeedableRng};
 use rusqlite::Connection;
 
-use crate::common::{column, fails, one, summary};
+use crate::common::{column, empty, fails, one, summary};
 use crate::site::{self, ITEMS};
 
 fn floats(db: &Connection, sql: &str) -> Vec<f32> {
@@ -22,6 +25,46 @@ fn held_out_ratings_are_predicted_far_better_than_by_the_mean() {
     let error: f64 =
         one(&db, "SELECT avg((recsys_predict(user, item) - rating) * (recsys_predict(user, item) - rating)) FROM held");
     assert!(error < 0.6, "{error}");
+}
+
+/// A model of generated ratings alone, in which who rates what says nothing: 120 users each rate 30 of 60 items. The
+/// table `unrated` has the other pairs. Also gives the lambda that was chosen.
+fn rated_by(stars: impl Fn(u32, u32, &mut Xoshiro256PlusPlus) -> u32) -> (Connection, f64) {
+    let (db, mut random) = (empty(), Xoshiro256PlusPlus::seed_from_u64(1));
+    db.execute("CREATE TABLE unrated(user, item, rating)", []).unwrap();
+    for user in 0..120 {
+        for (at, item) in sample(&mut random, 60, 60).into_iter().enumerate() {
+            let table = if at < 30 { "recsys_ratings" } else { "unrated" };
+            let row = [user, item as u32, stars(user, item as u32, &mut random)];
+            db.execute(&format!("INSERT INTO {table}(user, item, rating) VALUES (?, ?, ?)"), row).unwrap();
+        }
+    }
+    let lambda = summary(&db, "SELECT recsys_train()")["settings"]["lambda"].as_f64().unwrap();
+    (db, lambda)
+}
+
+#[test]
+fn how_items_are_rated_tells_tastes_apart() {
+    let (db, _) = rated_by(|user, item, random| match user % 6 == item % 6 {
+        true => random.random_range(4..=5),
+        false => [2, 3, 3, 4][random.random_range(0..4)],
+    });
+    let gap = |user: &str, taste: &str| -> f64 {
+        let mean = |sign| format!("avg(recsys_predict({user}, item)) FILTER (WHERE item % 6 {sign} {taste})");
+        one(&db, &format!("SELECT {} - {} FROM unrated", mean("="), mean("<>")))
+    };
+    assert!(gap("user", "user % 6") > 0.5, "{}", gap("user", "user % 6"));
+    db.execute("INSERT INTO recsys_ratings SELECT 'new', item, rating, NULL FROM recsys_ratings WHERE user = '2'", [])
+        .unwrap();
+    summary(&db, "SELECT recsys_update()");
+    assert!((gap("'new'", "2") - gap("2", "2")).abs() < 0.01 && gap("'new'", "2") > 0.3, "{}", gap("'new'", "2"));
+}
+
+#[test]
+fn ratings_that_are_noise_are_not_taken_for_tastes() {
+    let (db, lambda) = rated_by(|_, _, random| random.random_range(1..=5));
+    let spread: f64 = one(&db, "SELECT avg(abs(recsys_predict(user, item) - 3)) FROM unrated");
+    assert!(lambda >= 12.0 && spread < 0.1, "{lambda} {spread}");
 }
 
 #[test]
