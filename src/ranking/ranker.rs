@@ -10,7 +10,7 @@ use super::reranker::Reranker;
 use crate::error::{Error, Result};
 use crate::sections::damaged;
 use crate::signals::Context;
-use crate::signals::feature::{Feature, TRANSFORMS, Task, Weights};
+use crate::signals::feature::{Feature, Form, TRANSFORMS, Task, Weights};
 use crate::signals::inventory::Status;
 use crate::signals::popularity::Popularity;
 
@@ -66,10 +66,12 @@ impl Ranker {
         Ok(match task {
             Task::Trending if context.pace.is_none() || start.terms.is_empty() => Self::by_popularity(),
             // The vectors are always there to fall back on.
-            Task::Similar | Task::Search | Task::Taste if start.terms.is_empty() => {
+            Task::Similar | Task::Search | Task::Taste
+                if start.terms.iter().all(|term| term.feature.form == Form::Prior) =>
+            {
                 Self::start(task, &["vectors".into()], context)?.averaged()
             }
-            // Clicks wander and related items should stay on topic, so these are never fitted to clicks.
+            // Clicks wander and these lists should stay on topic, so they are never fitted to single clicks.
             Task::Similar | Task::Search | Task::Taste => start.averaged(),
             _ => start,
         })

@@ -58,7 +58,8 @@ impl Features for Behaviour {
             (AUDIENCE, ease(Window::Last).share(1.0)),
             (AUDIENCE, knn(Window::Last)),
         ];
-        table.extend(has_events.then(|| (SIMILAR, knn(Window::Last).raw(0.4))));
+        // Squared, a few people in common say next to nothing, and the same fans say much.
+        table.extend(has_events.then(|| (SIMILAR, Feature::sparse("knn_squared", Window::Last).raw(1.0))));
         Ok(table)
     }
 

@@ -16,7 +16,7 @@ const NEIGHBOURS: usize = 100;
 /// The ridge is the first, and the second for each item of a usual set: in large sets, more pairs meet by chance.
 const RIDGE: [f32; 2] = [40.0, 0.15];
 /// Added to counts under a square root, so that one chance meeting of two rare items means little.
-const SHRINKAGE: f32 = 10.0;
+pub const SHRINKAGE: f32 = 10.0;
 /// Pairs of events that are counted. Past that, only the latest items of the largest sets are.
 const PAIR_BUDGET: usize = 4_000_000_000;
 /// No set counts for more pairs than this many items make, however few sets there are.
@@ -123,7 +123,7 @@ impl Neighbours {
         unread.filter(|(source, _)| !sources.contains(source)).for_each(|(_, rows)| rows.clear());
     }
 
-    /// For the features `ease` and `knn`.
+    /// For the features `ease`, `knn` and `knn_squared`.
     pub fn evidence<'a>(
         &self,
         features: &[&Feature],
@@ -134,10 +134,14 @@ impl Neighbours {
         let evidence = |feature: &&Feature| {
             let rows = match feature.source.as_str() {
                 "ease" => &self.ease,
-                "knn" => &self.knn,
+                "knn" | "knn_squared" => &self.knn,
                 _ => return Err(feature.unknown()),
             };
-            sum_rows(rows, &query.window(feature.window, context)?, context.source, tally).map(Evidence::Sparse)
+            let mut sums = sum_rows(rows, &query.window(feature.window, context)?, context.source, tally)?;
+            if feature.source == "knn_squared" {
+                sums.iter_mut().for_each(|sum| sum.value *= sum.value);
+            }
+            Ok(Evidence::Sparse(sums))
         };
         features.iter().map(evidence).collect()
     }

@@ -6,7 +6,7 @@ mod attributes;
 mod baskets;
 mod behaviour;
 mod clusters;
-mod cooccurrence;
+pub mod cooccurrence;
 mod embeddings;
 pub mod feature;
 mod graph;

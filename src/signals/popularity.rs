@@ -1,6 +1,6 @@
 //! The `popularity` signal: how many have had an item.
 
-use super::feature::{Feature, FeatureTable, PERSONAL, RECOMMEND, SEARCH, TRENDING};
+use super::feature::{Feature, FeatureTable, PERSONAL, RECOMMEND, SEARCH, SIMILAR, TRENDING};
 use super::query::{Query, Window};
 use super::{Context, Describe, Evidence, Features, Learn, Sizes, Update};
 use crate::error::Result;
@@ -18,6 +18,10 @@ const GOALS_ASSUMED: f32 = 2.0;
 /// logarithm of a count.
 const NEAR_TIE: f32 = 0.12;
 const HALF_SHARE: f32 = 3.0;
+/// Among related items, the weight of acclaim where items differ in it by far more than chance; and the takers without
+/// a like that each item starts with, so that acclaim takes many likes.
+const ACCLAIM: f32 = 0.2;
+const DOUBTERS: f32 = 10.0;
 
 /// Its counts are those of the inventory.
 #[derive(Default)]
@@ -65,6 +69,7 @@ impl Features for Popularity {
         if counts.iter().any(|counts| counts.liked != counts.all) {
             // The chance of a goal is that of an event, times the chance that the event leads on to one.
             table.push((PERSONAL | TRENDING, Feature::prior("conversion").raw(1.0).fixed()));
+            table.push((SIMILAR, Feature::prior("acclaim").raw(ACCLAIM * liking_beyond_chance(counts))));
         }
         table.extend(context.signals.can_match_words().then(|| (SEARCH, Feature::prior("share").raw(NEAR_TIE))));
         // The trees learn from these how much history it takes to outweigh popularity.
@@ -86,6 +91,9 @@ impl Features for Popularity {
             return Ok(all
                 .map(|counts| ((counts.liked + GOALS_ASSUMED) / (counts.all * usual + GOALS_ASSUMED)).ln())
                 .collect());
+        }
+        if feature.source == "acclaim" {
+            return Ok(all.map(|counts| counts.liked / (counts.all + DOUBTERS)).collect());
         }
         if feature.source == "share" {
             return Ok(all.map(|counts| counts.all.ln_1p()).map(|size| size / (size + HALF_SHARE)).collect());
@@ -129,6 +137,15 @@ impl Features for Popularity {
 }
 
 impl Describe for Popularity {}
+
+/// How much of the variance in items' shares of likes is their own, from 0 to 1. The rest is that of a coin.
+fn liking_beyond_chance(counts: &[Counts]) -> f32 {
+    let taken = || counts.iter().filter(|counts| counts.all > 0.0);
+    let sum = |part: &dyn Fn(f64, f64) -> f64| taken().map(|own| part(own.liked.into(), own.all.into())).sum::<f64>();
+    let usual = sum(&|liked, _| liked) / sum(&|_, all| all);
+    let variance = sum(&|liked, all| (liked - usual * all).powi(2) / all);
+    (1.0 - taken().count() as f64 * usual * (1.0 - usual) / variance).max(0.0) as f32
+}
 
 /// Regresses the log of the items' counts of goals on their TF-IDF rows, so that an item with no events has a prior.
 pub fn predict_popularity(rows: &Sparse, terms: usize, activity: &Activity, job: &Job) -> Result<regression::Fit> {

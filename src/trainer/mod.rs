@@ -2,6 +2,7 @@
 
 mod checks;
 pub mod rankers;
+mod related;
 mod report;
 
 use rayon::prelude::*;
@@ -163,7 +164,9 @@ impl Trainer<'_> {
         }
         self.model.signals.inventory.set(inventory);
         self.model.signals.among_mut(used).into_iter().try_for_each(|signal| signal.count(&usage, job))?;
-        let (rankers, figures) = learned.complete(used, self.model.context(&Resident)?)?;
+        let related = related::learn(&self.model.signals, used, usage, job)?;
+        self.model.signals.words.forget_derived();
+        let (rankers, figures) = learned.complete(used, &related, self.model.context(&Resident)?)?;
         for (name, signal) in used.iter().zip(self.model.signals.among_mut(used)) {
             signal.keep_for(&rankers.sources(name));
         }

@@ -6,6 +6,7 @@ mod evaluate;
 mod events;
 mod list_options;
 mod news;
+mod related;
 mod signals;
 
 use rusqlite::Connection;

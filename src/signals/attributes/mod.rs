@@ -192,8 +192,11 @@ impl Features for Attributes {
             (RECOMMEND | TOGETHER, shared(Window::All, 2.0)),
             (NEXT, topics(Window::Recent, 1.5)),
             (NEXT, shared(Window::Recent, 2.0)),
-            (SIMILAR | AUDIENCE, topics(Window::Last, 1.0)),
-            (SIMILAR | AUDIENCE, shared(Window::Last, 0.5)),
+            // Topics blur one category into the next, so a related item is chiefly one with the very same values.
+            (SIMILAR, topics(Window::Last, 0.3)),
+            (SIMILAR, shared(Window::Last, 1.2)),
+            (AUDIENCE, topics(Window::Last, 1.0)),
+            (AUDIENCE, shared(Window::Last, 0.5)),
             (TASTE, topics(Window::All, 1.0)),
         ];
         for (tasks, window) in [(NEXT, Window::Last), (PERSONAL, Window::All)] {

@@ -191,7 +191,7 @@ impl Learned {
 
     /// A ranker for every task, and the summary's `blend` and `held_out`. A task that was not learned takes the
     /// ranker of its nearest kin, or else fixed weights.
-    pub fn complete(self, used: &[String], context: Context) -> Result<(Rankers, Json)> {
+    pub fn complete(self, used: &[String], related: &Ranker, context: Context) -> Result<(Rankers, Json)> {
         let (mut rankers, mut blend, mut held_out) = (Rankers::default(), Json::new(), Json::new());
         for task in Task::RANKED {
             let kin: &[Task] = match task {
@@ -206,6 +206,7 @@ impl Learned {
                     outcome.ranker.extended(&fixed, &Ranker::start(outcome.task, used, context)?)
                 }
                 Some(outcome) => outcome.ranker.fresh(),
+                None if task == Task::Similar => related.fresh(),
                 None => fixed,
             };
             let sizes = || {
