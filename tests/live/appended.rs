@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{fails, summary};
+use crate::common::{column, fails, summary};
 use crate::site::{self, LATER, click, items, update};
 
 fn appended(db: &rusqlite::Connection) -> Value {
@@ -73,11 +73,13 @@ fn a_view_and_a_table_whose_rowids_do_not_grow_are_read_in_full() {
 }
 
 #[test]
-fn a_model_of_format_1_says_to_retrain() {
+fn a_model_of_format_1_is_trained_again_by_its_first_update() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("old.db");
     std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.db"), &path).unwrap();
     let db = site::open(path);
-    fails(&db, r#"SELECT recsys_update('hdv', '{"appended": true}')"#, "retrain");
-    fails(&db, r#"SELECT item FROM recsys_recommend('u1', 3, 'hdv', '{"live": true}')"#, "retrain");
+    db.execute_batch("INSERT INTO recsys_sessions VALUES ('new', 'd1', 1, 'newcomer')").unwrap();
+    summary(&db, r#"SELECT recsys_update('hdv', '{"appended": true}')"#);
+    let listed: Vec<String> = column(&db, "SELECT item FROM recsys_recommend('newcomer', 99, 'hdv') WHERE basis <> 'popular'");
+    assert!(!listed.is_empty() && !listed.contains(&"d1".into()), "{listed:?}");
 }

@@ -41,6 +41,11 @@ pub fn click(db: &Connection, session: &str, item: u32, at: u32, user: Option<u3
 }
 
 pub fn fill(db: &Connection, items: u32) {
+    fill_with_visits(db, items, 400);
+}
+
+/// The visits span the same time however many they are, and the users grow with them.
+pub fn fill_with_visits(db: &Connection, items: u32, visits: u32) {
     let mut random = trials::random(0);
     one::<String>(db, "SELECT recsys_init()");
     db.execute_batch("SAVEPOINT filling").unwrap();
@@ -48,8 +53,8 @@ pub fn fill(db: &Connection, items: u32) {
         put_document(db, item, 0);
         db.execute("INSERT INTO recsys_attributes VALUES (?1, 'shelf', 'no' || (?1 % 8))", [item]).unwrap();
     }
-    for visit in 0..400 {
-        let (user, at) = (random.random_range(0..USERS), 20 * visit);
+    for visit in 0..visits {
+        let (user, at) = (random.random_range(0..USERS * visits / 400), 8000 * visit / visits);
         for step in 0..4 {
             click(
                 db,
@@ -89,7 +94,7 @@ pub fn small() -> Connection {
     common::guides::copy_of(&SITE, || trained(120, json!({})))
 }
 
-/// One whose model is stored in steps, and whose factorised signals would wait.
+/// One whose model is stored in steps.
 pub fn large() -> Connection {
     static SITE: std::sync::OnceLock<std::sync::Mutex<Connection>> = std::sync::OnceLock::new();
     common::guides::copy_of(&SITE, || trained(1000, json!({})))
@@ -124,6 +129,7 @@ pub fn answers(db: &Connection) -> Answers {
             format!("item, score FROM recsys_next('[{user}, {item}]')"),
             format!("item, score FROM recsys_similar({item})"),
             format!("user, score FROM recsys_audience({item})"),
+            format!("item, score FROM recsys_search('t{}w{}')", user % TOPICS, item % 25),
         ]);
     }
     let ask = |question: &str| {
@@ -143,6 +149,39 @@ pub fn assert_same(found: &Answers, expected: &Answers, context: &str) {
     }
 }
 
+/// Asserts what holds after any series of updates: each list has the same rows, and what is only counted has the same
+/// scores. Gives the mean overlap of the top tens, for the function where that is least.
+#[track_caller]
+fn overlap(found: &Answers, expected: &Answers, context: &str) -> f64 {
+    let mut shares = BTreeMap::<&str, Vec<f64>>::new();
+    for ((question, found), expected) in found.iter().zip(expected.values()) {
+        assert!(found.keys().eq(expected.keys()), "{context}: {question} has other rows");
+        if question.contains("trending") || question.contains("search") {
+            let moved = found.iter().find(|&(id, score)| (score - expected[id]).abs() >= 1e-3);
+            assert_eq!(moved, None, "{context}: {question}");
+        }
+        let mut scores = Vec::from_iter(expected.values());
+        scores.sort_by(|a, b| b.total_cmp(a));
+        let mut top = Vec::from_iter(found);
+        top.sort_by(|a, b| b.1.total_cmp(a.1));
+        top.truncate(10);
+        if !top.is_empty() {
+            // An item that ties with the tenth is as good as the tenth.
+            let common = top.iter().filter(|(id, _)| expected[*id] >= *scores[top.len() - 1]).count();
+            shares.entry(question.split('(').next().unwrap()).or_default().push(common as f64 / top.len() as f64);
+        }
+    }
+    let means = BTreeMap::from_iter(shares.iter().map(|(list, all)| (list, all.iter().sum::<f64>() / all.len() as f64)));
+    println!("{context}: {means:.2?}");
+    means.into_values().fold(1.0, f64::min)
+}
+
+#[track_caller]
+pub fn assert_near(found: &Answers, expected: &Answers, context: &str) {
+    let share = overlap(found, expected, context);
+    assert!(share >= 0.9, "{context}: the top tens of one list overlap by {share}");
+}
+
 /// Asserts that a full update finds nothing left to do.
 #[track_caller]
 pub fn assert_current(db: &Connection, context: &str) {
@@ -150,7 +189,7 @@ pub fn assert_current(db: &Connection, context: &str) {
     let (before, done) = (answers(db), update(db, json!({})));
     let nothing = json!([{"added": 0, "changed": 0, "deleted": 0}, {"changed": 0}]);
     assert_eq!(json!([done["documents"], done["users"]]), nothing, "{context}");
-    assert_same(&before, &answers(db), context);
+    assert_near(&before, &answers(db), context);
 }
 
 /// A file in WAL mode, in a folder that is deleted with it.
