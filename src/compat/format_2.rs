@@ -84,12 +84,12 @@ pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
         model.rankers.set(rankers(old.get(source)?.clone())?);
     }
     if let Some(mut old) = stored.open(Column::<Rater>::new("raters")) {
-        old.bound(model.users.len())?;
+        old.validate(model.users.len())?;
         let raters = old.pages(source)?.into_iter().flatten();
         model.ratings.trained_biases.set_all(&Vec::from_iter(raters.map(|rater| f32::from_bits(rater[0]))));
     }
     if let Some(mut old) = stored.open(Column::<u64>::new("outdated_tastes")) {
-        old.bound(model.tastes.len())?;
+        old.validate(model.tastes.len())?;
         let mut outdated = (0..).zip(old.pages(source)?.into_iter().flatten()).filter(|(_, hash)| **hash != 0);
         outdated.try_for_each(|(user, _)| model.tastes.set_row(source, user, &[]))?;
     }

@@ -29,7 +29,7 @@ pub enum Start {
     Nothing,
 }
 
-pub struct Plan {
+pub struct Sweep {
     pub start: Start,
     /// `None` for all that the data allows.
     pub measures: Option<Vec<Measure>>,
@@ -40,7 +40,7 @@ pub struct Plan {
     given: Json,
 }
 
-impl Plan {
+impl Sweep {
     pub fn new(mut given: Json) -> Result<Self> {
         let mut read = Reader::new(&given);
         let (measures, split) = (read.choices("measures")?, read.choice("split")?);

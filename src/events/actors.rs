@@ -120,7 +120,7 @@ impl<'a> Places<'a> {
             let (kind, session) = (kinds[usize::from(action.kind)], key(1, action.session, action.user));
             rows.push(record(action.item, kind, action.amount, action.at, session, action.user));
         }
-        let mut records = Records { rows, shared, are_ahead: false };
+        let mut records = Records { rows, shared, past_watermark: false };
         records.arrange();
         records
     }

@@ -70,7 +70,7 @@ pub struct Records {
     /// A user's sessions that have anonymous rows, each with its id, by which those rows can be read again.
     pub shared: Vec<(SessionKey, Vec<u8>)>,
     /// Whether they were read by name, and so may hold rows that lie past the inputs' marks.
-    pub are_ahead: bool,
+    pub past_watermark: bool,
 }
 
 impl Records {
@@ -120,7 +120,7 @@ impl Records {
         if self.rows.is_empty() {
             return bytes;
         }
-        bytes.whole((self.shared.len() as u64) << 1 | u64::from(self.are_ahead));
+        bytes.whole((self.shared.len() as u64) << 1 | u64::from(self.past_watermark));
         for (key, id) in &self.shared {
             bytes.extend(&key.to_le_bytes()[..KEY_BYTES]);
             bytes.whole(id.len() as u64);
@@ -165,7 +165,7 @@ impl Records {
 
     fn try_unpack(mut bytes: &[u8]) -> Option<Self> {
         let (header, mut row, mut tag) = (bytes.whole()?, Record::START, 0);
-        let mut records = Self { are_ahead: header & 1 == 1, ..Self::default() };
+        let mut records = Self { past_watermark: header & 1 == 1, ..Self::default() };
         for _ in 0..header >> 1 {
             let (key, length) = (take_key(&mut bytes)?, bytes.whole()?.try_into().ok()?);
             records.shared.push((key, bytes.split_off(..length)?.into()));
@@ -256,9 +256,9 @@ mod tests {
             is_anonymous: item.is_multiple_of(3),
         };
         let records =
-            Records { rows: (0..500).map(record).collect(), shared: vec![(9, b"ta".into())], are_ahead: true };
+            Records { rows: (0..500).map(record).collect(), shared: vec![(9, b"ta".into())], past_watermark: true };
         let back = Records::unpack(&records.pack());
         assert_eq!(format!("{:?}", back.rows), format!("{:?}", records.rows));
-        assert_eq!((back.shared, back.are_ahead), (records.shared, true));
+        assert_eq!((back.shared, back.past_watermark), (records.shared, true));
     }
 }

@@ -14,7 +14,7 @@ use crate::options::lists::{ListOptions, Repeats, Takes};
 use crate::options::{self, Json};
 
 use crate::store::snapshot::{Cache, Snapshot};
-use crate::store::values::{self, Reading};
+use crate::store::values::{self, Parsed};
 
 /// The models that a statement or cursor has opened, by the name that it asked for.
 pub type Snapshots = RefCell<Vec<(Option<String>, Rc<Snapshot>)>>;
@@ -38,7 +38,7 @@ impl<'a> Call<'a> {
     }
 
     /// `what` names the argument in a message.
-    pub fn get<T>(&self, at: usize, what: &str, read: impl Fn(ValueRef<'a>) -> Reading<T>) -> Result<Option<T>> {
+    pub fn get<T>(&self, at: usize, what: &str, read: impl Fn(ValueRef<'a>) -> Parsed<T>) -> Result<Option<T>> {
         read(self.value(at))
             .map_err(|fault| invalid!("{}: the {what} {} {fault}", self.function, values::shown(self.value(at))))
     }

@@ -102,7 +102,7 @@ impl Draft<'_> {
         let Some(version) = version.filter(|version| Some(version.token) != self.moment.token) else { return Ok(None) };
         let (stored, pages) = snapshot::open(self.db, "main", version)?;
         let missed = Journal::since(&pages, |token| Some(token) == self.moment.token)?;
-        let Some(taken) = missed.map(|missed| missed.taken).filter(|taken| !taken.is_full) else {
+        let Some(delta) = missed.map(|missed| missed.delta).filter(|delta| !delta.is_full) else {
             return Ok(Some(Scope::ALL));
         };
         let named = |map: &IdMap, numbers: &[u32]| {
@@ -110,7 +110,7 @@ impl Draft<'_> {
             numbers.iter().try_for_each(|&number| map.id(&pages, number).map(|id| _ = id.map(|id| ids.number(id))))?;
             Ok::<_, Error>(Some(ids))
         };
-        let (items, users) = (named(&stored.items, &taken.items)?, named(&stored.users, &taken.users)?);
-        Ok(Some(Scope { items, users, appended: taken.appended }))
+        let (items, users) = (named(&stored.items, &delta.items)?, named(&stored.users, &delta.users)?);
+        Ok(Some(Scope { items, users, appended: delta.appended }))
     }
 }

@@ -9,7 +9,7 @@ use super::table::Rows;
 use crate::data::Dataset;
 use crate::error::{Result, invalid};
 use crate::evaluate::replay::Replay;
-use crate::evaluate::sweep::{Plan, SplitBy, Start, sharing_a_training};
+use crate::evaluate::sweep::{SplitBy, Start, Sweep, sharing_a_training};
 use crate::evaluate::{Estimate, Evaluation, Figure, Measure, leaks, split};
 use crate::events::conventions::Conventions;
 use crate::options::{Choice, Inputs, Json, Options};
@@ -31,17 +31,18 @@ struct Outcome {
 }
 
 pub fn evaluate(call: &Call) -> Result<Box<dyn Rows>> {
-    let plan = Plan::new(call.options(0)?.unwrap_or_default())?;
-    let model = match &plan.start {
+    let sweep = Sweep::new(call.options(0)?.unwrap_or_default())?;
+    let model = match &sweep.start {
         Start::DefaultModel => catalog::find(call.db, "main", None)?,
         Start::Model(name) => Some(catalog::require(call.db, "main", Some(name))?),
         Start::Nothing => None,
     };
-    let trials = plan.trials(model.map_or(Ok(Json::new()), |model| catalog::json(call.db, &model.name, "options"))?)?;
+    let trials =
+        sweep.trials(model.map_or(Ok(Json::new()), |model| catalog::json(call.db, &model.name, "options"))?)?;
     let mut outcomes = vec![Outcome::default(); trials.len()];
     for group in sharing_a_training(&trials) {
         let alike: Vec<Options> = group.iter().map(|&trial| trials[trial].clone()).collect();
-        group.into_iter().zip(measure(call.db, &plan, &alike)?).for_each(|(trial, found)| outcomes[trial] = found);
+        group.into_iter().zip(measure(call.db, &sweep, &alike)?).for_each(|(trial, found)| outcomes[trial] = found);
     }
     let mut rows: Vec<Vec<Value>> = Vec::new();
     for (Options { mut given, .. }, Outcome { mut figures, warning }) in trials.into_iter().zip(outcomes) {
@@ -68,14 +69,14 @@ pub fn evaluate(call: &Call) -> Result<Box<dyn Rows>> {
 }
 
 /// The `trials` share one training.
-fn measure(db: &Connection, plan: &Plan, trials: &[Options]) -> Result<Vec<Outcome>> {
+fn measure(db: &Connection, sweep: &Sweep, trials: &[Options]) -> Result<Vec<Outcome>> {
     let (options, inputs) = (&trials[0], without_absent_defaults(db, &trials[0])?);
     let (mut runner, mut reader) = (Runner::new(db, options)?, Reader::new(db, &inputs)?);
     let data = reader.dataset(options, &mut runner)?;
     let (has_clock, data) =
         runner.compute(move |job| Ok((Conventions::have_clock(&data.events, data.users.len(), job)?, data)))?;
-    let by_time = plan.split.map_or(has_clock, |split| split == SplitBy::Time);
-    let mut wanted = plan.measures.clone().unwrap_or_else(|| Measure::ALL.into());
+    let by_time = sweep.split.map_or(has_clock, |split| split == SplitBy::Time);
+    let mut wanted = sweep.measures.clone().unwrap_or_else(|| Measure::ALL.into());
     let labels = if wanted.iter().any(|measure| measure.needs_labels()) {
         reader.labels(&data.items)?.by_item
     } else {
@@ -92,13 +93,13 @@ fn measure(db: &Connection, plan: &Plan, trials: &[Options]) -> Result<Vec<Outco
         evaluations.push(per_user(Dataset { attributes, ..data.clone() }, options, begin(&of_labels), &mut runner)?);
     }
     let untimed: Vec<Measure> =
-        wanted.extract_if(.., |measure| by_time && plan.split.is_none() && measure.is_untimed(&data.events)).collect();
+        wanted.extract_if(.., |measure| by_time && sweep.split.is_none() && measure.is_untimed(&data.events)).collect();
     if !untimed.is_empty() {
         evaluations.push(per_user(data.clone(), options, begin(&untimed), &mut runner)?);
     }
     let evaluation = begin(&wanted);
     evaluations.push(match by_time {
-        true => replay(db, &inputs, (data, plan.horizon), options, evaluation, &mut runner)?,
+        true => replay(db, &inputs, (data, sweep.horizon), options, evaluation, &mut runner)?,
         false => per_user(data, options, evaluation, &mut runner)?,
     });
     let mut outcomes = vec![

@@ -6,7 +6,7 @@ use super::arguments::Call;
 use super::boundary::{PURE, READER, Scalar};
 use crate::error::{Result, invalid};
 use crate::kernels::simd;
-use crate::store::tombstones::Lookup;
+use crate::store::tombstones::TombstoneCheck;
 use crate::store::{check, values};
 
 pub const ALL: &[Scalar] = &[
@@ -44,7 +44,7 @@ fn is_listed(call: &Call) -> Result<Value> {
 fn is_forgotten(call: &Call) -> Result<Value> {
     let Some(user) = call.id(0) else { return Ok(Value::Null) };
     let at = call.get(1, "time", values::time)?.unwrap_or(f64::NAN);
-    Ok(Lookup::new(call.db)?.map_or(Ok(false), |mut tombstones| tombstones.covers(user, at))?.into())
+    Ok(TombstoneCheck::new(call.db)?.map_or(Ok(false), |mut tombstones| tombstones.covers(user, at))?.into())
 }
 
 fn cosine(call: &Call) -> Result<Value> {

@@ -73,7 +73,7 @@ pub fn no_rows() -> Box<dyn Rows> {
 }
 
 pub fn register(db: &Connection, definition: &'static Definition, cache: &Arc<Cache>) -> rusqlite::Result<()> {
-    const MODULE: Module<Table> = Module::eponymous_only_module();
+    const MODULE: Module<VirtualTable> = Module::eponymous_only_module();
     db.create_module(definition.name, &MODULE, Some((definition, cache.clone())))
 }
 
@@ -85,7 +85,7 @@ fn at_boundary<T>(work: impl FnOnce() -> Result<T>) -> rusqlite::Result<T> {
 }
 
 #[repr(C)]
-struct Table {
+struct VirtualTable {
     base: ffi::sqlite3_vtab,
     db: Connection,
     definition: &'static Definition,
@@ -95,7 +95,7 @@ struct Table {
 }
 
 // SAFETY: the struct is `repr(C)` and starts with `sqlite3_vtab`.
-unsafe impl<'table> VTab<'table> for Table {
+unsafe impl<'table> VTab<'table> for VirtualTable {
     type Aux = (&'static Definition, Arc<Cache>);
     type Cursor = Cursor<'table>;
 
@@ -179,7 +179,7 @@ impl Kept {
 #[repr(C)]
 struct Cursor<'table> {
     base: ffi::sqlite3_vtab_cursor,
-    table: &'table Table,
+    table: &'table VirtualTable,
     rows: Box<dyn Rows>,
     snapshots: Snapshots,
     /// Those that `rows` answers. A join that asks the same again gets them again.
@@ -194,7 +194,7 @@ struct Cursor<'table> {
 
 impl Cursor<'_> {
     fn start(&mut self, plan: c_int, given: &Filters) -> Result<()> {
-        let Table { db, definition, cache, .. } = self.table;
+        let VirtualTable { db, definition, cache, .. } = self.table;
         let mut given = given.iter();
         let values: Vec<Option<ValueRef>> =
             (0..definition.arguments.len()).map(|at| (plan >> at & 1 == 1).then(|| given.next()).flatten()).collect();

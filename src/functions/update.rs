@@ -15,9 +15,9 @@ use crate::options::{self, Json, RUN_OPTIONS};
 use crate::sections::{Change, Sections};
 use crate::store::dataset::Reader;
 use crate::store::journal::Journal;
-use crate::store::snapshot::Reading;
+use crate::store::snapshot::ReadLock;
 use crate::store::{catalog, host, pages, save, snapshot};
-use crate::updater::{Scope, Taken, Updater};
+use crate::updater::{Delta, Scope, Updater};
 
 /// An update that was overtaken sooner than this starts again under the write lock, where it cannot be.
 const SHORT: Duration = Duration::from_millis(500);
@@ -74,7 +74,7 @@ impl Update<'_> {
     /// If it `holds_all` of the model in memory, it can catch up with other updates, and need not start again.
     fn run(&mut self, holds_all: bool, summary: &mut Summary) -> Result<()> {
         let (db, started) = (self.call.db, Instant::now());
-        let (is_fragile, reading) = (host::is_fragile(db), Reading::begin(db)?);
+        let (is_fragile, reading) = (host::is_fragile(db), ReadLock::begin(db)?);
         let version = catalog::require(db, "main", self.name)?;
         let (name, options) = (version.name.clone(), catalog::options(db, &version.name)?.with(self.given)?);
         let (mut runner, mut reader) = (Runner::new(db, &options)?, Reader::new(db, &options.inputs)?);
@@ -100,7 +100,7 @@ impl Update<'_> {
             Updater::new(&mut model, source, &theirs, job).update(changes.refitting()).map(|done| (model, done))
         });
         self.took = started.elapsed();
-        let (model, (taken, report)) = updated?;
+        let (model, (delta, report)) = updated?;
         if report.get("retraining_due") == Some(&true.into()) {
             summary
                 .warnings
@@ -108,7 +108,7 @@ impl Update<'_> {
         }
         summary.fields.extend(report);
         runner.show("storing", 0);
-        let Some(moment) = moment else { return atomic::write(self.call, || save::change(db, &model, &pages, taken)) };
+        let Some(moment) = moment else { return atomic::write(self.call, || save::change(db, &model, &pages, delta)) };
         let mut draft = Draft { db, name: &name, options: &options, runner, model, moment };
         for round in 1.. {
             draft.catch_up(Reach::Updates)?;
@@ -132,9 +132,9 @@ fn overwrite(draft: &mut Draft, token: i64, reach: Reach) -> Result<bool> {
     for section in draft.model.sections_mut() {
         let stored = pages.places.iter().find(|place| place.section() == section.name());
         let is_shorter = stored.is_some_and(|place| place.shape.rows > section.shape().rows);
-        section.unsettle(&if is_shorter { Change::Whole } else { missed.change(section.name()) });
+        section.mark_dirty(&if is_shorter { Change::Whole } else { missed.change(section.name()) });
     }
     // The draft may have given new items and users other numbers than the writes in between did.
-    let taken = Taken { is_full: true, restates_all: true, ..Taken::default() };
-    save::change(draft.db, &draft.model, &pages, taken).map(|()| true)
+    let delta = Delta { is_full: true, all_priors_stale: true, ..Delta::default() };
+    save::change(draft.db, &draft.model, &pages, delta).map(|()| true)
 }

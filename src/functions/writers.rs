@@ -15,7 +15,7 @@ use crate::store::dataset::Reader;
 use crate::store::forget::Forgetting;
 use crate::store::tombstones::Tombstones;
 use crate::store::{catalog, check, erasure, forget, input, input_tables, save, schema, snapshot, values};
-use crate::updater::{Taken, Updater};
+use crate::updater::{Delta, Updater};
 
 macro_rules! writer {
     ($name:literal, $arguments:expr, $run:expr) => {
@@ -113,7 +113,7 @@ fn fit_users(call: &Call, summary: &mut Summary) -> Result<()> {
     }
     summary.set("settings", settings.clone());
     atomic::write(call, || {
-        save::change(call.db, &model, &pages, Taken::default())?;
+        save::change(call.db, &model, &pages, Delta::default())?;
         let mut trained = catalog::json(call.db, &name, "summary")?;
         trained
             .get_mut("settings")
@@ -179,7 +179,7 @@ fn forget_user(call: &Call, summary: &mut Summary) -> Result<()> {
         .ok_or_else(|| invalid!("recsys_forget needs a user, and got NULL or empty text"))?;
     let forgetting: Forgetting = &|mut model, pages, (users, sessions), options| {
         quiet_runner(call, &options)?.run(pages, move |source, job| {
-            Updater::new(&mut model, source, &options, job).forget(&users, &sessions).map(|taken| (model, taken))
+            Updater::new(&mut model, source, &options, job).forget(&users, &sessions).map(|delta| (model, delta))
         })
     };
     let (removed, is_found) = atomic::write(call, || forget::forget(call.db, user, forgetting))?;
@@ -198,10 +198,10 @@ fn quiet_runner<'a>(call: &Call<'a>, options: &Options) -> Result<Runner<'a>> {
 fn adopt(call: &Call, name: &str) -> Result<()> {
     let (options, tombstones) = (catalog::options(call.db, name)?, Tombstones::since(call.db, 0)?);
     let (mut model, pages) = snapshot::open(call.db, "main", catalog::require(call.db, "main", Some(name))?)?;
-    let (model, taken) = quiet_runner(call, &options)?.run(&pages, move |source, job| {
+    let (model, delta) = quiet_runner(call, &options)?.run(&pages, move |source, job| {
         model.ledger.standing.get_mut(source)?.is_copy = true;
         let users = tombstones.map_or(Ok(Vec::new()), |all| all.users_in(&model, source))?;
-        Updater::new(&mut model, source, &options, job).forget(&users, &[]).map(|taken| (model, taken))
+        Updater::new(&mut model, source, &options, job).forget(&users, &[]).map(|delta| (model, delta))
     })?;
-    save::change(call.db, &model, &pages, taken)
+    save::change(call.db, &model, &pages, delta)
 }

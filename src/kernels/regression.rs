@@ -20,7 +20,7 @@ pub struct Target {
 }
 
 #[derive(Default)]
-pub struct Fit {
+pub struct LinearFit {
     pub intercept: f32,
     pub weights: Vec<f32>,
     /// For each row, less the intercept, and from a fit that did not see its target.
@@ -28,7 +28,7 @@ pub struct Fit {
 }
 
 /// Rows should have length one, which is what the strengths are chosen for.
-pub fn fit(rows: &[&[Entry]], columns: usize, targets: &[Target], job: &Job) -> Result<Fit> {
+pub fn fit(rows: &[&[Entry]], columns: usize, targets: &[Target], job: &Job) -> Result<LinearFit> {
     let mut used: Vec<usize> =
         (0..rows.len()).filter(|&row| targets[row].weight > 0.0 && !rows[row].is_empty()).collect();
     let every = used.iter().map(|&row| rows[row].len()).sum::<usize>().div_ceil(BUDGET).max(1);
@@ -58,7 +58,7 @@ pub fn fit(rows: &[&[Entry]], columns: usize, targets: &[Target], job: &Job) -> 
     let predict =
         |row: usize| sparse::dot(rows[row], if targets[row].weight > 0.0 { &best.1[row % FOLDS] } else { &weights });
     let predictions = (0..rows.len()).into_par_iter().map(predict).collect();
-    Ok(Fit { intercept, weights, predictions })
+    Ok(LinearFit { intercept, weights, predictions })
 }
 
 fn solve(examples: &[(&[Entry], Target)], columns: usize, strength: f32, job: &Job) -> Result<Vec<f32>> {

@@ -39,7 +39,7 @@ pub struct Classifier {
 }
 
 /// What the SVMs have learned.
-pub struct Fit {
+pub struct SvmModel {
     pub classifier: Classifier,
     /// For each term, what it adds to the scores of labels.
     pub words: Sparse,
@@ -93,7 +93,7 @@ impl Examples {
         self.labels.rows().filter(|labels| labels.len() == 1).count() as f64 > MOSTLY * self.len() as f64
     }
 
-    pub fn fit(&self, seed: u64, job: &Job) -> Result<Fit> {
+    pub fn fit(&self, seed: u64, job: &Job) -> Result<SvmModel> {
         job.begin("fitting labels")?;
         self.fit_on(&(0..self.len()).collect::<Vec<_>>(), self.names.len(), seed, job)
     }
@@ -115,7 +115,7 @@ impl Examples {
             let part = |held: bool| {
                 items.iter().zip(0..).filter(move |(_, at)| (at % FOLDS == fold) == held).map(|(&item, _)| item)
             };
-            let Fit { classifier, words } = self.fit_on(&part(false).collect::<Vec<_>>(), count, seed, job)?;
+            let SvmModel { classifier, words } = self.fit_on(&part(false).collect::<Vec<_>>(), count, seed, job)?;
             for item in part(true) {
                 job.check()?;
                 let terms = self.terms.row(item).iter().map(|term| (term.value, words.row(term.at())));
@@ -140,7 +140,7 @@ impl Examples {
         self.labels.row(item).binary_search(&label).is_ok()
     }
 
-    fn fit_on(&self, items: &[usize], labels: usize, seed: u64, job: &Job) -> Result<Fit> {
+    fn fit_on(&self, items: &[usize], labels: usize, seed: u64, job: &Job) -> Result<SvmModel> {
         let width = self.vectors.ncols();
         let fits = (0..labels as u32).into_par_iter().with_max_len(1).map(|label| {
             let example =
@@ -158,7 +158,7 @@ impl Examples {
         let (weights, intercepts, words): (Vec<Vec<f32>>, _, Vec<_>) =
             fits.collect::<Result<Vec<_>>>()?.into_iter().collect();
         let classifier = Classifier { weights: Matrix::from_values(width, weights.concat()), intercepts };
-        Ok(Fit { classifier, words: words.into_iter().collect::<Sparse>().transpose(self.words) })
+        Ok(SvmModel { classifier, words: words.into_iter().collect::<Sparse>().transpose(self.words) })
     }
 }
 

@@ -53,8 +53,13 @@ impl Sorted {
     }
 
     /// The edits that put these rows in place of all that their actors had, and all the actors that were met. If
-    /// the rows `are_ahead` of the inputs' marks, the records that change say so.
-    pub fn replacing(&self, log: &EventLog, source: &dyn Source, are_ahead: bool) -> Result<(Edits, HashSet<Actor>)> {
+    /// the rows `past_watermark` of the inputs' marks, the records that change say so.
+    pub fn replacing(
+        &self,
+        log: &EventLog,
+        source: &dyn Source,
+        past_watermark: bool,
+    ) -> Result<(Edits, HashSet<Actor>)> {
         let (mut edits, mut met, mut unused) = (Edits::new(), HashSet::new(), log.visits()..);
         log.prepare_for(source, self.actors.len())?;
         for (at, packed) in self.actors.rows.rows().enumerate().filter(|(_, packed)| !packed.is_empty()) {
@@ -68,7 +73,7 @@ impl Sorted {
             };
             met.insert(actor);
             if packed != log.packed(source, actor)? {
-                edits.insert(actor, Records { are_ahead, ..Records::unpack(packed) }.pack());
+                edits.insert(actor, Records { past_watermark, ..Records::unpack(packed) }.pack());
             }
         }
         Ok((edits, met))
@@ -136,13 +141,13 @@ impl Model {
     /// Adds the actors of rows from past the marks that may have had some of those rows already.
     pub fn name_those_ahead(&self, source: &dyn Source, tail: &Batch, names: &mut Names) -> Result<()> {
         for (_, id) in tail.users.iter() {
-            if self.records_of(source, id)?.are_ahead {
+            if self.records_of(source, id)?.past_watermark {
                 names.users.number(id);
             }
         }
         for (key, id) in keyed(&tail.events.session_ids) {
             let holders = [self.log.holders(source, key, true)?, self.log.holders(source, key, false)?].concat();
-            for (actor, _) in holders.into_iter().filter(|(_, records)| records.are_ahead) {
+            for (actor, _) in holders.into_iter().filter(|(_, records)| records.past_watermark) {
                 match actor.user().map(|user| self.users.id(source, user)).transpose()?.flatten() {
                     Some(user) => names.users.number(user),
                     None => names.sessions[input_of(key)].number(id),

@@ -131,13 +131,13 @@ fn hash(session: SessionKey) -> u32 {
 }
 
 impl EventLog {
-    pub fn bound(&mut self, items: usize, users: usize) -> Result<()> {
+    pub fn validate(&mut self, items: usize, users: usize) -> Result<()> {
         for rows in [&mut self.users, &mut self.visits] {
             rows.expect(move |bytes| Records::are_sound(bytes, items));
         }
-        self.users.bound_sparse(users, usize::MAX)?;
-        self.visits.bound_sparse(usize::MAX, usize::MAX)?;
-        self.sessions.bound(2 * users.max(self.visits.len()))
+        self.users.validate_sparse(users, usize::MAX)?;
+        self.visits.validate_sparse(usize::MAX, usize::MAX)?;
+        self.sessions.validate(2 * users.max(self.visits.len()))
     }
 
     pub fn set(&mut self, actors: &Actors) {

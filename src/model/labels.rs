@@ -38,8 +38,8 @@ impl Default for Labels {
 }
 
 impl Labels {
-    pub fn bound(&mut self, words: usize) -> Result<()> {
-        self.words.bound_sparse(PARTS.len() * words, self.names.len())
+    pub fn validate(&mut self, words: usize) -> Result<()> {
+        self.words.validate_sparse(PARTS.len() * words, self.names.len())
     }
 }
 

@@ -41,11 +41,11 @@ impl Default for Ledger {
 }
 
 impl Ledger {
-    pub fn bound(&mut self, items: usize) -> Result<()> {
+    pub fn validate(&mut self, items: usize) -> Result<()> {
         [&mut self.documents, &mut self.vectors, &mut self.embeddings, &mut self.attributes]
             .into_iter()
-            .try_for_each(|all| all.bound(items))?;
-        self.displaced.bound_sparse(items, usize::MAX)
+            .try_for_each(|all| all.validate(items))?;
+        self.displaced.validate_sparse(items, usize::MAX)
     }
 
     /// Leaves room for the vectors of the items that there are now.

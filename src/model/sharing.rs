@@ -8,13 +8,13 @@ use crate::sections::{Change, Sections, Source};
 
 impl Model {
     /// Has a model that has just been opened share what an `earlier` version of it has loaded. `changes` says how
-    /// each section differs, and `restated` whose priors do, unless any may.
+    /// each section differs, and `stale_priors` whose priors do, unless any may.
     pub fn inherit(
         &mut self,
         earlier: &Self,
         source: &dyn Source,
         changes: impl Fn(&str) -> Change,
-        restated: Option<&[u32]>,
+        stale_priors: Option<&[u32]>,
     ) -> Result<()> {
         for (section, old) in self.sections_mut().into_iter().zip(earlier.sections()) {
             // What differs from its stored form was converted as it opened.
@@ -24,7 +24,7 @@ impl Model {
         }
         let tick = |conventions: &Conventions| conventions.pace().map(Pace::tick);
         let has_stood_still = earlier.conventions.loaded().map(tick) == Some(tick(self.conventions.get(source)?));
-        self.rankers.unshare(|rankers| rankers.passed_on(restated.filter(|_| has_stood_still)));
+        self.rankers.unshare(|rankers| rankers.passed_on(stale_priors.filter(|_| has_stood_still)));
         Ok(())
     }
 

@@ -10,23 +10,23 @@ use crate::signals::Sizes;
 
 impl Model {
     /// Checks the shapes of a model that has just been opened, and tells each section what to check as it loads.
-    pub fn bound(&mut self) -> Result<()> {
+    pub fn validate(&mut self) -> Result<()> {
         let (items, users, words) = (self.items.len(), self.users.len(), self.words.len());
-        self.signals.bound(Sizes { items, words })?;
+        self.signals.validate(Sizes { items, words })?;
         self.rankers.expect(Rankers::are_sound);
         self.conventions.expect(Conventions::are_sound);
-        self.word_vectors.bound(words)?;
-        self.labels.bound(words)?;
-        self.log.bound(items, users)?;
+        self.word_vectors.validate(words)?;
+        self.labels.validate(words)?;
+        self.log.validate(items, users)?;
 
-        self.tastes.bound_sparse(users, usize::MAX)?;
+        self.tastes.validate_sparse(users, usize::MAX)?;
 
-        self.user_vectors.bound_dense(users)?;
+        self.user_vectors.validate_dense(users)?;
         [&mut self.items, &mut self.users, &mut self.words, &mut self.labels.names]
             .into_iter()
-            .try_for_each(|ids| ids.bound())?;
-        self.ledger.bound(items)?;
-        self.ratings.bound(items, users)
+            .try_for_each(|ids| ids.validate())?;
+        self.ledger.validate(items)?;
+        self.ratings.validate(items, users)
     }
 
     /// Loads and checks everything.

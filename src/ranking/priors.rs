@@ -23,16 +23,16 @@ pub struct Priors {
 #[derive(Clone)]
 pub struct Earlier {
     scores: Arc<Vec<f32>>,
-    restated: Vec<u32>,
+    stale_priors: Vec<u32>,
 }
 
 impl Earlier {
     /// `None` if there is little to keep.
-    pub fn new(priors: &Priors, restated: &[u32]) -> Option<Self> {
-        let own = priors.scores.get().map(|scores| Self { scores: scores.clone(), restated: Vec::new() });
+    pub fn new(priors: &Priors, stale_priors: &[u32]) -> Option<Self> {
+        let own = priors.scores.get().map(|scores| Self { scores: scores.clone(), stale_priors: Vec::new() });
         let mut earlier = own.or_else(|| priors.earlier.clone())?;
-        earlier.restated.extend(restated);
-        (earlier.restated.len() < earlier.scores.len() / 2).then_some(earlier)
+        earlier.stale_priors.extend(stale_priors);
+        (earlier.stale_priors.len() < earlier.scores.len() / 2).then_some(earlier)
     }
 }
 
@@ -77,7 +77,7 @@ impl Priors {
         let (mut scores, mut due) = self
             .earlier
             .as_ref()
-            .map(|earlier| (earlier.scores.to_vec(), earlier.restated.clone()))
+            .map(|earlier| (earlier.scores.to_vec(), earlier.stale_priors.clone()))
             .unwrap_or_default();
         due.retain(|&item| item < count);
         due.extend(scores.len() as u32..count);

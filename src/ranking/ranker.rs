@@ -189,11 +189,11 @@ impl Rankers {
         *self = self.passed_on(None);
     }
 
-    /// A copy for a later version of the model, in which the priors of just the `restated` items differ; or, for
+    /// A copy for a later version of the model, in which the priors of just the `stale_priors` items differ; or, for
     /// `None`, those of any.
-    pub fn passed_on(&self, restated: Option<&[u32]>) -> Self {
+    pub fn passed_on(&self, stale_priors: Option<&[u32]>) -> Self {
         let pass_on = |ranker: &Ranker| {
-            let earlier = restated.and_then(|restated| Earlier::new(&ranker.priors, restated));
+            let earlier = stale_priors.and_then(|stale_priors| Earlier::new(&ranker.priors, stale_priors));
             Ranker { priors: Priors::from(earlier), ..ranker.fresh() }
         };
         Self {

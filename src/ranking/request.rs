@@ -30,7 +30,7 @@ impl Request {
             other => *other != Repeats::Hidden,
         };
         let task = match task {
-            _ if !query.is_telling() => Task::Trending,
+            _ if !query.has_preferences() => Task::Trending,
             Task::Recommend { .. } => Task::Recommend { repeats: lists_repeats },
             Task::Next { .. } => Task::Next { repeats: lists_repeats },
             other => other,

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::kernels::{Entry, Matrix, MatrixExt, Tally, picked, simd};
 use crate::signals::feature::{Feature, Form, Weights, weigh};
 use crate::signals::query::Query;
-use crate::signals::{Context, Evidence, Filler};
+use crate::signals::{Context, FeatureValues, Filler};
 
 /// What one term says of the items.
 enum Values<'a> {
@@ -75,15 +75,17 @@ impl<'a> Scorer<'a> {
             let (slot, signal) = context.signals.named(&terms[0].feature.signal)?;
             let asked: Vec<&Feature> =
                 terms.iter().map(|term| &term.feature).filter(|feature| feature.form != Form::Prior).collect();
-            let mut evidence = signal.evidence(&asked, query, context, &mut tally)?.into_iter();
+            let mut answers = signal.feature_values(&asked, query, context, &mut tally)?.into_iter();
             for Term { feature, .. } in terms {
-                let answer = if feature.form == Form::Prior { None } else { evidence.next() };
+                let answer = if feature.form == Form::Prior { None } else { answers.next() };
                 values.push(match (feature.form, answer, signal.space()) {
                     (Form::Prior, ..) => Values::Prior,
-                    (Form::Sparse, Some(Evidence::Sparse(entries)), _) => sparse(entries, hidden),
-                    (Form::Dense, Some(Evidence::Dense(direction)), Some(_)) => Values::Dense { slot, direction },
-                    (Form::Pool, Some(Evidence::Sparse(entries)), _) => Values::Sparse { entries, over_largest: 0.0 },
-                    (Form::Pool, Some(Evidence::Each(value)), _) => Values::Each(value),
+                    (Form::Sparse, Some(FeatureValues::Sparse(entries)), _) => sparse(entries, hidden),
+                    (Form::Dense, Some(FeatureValues::Dense(direction)), Some(_)) => Values::Dense { slot, direction },
+                    (Form::Pool, Some(FeatureValues::Sparse(entries)), _) => {
+                        Values::Sparse { entries, over_largest: 0.0 }
+                    }
+                    (Form::Pool, Some(FeatureValues::Each(value)), _) => Values::Each(value),
                     _ => return Err(feature.unknown()),
                 });
             }

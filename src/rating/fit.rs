@@ -8,7 +8,7 @@ use super::factors::{self, OPINION_WIDTH};
 use super::features::Blocks;
 use super::tuning::{USUAL_LAMBDA, tune};
 use super::weights::Problem;
-use super::{ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Ratings, Settings, TEXT_BIAS, USER_WIDTH};
+use super::{Hyperparameters, ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Ratings, TEXT_BIAS, USER_WIDTH};
 use crate::error::Result;
 
 use crate::job::Job;
@@ -32,7 +32,7 @@ pub(super) enum Serving {
     New,
 }
 
-impl Settings {
+impl Hyperparameters {
     /// A user's offset and the regression of the rest, given the row of each item.
     pub(super) fn problem<'a>(
         &self,
@@ -104,7 +104,7 @@ impl Ratings {
         let expected: Vec<f32> = text.predictions.iter().map(|predicted| predicted + text.intercept).collect();
         let rated_text_bias =
             table.by_user.values().iter().map(|rating| f64::from(text.predictions[rating.at()])).sum::<f64>();
-        let mut settings = Settings {
+        let mut settings = Hyperparameters {
             mean,
             lowest: 0.0,
             highest: 0.0,
@@ -187,7 +187,7 @@ fn text_biases(
     source: &dyn Source,
     options: &Options,
     job: &Job,
-) -> Result<regression::Fit> {
+) -> Result<regression::LinearFit> {
     let items = table.by_item.len();
     let plain = Biases::fit(table, mean, &vec![0.0; items], Shrinkage::USUAL);
     let target = |ratings: &[Entry]| Target {
@@ -225,7 +225,7 @@ fn item_rows(
 /// Writes each item's bias and opinions into its row, from just the ratings in `table`.
 pub(super) fn describe_ratings(
     items: &mut Matrix,
-    settings: &Settings,
+    settings: &Hyperparameters,
     table: &RatingMatrix,
     biases: &Biases,
     seed: u64,
@@ -249,7 +249,7 @@ struct Users {
     cold_weights: Matrix,
 }
 
-fn fit_users(settings: &Settings, table: &RatingMatrix, items: &Matrix, job: &Job) -> Result<Users> {
+fn fit_users(settings: &Hyperparameters, table: &RatingMatrix, items: &Matrix, job: &Job) -> Result<Users> {
     let zeros = |width: usize| Matrix::zeros((table.by_user.len(), width.max(1)));
     let (mut rows, mut weights, mut cold_weights) =
         (zeros(USER_WIDTH), zeros(settings.blocks.width()), zeros(settings.blocks.cold_width()));
@@ -271,7 +271,7 @@ fn refine(
     items: &mut Matrix,
     original: &Matrix,
     users: &Users,
-    settings: &Settings,
+    settings: &Hyperparameters,
     table: &RatingMatrix,
     job: &Job,
 ) -> Result<()> {

@@ -43,7 +43,7 @@ impl Basis {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Settings {
+struct Hyperparameters {
     mean: f32,
     lowest: f64,
     highest: f64,
@@ -96,7 +96,7 @@ impl Element for ItemSums {
 
 pub struct Ratings {
     /// `None` if the model has seen no rating.
-    settings: Blob<Option<Settings>>,
+    settings: Blob<Option<Hyperparameters>>,
     /// The features are left out of these rows where they can be worked out from the signals and `rater_factors`.
     items: Rows<f32>,
     rater_factors: Rows<f32>,
@@ -145,15 +145,15 @@ impl Default for Ratings {
 
 impl Ratings {
     /// Says what the stored settings must be, in a model that has just been opened.
-    pub fn bound(&mut self, items: usize, users: usize) -> Result<()> {
-        self.items.bound_dense(items)?;
-        self.rater_factors.bound_sparse(items, usize::MAX)?;
-        self.item_sums.bound(items)?;
-        self.trained_biases.bound(users)?;
-        self.cold_weights.bound_sparse(users, usize::MAX)?;
-        self.zero_weights.bound_dense(1)?;
-        self.users.bound_dense(users)?;
-        self.weights.bound_dense(users)?;
+    pub fn validate(&mut self, items: usize, users: usize) -> Result<()> {
+        self.items.validate_dense(items)?;
+        self.rater_factors.validate_sparse(items, usize::MAX)?;
+        self.item_sums.validate(items)?;
+        self.trained_biases.validate(users)?;
+        self.cold_weights.validate_sparse(users, usize::MAX)?;
+        self.zero_weights.validate_dense(1)?;
+        self.users.validate_dense(users)?;
+        self.weights.validate_dense(users)?;
         let width = self.items.width();
         self.settings.expect(move |settings| {
             settings.as_ref().is_none_or(|settings| {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::biases::{Biases, RatingMatrix, Shrinkage};
 use super::fit::{Serving, describe_ratings};
-use super::{ITEM_HEADER, Settings};
+use super::{Hyperparameters, ITEM_HEADER};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, mix, simd};
@@ -21,7 +21,7 @@ const VALIDATION_RATINGS: usize = 150;
 
 /// Sets the shrinkage and the lambdas. `items` may be left as the other nine tenths describe them.
 pub fn tune(
-    settings: &mut Settings,
+    settings: &mut Hyperparameters,
     table: &RatingMatrix,
     expected: &[f32],
     items: &mut Matrix,
@@ -65,7 +65,7 @@ pub fn tune(
 }
 
 fn best_lambda(
-    settings: &Settings,
+    settings: &Hyperparameters,
     serving: Serving,
     [kept, held]: [&Sparse; 2],
     items: &Matrix,

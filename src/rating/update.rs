@@ -6,14 +6,14 @@
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::{ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Ratings, Settings, TEXT_BIAS};
+use super::{Hyperparameters, ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Ratings, TEXT_BIAS};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Sparse, simd, sparse};
 use crate::sections::Source;
 use crate::signals::Signals;
 
-impl Settings {
+impl Hyperparameters {
     /// Sets the bias and the count in an item's row.
     fn take_sums(&self, row: &mut [f32], sums: ItemSums) {
         let (expected, count) = (f64::from(self.usual_bias + row[TEXT_BIAS]), f64::from(sums.ratings));
@@ -29,7 +29,7 @@ impl Settings {
 }
 
 impl Ratings {
-    fn fitted(&self, source: &dyn Source) -> Result<Option<Settings>> {
+    fn fitted(&self, source: &dyn Source) -> Result<Option<Hyperparameters>> {
         Ok(self.settings.get(source)?.clone())
     }
 

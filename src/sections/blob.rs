@@ -151,7 +151,7 @@ impl<T: Default + Serialize + DeserializeOwned + Send + Sync> Section for Blob<T
         (self.stored_pages, self.state) = (self.shape().rows, State::Stored);
     }
 
-    fn unsettle(&mut self, change: &Change) {
+    fn mark_dirty(&mut self, change: &Change) {
         if self.state == State::Stored && !change.is_none() {
             self.state = if self.stored_pages == 0 { State::Cleared } else { State::Replaced };
         }

@@ -57,8 +57,8 @@ impl Buckets {
     }
 
     /// Checks a table that has just been opened, and whose numbers are less than `numbers`.
-    pub fn bound(&mut self, numbers: usize) -> Result<()> {
-        self.rows.bound_sparse(usize::MAX, numbers)
+    pub fn validate(&mut self, numbers: usize) -> Result<()> {
+        self.rows.validate_sparse(usize::MAX, numbers)
     }
 
     /// Each pair is a hash and a number.

@@ -20,9 +20,9 @@ impl<T: Element> Column<T> {
     }
 
     /// Checks a column that has just been opened.
-    pub fn bound(&mut self, most: usize) -> Result<()> {
+    pub fn validate(&mut self, most: usize) -> Result<()> {
         match self.rows.width() == 1 || self.rows.shape().is_blank() {
-            true => self.rows.bound_dense(most),
+            true => self.rows.validate_dense(most),
             false => Err(damaged(self.rows.name(), "has the wrong width")),
         }
     }

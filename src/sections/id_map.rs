@@ -27,7 +27,7 @@ impl IdMap {
     }
 
     /// Checks a map that has just been opened.
-    pub fn bound(&mut self) -> Result<()> {
+    pub fn validate(&mut self) -> Result<()> {
         self.spellings.expect(|stored| match Id::decode(stored) {
             // The number of a forgotten user.
             None => stored.is_empty(),
@@ -35,7 +35,7 @@ impl IdMap {
             Some(Id::Real(number)) => number.is_finite(),
             Some(Id::Text(text)) => text.is_ascii() || str::from_utf8(text).is_ok(),
         });
-        self.buckets.bound(self.len())?;
+        self.buckets.validate(self.len())?;
         if self.spellings.width() == 0 { Ok(()) } else { Err(damaged(self.spellings.name(), "has the wrong width")) }
     }
 

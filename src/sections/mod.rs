@@ -131,7 +131,7 @@ pub trait Section: Any {
     /// Counts the section as stored.
     fn settle(&mut self);
     /// Has those pages of a section that is all in memory written again.
-    fn unsettle(&mut self, change: &Change);
+    fn mark_dirty(&mut self, change: &Change);
     /// Shares what an earlier version of this section has loaded, but for the `changed` pages.
     fn inherit(&mut self, earlier: &dyn Section, changed: &[u32]);
     fn changed_pages(&self, each: PageSink) -> Result<()>;

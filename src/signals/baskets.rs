@@ -3,7 +3,7 @@
 use super::cooccurrence::Neighbours;
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::query::{Query, Window};
-use super::{Context, Describe, Evidence, Features, Learn, Material, Sizes, Update, Usage};
+use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Sizes, TrainingData, Update};
 use crate::error::Result;
 use crate::events::log::{self, Event, Log, RATING};
 use crate::job::Job;
@@ -38,8 +38,8 @@ fn baskets(log: &Log) -> Sparse {
 }
 
 impl Learn for Baskets {
-    fn applies(&self, material: &Material) -> bool {
-        let log = material.usage.log;
+    fn applies(&self, training: &TrainingData) -> bool {
+        let log = training.interactions.log;
         let visits = |timeline| log::visits(timeline).filter(|visit| visit[0].kind != RATING).count();
         let counts: Vec<usize> = log.timelines.rows().take(log.users).map(visits).filter(|&count| count > 0).collect();
         counts.iter().sum::<usize>() as f64 > FEWEST_VISITS * counts.len() as f64 && baskets(log).len() > 0
@@ -49,12 +49,12 @@ impl Learn for Baskets {
         work.events * 16.0 + work.pairs().min(work.items * 100.0) * 16.0
     }
 
-    fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
-        self.neighbours.fit(&baskets(usage.log), usage.log.items, job)
+    fn count(&mut self, interactions: &Interactions, job: &Job) -> Result<()> {
+        self.neighbours.fit(&baskets(interactions.log), interactions.log.items, job)
     }
 
-    fn cost(&self, usage: &Usage) -> f64 {
-        Neighbours::cost(&baskets(usage.log), usage.activity.items_with_events())
+    fn cost(&self, interactions: &Interactions) -> f64 {
+        Neighbours::cost(&baskets(interactions.log), interactions.activity.items_with_events())
     }
 
     fn keep_for(&mut self, sources: &[&str]) {
@@ -65,8 +65,8 @@ impl Learn for Baskets {
 impl Update for Baskets {}
 
 impl Features for Baskets {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
-        self.neighbours.bound(sizes.items)
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
+        self.neighbours.validate(sizes.items)
     }
 
     fn features(&self, _: Context) -> Result<FeatureTable> {
@@ -80,14 +80,14 @@ impl Features for Baskets {
         ])
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         tally: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
-        self.neighbours.evidence(features, query, context, tally)
+    ) -> Result<Vec<FeatureValues<'a>>> {
+        self.neighbours.feature_values(features, query, context, tally)
     }
 }
 

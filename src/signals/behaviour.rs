@@ -3,7 +3,7 @@
 use super::cooccurrence::Neighbours;
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, SIMILAR, TASTE, TOGETHER};
 use super::query::{Query, Window};
-use super::{Context, Describe, Evidence, Features, Learn, Sizes, Update, Usage};
+use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Sizes, Update};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::Tally;
@@ -27,20 +27,20 @@ impl Learn for Behaviour {
         Neighbours::memory(work)
     }
 
-    fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
-        self.neighbours.fit(&usage.activity.histories, usage.log.items, job)
+    fn count(&mut self, interactions: &Interactions, job: &Job) -> Result<()> {
+        self.neighbours.fit(&interactions.activity.histories, interactions.log.items, job)
     }
 
-    fn cost(&self, usage: &Usage) -> f64 {
-        Neighbours::cost(&usage.activity.histories, usage.activity.items_with_events())
+    fn cost(&self, interactions: &Interactions) -> f64 {
+        Neighbours::cost(&interactions.activity.histories, interactions.activity.items_with_events())
     }
 }
 
 impl Update for Behaviour {}
 
 impl Features for Behaviour {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
-        self.neighbours.bound(sizes.items)
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
+        self.neighbours.validate(sizes.items)
     }
 
     fn features(&self, context: Context) -> Result<FeatureTable> {
@@ -63,14 +63,14 @@ impl Features for Behaviour {
         Ok(table)
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         tally: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
-        self.neighbours.evidence(features, query, context, tally)
+    ) -> Result<Vec<FeatureValues<'a>>> {
+        self.neighbours.feature_values(features, query, context, tally)
     }
 }
 

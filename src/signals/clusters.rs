@@ -128,9 +128,9 @@ impl Clusters {
         Ok(())
     }
 
-    pub fn bound(&mut self, items: usize, width: usize) -> Result<()> {
-        self.centres.bound_dense(MOST_CLUSTERS)?;
-        self.members.bound_sparse(MOST_CLUSTERS, items)?;
+    pub fn validate(&mut self, items: usize, width: usize) -> Result<()> {
+        self.centres.validate_dense(MOST_CLUSTERS)?;
+        self.members.validate_sparse(MOST_CLUSTERS, items)?;
         let fits = self.centres.is_empty() || self.centres.width() == code_width(width);
         if fits { Ok(()) } else { Err(damaged("cluster_centres", "does not match the vectors")) }
     }

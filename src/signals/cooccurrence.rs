@@ -5,7 +5,7 @@
 
 use super::feature::Feature;
 use super::query::Query;
-use super::{Context, Evidence};
+use super::{Context, FeatureValues};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{self, Entry, Matrix, MatrixExt, Sparse, Tally, linear, simd, sparse};
@@ -91,9 +91,9 @@ impl Neighbours {
         counting + (30.0 * counting).min(2e-4 * items_with_events as f64) + 3e-5 * items_with_events as f64
     }
 
-    pub fn bound(&mut self, items: usize) -> Result<()> {
-        self.ease.bound_sparse(items, items)?;
-        self.knn.bound_sparse(items, items)
+    pub fn validate(&mut self, items: usize) -> Result<()> {
+        self.ease.validate_sparse(items, items)?;
+        self.knn.validate_sparse(items, items)
     }
 
     pub fn fit(&mut self, sets: &Sparse, items: usize, job: &Job) -> Result<()> {
@@ -124,14 +124,14 @@ impl Neighbours {
     }
 
     /// For the features `ease`, `knn` and `knn_squared`.
-    pub fn evidence<'a>(
+    pub fn feature_values<'a>(
         &self,
         features: &[&Feature],
         query: &Query,
         context: Context,
         tally: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
-        let evidence = |feature: &&Feature| {
+    ) -> Result<Vec<FeatureValues<'a>>> {
+        let values_of = |feature: &&Feature| {
             let rows = match feature.source.as_str() {
                 "ease" => &self.ease,
                 "knn" | "knn_squared" => &self.knn,
@@ -141,9 +141,9 @@ impl Neighbours {
             if feature.source == "knn_squared" {
                 sums.iter_mut().for_each(|sum| sum.value *= sum.value);
             }
-            Ok(Evidence::Sparse(sums))
+            Ok(FeatureValues::Sparse(sums))
         };
-        features.iter().map(evidence).collect()
+        features.iter().map(values_of).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, SEARCH, SIMILAR, TASTE, TOGETHER};
 use super::query::{Query, Text, Window};
 use super::space::Space;
-use super::{Context, Describe, Evidence, Features, ItemChanges, Learn, Material, Search, Sizes, Update};
+use super::{Context, Describe, FeatureValues, Features, ItemChanges, Learn, Search, Sizes, TrainingData, Update};
 use crate::error::{Result, invalid};
 use crate::job::Job;
 use crate::kernels::svd::weighted_sum;
@@ -63,8 +63,8 @@ impl Embeddings {
 }
 
 impl Learn for Embeddings {
-    fn applies(&self, material: &Material) -> bool {
-        !material.data.embeddings.vectors.is_empty()
+    fn applies(&self, training: &TrainingData) -> bool {
+        !training.data.embeddings.vectors.is_empty()
     }
 
     /// Their width is not known until they are read, so `fit` asks for its own.
@@ -72,7 +72,7 @@ impl Learn for Embeddings {
         0.0
     }
 
-    fn fit(&mut self, Material { data, .. }: &Material, job: &Job) -> Result<()> {
+    fn fit(&mut self, TrainingData { data, .. }: &TrainingData, job: &Job) -> Result<()> {
         job.begin("indexing embeddings")?;
         let bytes = 6 * data.items.len() * data.embeddings.vectors.ncols();
         crate::memory::require(bytes, "indexing the embeddings", "use a model with fewer dimensions")?;
@@ -101,10 +101,10 @@ impl Update for Embeddings {
 }
 
 impl Features for Embeddings {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
         let width = self.width();
         self.centre.expect(move |centre| centre.len() == width && centre.iter().all(|value| value.abs() <= 1.0));
-        self.space.bound(sizes.items)
+        self.space.validate(sizes.items)
     }
 
     fn features(&self, _: Context) -> Result<FeatureTable> {
@@ -120,19 +120,21 @@ impl Features for Embeddings {
         ])
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         _: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
-        let evidence = |feature: &&Feature| match (feature.source.as_str(), feature.window) {
-            ("cosine", Window::Text) => Ok(Evidence::Dense(query.text.embedding.clone())),
-            ("cosine", window) => Evidence::direction(&self.space, &query.profile(window, context)?, context.source),
+    ) -> Result<Vec<FeatureValues<'a>>> {
+        let values_of = |feature: &&Feature| match (feature.source.as_str(), feature.window) {
+            ("cosine", Window::Text) => Ok(FeatureValues::Dense(query.text.embedding.clone())),
+            ("cosine", window) => {
+                FeatureValues::direction(&self.space, &query.profile(window, context)?, context.source)
+            }
             _ => Err(feature.unknown()),
         };
-        features.iter().map(evidence).collect()
+        features.iter().map(values_of).collect()
     }
 
     fn read_query(&self, source: &dyn Source, search: Search, text: &mut Text) -> Result<()> {

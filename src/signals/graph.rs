@@ -6,7 +6,7 @@
 use super::cooccurrence::{Sets, budget, store, sum_rows};
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::query::{Query, Window};
-use super::{Context, Describe, Evidence, Features, Learn, Sizes, Update, Usage};
+use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Sizes, Update};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Sparse, Tally, sparse};
@@ -41,9 +41,9 @@ impl Learn for Graph {
         work.pairs().min(work.items * LONGEST_ROW as f64) * 16.0
     }
 
-    fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
+    fn count(&mut self, interactions: &Interactions, job: &Job) -> Result<()> {
         job.begin("linking items")?;
-        let (histories, items) = (&usage.activity.histories, usage.log.items);
+        let (histories, items) = (&interactions.activity.histories, interactions.log.items);
         let sets = Sets::new(histories, items);
         let degree = |row: &[Entry]| row.iter().map(|entry| entry.value).sum::<f32>();
         let shares: Vec<f32> = (0..histories.len() as u32).map(|set| degree(sets.row(set)).recip()).collect();
@@ -59,16 +59,16 @@ impl Learn for Graph {
         Ok(())
     }
 
-    fn cost(&self, usage: &Usage) -> f64 {
-        Sets::cost(&usage.activity.histories) + 2e-5 * usage.activity.items_with_events() as f64
+    fn cost(&self, interactions: &Interactions) -> f64 {
+        Sets::cost(&interactions.activity.histories) + 2e-5 * interactions.activity.items_with_events() as f64
     }
 }
 
 impl Update for Graph {}
 
 impl Features for Graph {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
-        self.edges.bound_sparse(sizes.items, sizes.items)
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
+        self.edges.validate_sparse(sizes.items, sizes.items)
     }
 
     fn features(&self, _: Context) -> Result<FeatureTable> {
@@ -85,16 +85,16 @@ impl Features for Graph {
         ])
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         tally: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
+    ) -> Result<Vec<FeatureValues<'a>>> {
         // Features come in order of steps, so each goes on where the one before it stopped.
         let (mut walked, mut reached) = ((Window::None, 0), Vec::new());
-        let mut evidence = Vec::new();
+        let mut values = Vec::new();
         for feature in features {
             let steps = STEPS.iter().position(|&steps| steps == feature.source).ok_or_else(|| feature.unknown())?;
             if walked.0 != feature.window || walked.1 > steps {
@@ -110,9 +110,9 @@ impl Features for Graph {
                 })?;
                 reached = tally.take();
             }
-            evidence.push(Evidence::Sparse(reached.clone()));
+            values.push(FeatureValues::Sparse(reached.clone()));
         }
-        Ok(evidence)
+        Ok(values)
     }
 }
 

@@ -28,9 +28,9 @@ impl Index {
         Self { terms: Rows::new(terms), postings: Rows::new(postings) }
     }
 
-    pub fn bound(&mut self, items: usize, terms: usize) -> Result<()> {
-        self.terms.bound_sparse(items, terms)?;
-        self.postings.bound_sparse(terms, items)
+    pub fn validate(&mut self, items: usize, terms: usize) -> Result<()> {
+        self.terms.validate_sparse(items, terms)?;
+        self.postings.validate_sparse(terms, items)
     }
 
     pub fn set(&mut self, rows: Sparse, columns: Sparse, job: &Job) -> Result<()> {

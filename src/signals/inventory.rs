@@ -160,9 +160,9 @@ impl Default for StoredInventory {
 }
 
 impl StoredInventory {
-    pub fn bound(&mut self, items: usize) -> Result<()> {
+    pub fn validate(&mut self, items: usize) -> Result<()> {
         self.norms.expect(|norms| (0.0..f32::MAX).contains(&norms.goal_share));
-        self.stocks.bound(items)
+        self.stocks.validate(items)
     }
 
     pub fn require(&self, items: usize) -> Result<()> {

@@ -5,7 +5,7 @@
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::packed::Packed;
 use super::query::{Query, Window};
-use super::{Context, Describe, Evidence, Features, Learn, Material, Sizes, Update, Usage};
+use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Sizes, TrainingData, Update};
 use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::job::Job;
@@ -44,9 +44,9 @@ fn rank(activity: &Activity) -> usize {
 }
 
 impl Learn for LowRank {
-    fn applies(&self, material: &Material) -> bool {
-        let histories = &material.usage.activity.histories;
-        material.usage.log.events().len() <= MOST_EVENTS
+    fn applies(&self, training: &TrainingData) -> bool {
+        let histories = &training.interactions.activity.histories;
+        training.interactions.log.events().len() <= MOST_EVENTS
             && histories.values().len()
                 > SHORTEST_HISTORIES * histories.rows().filter(|history| !history.is_empty()).count()
     }
@@ -61,9 +61,9 @@ impl Learn for LowRank {
             + work.events * 16.0
     }
 
-    fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
+    fn count(&mut self, interactions: &Interactions, job: &Job) -> Result<()> {
         job.begin("factorising histories")?;
-        let activity = usage.activity;
+        let activity = interactions.activity;
         let scales: Vec<f32> = activity.counts.iter().map(|counts| counts.all.max(1.0).sqrt().recip()).collect();
         let normalised = |history: &[Entry]| {
             let scale = (history.len() as f32).sqrt().recip();
@@ -75,14 +75,14 @@ impl Learn for LowRank {
         let rows: Sparse = activity.histories.rows().filter(|history| history.len() > 1).map(normalised).collect();
 
         let problem = Problem { rows: &rows, columns: &rows.transpose(scales.len()), centre: None };
-        let basis = problem.solve(rank(activity), usage.seed, job)?.basis;
+        let basis = problem.solve(rank(activity), interactions.seed, job)?.basis;
         self.factors.set(&Matrix::build(scales.len(), basis.ncols(), job, |item, factors| {
             simd::add_scaled(factors, scales[item], basis.row_slice(item))
         })?);
         Ok(())
     }
 
-    fn cost(&self, Usage { activity, .. }: &Usage) -> f64 {
+    fn cost(&self, Interactions { activity, .. }: &Interactions) -> f64 {
         let (rank, events) = (rank(activity) as f64 + 12.0, activity.histories.values().len() as f64);
         rank * (4e-9 * events + 1.5e-9 * rank * activity.counts.len() as f64)
     }
@@ -91,8 +91,8 @@ impl Learn for LowRank {
 impl Update for LowRank {}
 
 impl Features for LowRank {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
-        self.factors.bound(sizes.items)
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
+        self.factors.validate(sizes.items)
     }
 
     fn features(&self, _: Context) -> Result<FeatureTable> {
@@ -105,15 +105,15 @@ impl Features for LowRank {
         ])
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         _: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
+    ) -> Result<Vec<FeatureValues<'a>>> {
         let (source, counts, mut sum) = (context.source, &context.inventory.counts, (Window::None, Vec::new()));
-        let evidence = |feature: &&Feature| {
+        let values_of = |feature: &&Feature| {
             if sum.0 != feature.window {
                 sum = (feature.window, self.factors.sum(source, &query.window(feature.window, context)?)?);
             }
@@ -132,7 +132,7 @@ impl Features for LowRank {
                 _ => return Err(feature.unknown()),
             })
         };
-        features.iter().map(evidence).collect()
+        features.iter().map(values_of).collect()
     }
 }
 

@@ -27,8 +27,8 @@ pub mod words;
 
 use self::inventory::StoredInventory;
 pub use self::signal::{
-    Context, Describe, Evidence, Features, Filler, ItemChanges, Learn, Material, Revision, Search, Signal, Sizes,
-    Update, Usage,
+    Context, Describe, FeatureValues, Features, Filler, Interactions, ItemChanges, Learn, Revision, Search, Signal,
+    Sizes, TrainingData, Update,
 };
 use self::space::Space;
 use crate::error::{Result, excerpt, invalid, suggest};
@@ -113,9 +113,9 @@ impl Signals {
     }
 
     /// Checks the shapes of sections that have just been opened, and tells each what to check as it loads.
-    pub fn bound(&mut self, sizes: Sizes) -> Result<()> {
-        self.inventory.bound(sizes.items)?;
-        self.all_mut().into_iter().try_for_each(|signal| signal.bound(sizes))
+    pub fn validate(&mut self, sizes: Sizes) -> Result<()> {
+        self.inventory.validate(sizes.items)?;
+        self.all_mut().into_iter().try_for_each(|signal| signal.validate(sizes))
     }
 }
 

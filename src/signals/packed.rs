@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::Evidence;
+use super::FeatureValues;
 use crate::error::Result;
 use crate::kernels::{Entry, Matrix, MatrixExt, simd};
 use crate::sections::{Rows, Section, Source, sections};
@@ -38,8 +38,8 @@ impl Packed {
         self.rows.clear();
     }
 
-    pub fn bound(&mut self, items: usize) -> Result<()> {
-        self.rows.bound_dense(items)
+    pub fn validate(&mut self, items: usize) -> Result<()> {
+        self.rows.validate_dense(items)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -70,11 +70,11 @@ impl Packed {
         source: &'a dyn Source,
         query: &[f32],
         shape: impl Fn(u32, f32) -> f32 + 'a,
-    ) -> Evidence<'a> {
+    ) -> FeatureValues<'a> {
         // Whole numbers may be added in any order, which lets the sum run in lanes.
         let unit = query.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 1024.0;
         let query: Vec<i16> = query.iter().map(|value| (value / unit).round() as i16).collect();
-        Evidence::Each(Box::new(move |items, values| {
+        FeatureValues::Each(Box::new(move |items, values| {
             self.rows.for_each(source, items, |at, row| {
                 let (step, steps) = unpack(row);
                 let sum: i32 = simd::vectorized(

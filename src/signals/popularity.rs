@@ -2,7 +2,7 @@
 
 use super::feature::{Feature, FeatureTable, PERSONAL, RECOMMEND, SEARCH, SIMILAR, TRENDING};
 use super::query::{Query, Window};
-use super::{Context, Describe, Evidence, Features, Learn, Sizes, Update};
+use super::{Context, Describe, FeatureValues, Features, Learn, Sizes, Update};
 use crate::error::Result;
 use crate::events::activity::{Activity, Counts};
 use crate::events::log;
@@ -53,7 +53,7 @@ impl Learn for Popularity {
 impl Update for Popularity {}
 
 impl Features for Popularity {
-    fn bound(&mut self, _: Sizes) -> Result<()> {
+    fn validate(&mut self, _: Sizes) -> Result<()> {
         Ok(())
     }
 
@@ -108,13 +108,13 @@ impl Features for Popularity {
         Ok(all.map(|counts| count(counts).ln_1p()).collect())
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         _: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
+    ) -> Result<Vec<FeatureValues<'a>>> {
         let value = |feature: &Feature| {
             Ok(match feature.source.as_str() {
                 "history_items" => (query.interests.len() as f32).ln_1p(),
@@ -132,7 +132,7 @@ impl Features for Popularity {
                 _ => return Err(feature.unknown()),
             })
         };
-        features.iter().map(|feature| value(feature).map(Evidence::constant)).collect()
+        features.iter().map(|feature| value(feature).map(FeatureValues::constant)).collect()
     }
 }
 
@@ -148,9 +148,14 @@ fn liking_beyond_chance(counts: &[Counts]) -> f32 {
 }
 
 /// Regresses the log of the items' counts of goals on their TF-IDF rows, so that an item with no events has a prior.
-pub fn predict_popularity(rows: &Sparse, terms: usize, activity: &Activity, job: &Job) -> Result<regression::Fit> {
+pub fn predict_popularity(
+    rows: &Sparse,
+    terms: usize,
+    activity: &Activity,
+    job: &Job,
+) -> Result<regression::LinearFit> {
     if activity.is_empty() {
-        return Ok(regression::Fit::default());
+        return Ok(regression::LinearFit::default());
     }
     let targets = activity.counts.iter().map(|counts| Target { value: counts.liked.ln_1p(), weight: 1.0 });
     regression::fit(&Vec::from_iter(rows.rows()), terms, &Vec::from_iter(targets), job)

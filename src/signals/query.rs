@@ -69,7 +69,7 @@ impl Query {
     }
 
     /// Whether it says anything of what the user likes.
-    pub fn is_telling(&self) -> bool {
+    pub fn has_preferences(&self) -> bool {
         self.interests.iter().any(|interest| interest.stance.is_held())
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::feature::{Feature, FeatureTable, Form, RECOMMEND_AGAIN, REPEATS};
 use super::query::{Query, Window};
-use super::{Context, Describe, Evidence, Features, Learn, Revision, Sizes, Update, Usage};
+use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Revision, Sizes, Update};
 use crate::error::Result;
 use crate::events::log::{self, Event, Log, Stance};
 use crate::job::Job;
@@ -142,8 +142,8 @@ impl Learn for Repeats {
         work.items * 24.0
     }
 
-    fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
-        let [by_item, by_kind] = Returns::of(usage.log, job)?;
+    fn count(&mut self, interactions: &Interactions, job: &Job) -> Result<()> {
+        let [by_item, by_kind] = Returns::of(interactions.log, job)?;
         self.by_item.set_all(&by_item);
         self.by_kind.set(by_kind);
         Ok(())
@@ -171,8 +171,8 @@ impl Update for Repeats {
 }
 
 impl Features for Repeats {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
-        self.by_item.bound(sizes.items)
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
+        self.by_item.validate(sizes.items)
     }
 
     fn features(&self, context: Context) -> Result<FeatureTable> {
@@ -190,13 +190,13 @@ impl Features for Repeats {
         Ok(table)
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         _: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
+    ) -> Result<Vec<FeatureValues<'a>>> {
         if features.is_empty() {
             return Ok(Vec::new());
         }
@@ -208,7 +208,7 @@ impl Features for Repeats {
         }
         let (now, half_life) = context.pace.map_or((0.0, 1.0), |pace| (pace.now, pace.half_life));
         let absence = |habit: &Habit| (now - habit.times[0]).max(0.0);
-        let evidence = |feature: &&Feature| {
+        let values_of = |feature: &&Feature| {
             let value: &dyn Fn(&Habit) -> f32 = match (feature.source.as_str(), feature.form) {
                 (_, Form::Prior | Form::Dense) => return Err(feature.unknown()),
                 ("had", _) => &|_| 1.0,
@@ -229,9 +229,9 @@ impl Features for Repeats {
                 },
                 _ => return Err(feature.unknown()),
             };
-            Ok(Evidence::Sparse(habits.iter().map(|habit| Entry::new(habit.item, value(habit))).collect()))
+            Ok(FeatureValues::Sparse(habits.iter().map(|habit| Entry::new(habit.item, value(habit))).collect()))
         };
-        features.iter().map(evidence).collect()
+        features.iter().map(values_of).collect()
     }
 
     fn causes(&self, _: &Feature, query: &Query, item: u32, _: Context) -> Result<Vec<Entry>> {

@@ -25,7 +25,7 @@ impl<T: Sections + Learn + Update + Features + Describe + Send + Sync> Signal fo
 /// How a signal learns at a training.
 pub trait Learn {
     /// Whether the data has what the signal needs. One that does not is left out of the model.
-    fn applies(&self, _material: &Material) -> bool {
+    fn applies(&self, _material: &TrainingData) -> bool {
         true
     }
 
@@ -33,18 +33,18 @@ pub trait Learn {
     fn memory(&self, work: &Work) -> f64;
 
     /// Learns what comes from the items themselves. A training calls this once.
-    fn fit(&mut self, _material: &Material, _job: &Job) -> Result<()> {
+    fn fit(&mut self, _material: &TrainingData, _job: &Job) -> Result<()> {
         Ok(())
     }
 
     /// Learns what comes from events, in place of any before. A training calls this for each fold, and then for the
     /// whole log.
-    fn count(&mut self, _usage: &Usage, _job: &Job) -> Result<()> {
+    fn count(&mut self, _usage: &Interactions, _job: &Job) -> Result<()> {
         Ok(())
     }
 
     /// Roughly the processor seconds that `count` takes; zero if it is no more than a pass over the log.
-    fn cost(&self, _usage: &Usage) -> f64 {
+    fn cost(&self, _usage: &Interactions) -> f64 {
         0.0
     }
 
@@ -66,15 +66,15 @@ pub trait Update: Learn {
     }
 
     /// Takes in the whole log as it is now, for an update.
-    fn recount(&mut self, _source: &dyn Source, usage: &Usage, job: &Job) -> Result<()> {
-        self.count(usage, job)
+    fn recount(&mut self, _source: &dyn Source, interactions: &Interactions, job: &Job) -> Result<()> {
+        self.count(interactions, job)
     }
 }
 
 /// What it says of the items.
 pub trait Features {
     /// Checks the shapes of its sections, which have just been opened, and tells each what to check as it loads.
-    fn bound(&mut self, sizes: Sizes) -> Result<()>;
+    fn validate(&mut self, sizes: Sizes) -> Result<()>;
 
     fn features(&self, context: Context) -> Result<FeatureTable>;
 
@@ -86,17 +86,17 @@ pub trait Features {
 
     /// What each of its other features says for a query. They come together so that they can share work. The tally
     /// is empty scratch, with a place for each item.
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         _query: &'a Query,
         _context: Context<'a>,
         _tally: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
+    ) -> Result<Vec<FeatureValues<'a>>> {
         features.iter().map(|feature| Err(feature.unknown())).collect()
     }
 
-    /// What its dense evidence is multiplied with.
+    /// What its dense values are multiplied with.
     fn space(&self) -> Option<&Space> {
         None
     }
@@ -106,14 +106,14 @@ pub trait Features {
         let (alone, mut tally) = (feature.of_whole_history(), Tally::new(context.inventory.len()));
         let mut cause = |past: Entry| {
             let query = Query::new(&[Event::click(past.index, 0.0)], context);
-            let value = match self.evidence(&[&alone], &query, context, &mut tally)?.pop() {
-                Some(Evidence::Dense(direction)) => {
+            let value = match self.feature_values(&[&alone], &query, context, &mut tally)?.pop() {
+                Some(FeatureValues::Dense(direction)) => {
                     self.space().map_or(Ok(0.0), |space| space.score(context.source, &direction, item))?
                 }
-                Some(Evidence::Sparse(values)) => {
+                Some(FeatureValues::Sparse(values)) => {
                     values.iter().find(|value| value.index == item).map_or(0.0, |found| found.value)
                 }
-                Some(Evidence::Each(fill)) => {
+                Some(FeatureValues::Each(fill)) => {
                     let mut value = [0.0];
                     fill(&[item], &mut value).map(|()| value[0])?
                 }
@@ -160,7 +160,7 @@ pub struct Search<'a> {
 }
 
 /// What one feature says of the items.
-pub enum Evidence<'a> {
+pub enum FeatureValues<'a> {
     /// The values that are not zero.
     Sparse(Vec<Entry>),
     /// A vector of length one, to be multiplied with each item's direction in the signal's space.
@@ -172,7 +172,7 @@ pub enum Evidence<'a> {
 /// Writes the values of some items.
 pub type Filler<'a> = Box<dyn Fn(&[u32], &mut [f32]) -> Result<()> + 'a>;
 
-impl Evidence<'_> {
+impl FeatureValues<'_> {
     /// The mean direction of some items.
     pub fn direction(space: &Space, items: &[Entry], source: &dyn Source) -> Result<Self> {
         let mut sum = vec![0.0; space.width()];
@@ -212,7 +212,7 @@ impl<'a> Context<'a> {
 
 /// A log, and what is derived from it.
 #[derive(Clone, Copy)]
-pub struct Usage<'a> {
+pub struct Interactions<'a> {
     pub log: &'a Log,
     pub activity: &'a Activity,
     pub seed: u64,
@@ -223,14 +223,14 @@ pub struct Usage<'a> {
 pub struct Revision<'a> {
     /// The model's number of each.
     pub items: &'a [u32],
-    pub before: Usage<'a>,
-    pub after: Usage<'a>,
+    pub before: Interactions<'a>,
+    pub after: Interactions<'a>,
 }
 
 /// All that a training has read.
-pub struct Material<'a> {
+pub struct TrainingData<'a> {
     pub data: &'a Dataset,
-    pub usage: Usage<'a>,
+    pub interactions: Interactions<'a>,
     pub clock: Option<Clock>,
 }
 

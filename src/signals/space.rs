@@ -36,9 +36,9 @@ impl Space {
         self.vectors.clear();
     }
 
-    pub fn bound(&mut self, rows: usize) -> Result<()> {
-        self.vectors.bound_dense(rows)?;
-        self.codes.bound_dense(rows)
+    pub fn validate(&mut self, rows: usize) -> Result<()> {
+        self.vectors.validate_dense(rows)?;
+        self.codes.validate_dense(rows)
     }
 
     /// An empty `vector` stands for zeros.

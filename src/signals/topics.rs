@@ -95,9 +95,9 @@ impl Topics {
         self.basis.is_empty()
     }
 
-    pub fn bound(&mut self, items: usize, terms: usize) -> Result<()> {
-        self.space.bound(items)?;
-        self.basis.bound_dense(terms)
+    pub fn validate(&mut self, items: usize, terms: usize) -> Result<()> {
+        self.space.validate(items)?;
+        self.basis.validate_dense(terms)
     }
 
     /// The topics of a TF-IDF row.

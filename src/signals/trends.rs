@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::feature::{Feature, FeatureTable, PERSONAL, TRENDING};
 use super::inventory::Status;
 
-use super::{Context, Describe, Features, ItemChanges, Learn, Material, Revision, Sizes, Update, Usage};
+use super::{Context, Describe, Features, Interactions, ItemChanges, Learn, Revision, Sizes, TrainingData, Update};
 use crate::error::Result;
 use crate::events::clock::Clock;
 use crate::events::log::{Event, Log};
@@ -160,23 +160,23 @@ impl Default for Trends {
 }
 
 impl Learn for Trends {
-    fn applies(&self, material: &Material) -> bool {
-        material.usage.log.pace.is_some()
+    fn applies(&self, training: &TrainingData) -> bool {
+        training.interactions.log.pace.is_some()
     }
 
     fn memory(&self, work: &Work) -> f64 {
         work.items * 100.0
     }
 
-    fn fit(&mut self, Material { data, clock, .. }: &Material, _: &Job) -> Result<()> {
+    fn fit(&mut self, TrainingData { data, clock, .. }: &TrainingData, _: &Job) -> Result<()> {
         let time = |item| Published::new(data.attributes.published(item), *clock);
         let times: Vec<Published> = (0..data.attributes.rows.len() as u32).map(time).collect();
         self.published.set_all(&times[..times.iter().rposition(|time| time.is_known != 0).map_or(0, |last| last + 1)]);
         Ok(())
     }
 
-    fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
-        tally(usage.log, job).map(|trends| self.counts.set_all(&trends))
+    fn count(&mut self, interactions: &Interactions, job: &Job) -> Result<()> {
+        tally(interactions.log, job).map(|trends| self.counts.set_all(&trends))
     }
 }
 
@@ -208,9 +208,9 @@ impl Update for Trends {
 }
 
 impl Features for Trends {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
-        self.counts.bound(sizes.items)?;
-        self.published.bound(sizes.items)
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
+        self.counts.validate(sizes.items)?;
+        self.published.validate(sizes.items)
     }
 
     fn features(&self, _: Context) -> Result<FeatureTable> {

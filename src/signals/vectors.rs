@@ -8,7 +8,7 @@ use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, PERSONAL, RECOMMEND,
 use super::packed::Packed;
 use super::query::{Query, Window};
 use super::space::Space;
-use super::{Context, Describe, Evidence, Features, Learn, Sizes, Update};
+use super::{Context, Describe, FeatureValues, Features, Learn, Sizes, Update};
 use crate::error::Result;
 use crate::kernels::{Matrix, Tally, simd};
 use crate::memory::Work;
@@ -77,13 +77,13 @@ impl Learn for Vectors {
 impl Update for Vectors {}
 
 impl Features for Vectors {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
         if self.inputs.vectors.len() != sizes.items || self.inputs.width() == 0 {
             return Err(damaged("item_vectors", "does not match the items"));
         }
-        self.inputs.bound(sizes.items)?;
-        self.clusters.bound(sizes.items, self.inputs.width())?;
-        self.outputs.bound(sizes.items)
+        self.inputs.validate(sizes.items)?;
+        self.clusters.validate(sizes.items, self.inputs.width())?;
+        self.outputs.validate(sizes.items)
     }
 
     fn features(&self, context: Context) -> Result<FeatureTable> {
@@ -108,18 +108,18 @@ impl Features for Vectors {
         Ok(table)
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         _: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
-        let evidence = |feature: &&Feature| {
+    ) -> Result<Vec<FeatureValues<'a>>> {
+        let values_of = |feature: &&Feature| {
             let items = query.profile(feature.window, context)?;
             match feature.source.as_str() {
-                "cosine" if feature.window == Window::Text => Ok(Evidence::Dense(simd::unit(&query.text.vector))),
-                "cosine" => Evidence::direction(&self.inputs, &items, context.source),
+                "cosine" if feature.window == Window::Text => Ok(FeatureValues::Dense(simd::unit(&query.text.vector))),
+                "cosine" => FeatureValues::direction(&self.inputs, &items, context.source),
                 "odds" => {
                     let (mut mean, total) =
                         (vec![0.0; self.inputs.width()], items.iter().map(|item| item.value).sum::<f32>());
@@ -135,7 +135,7 @@ impl Features for Vectors {
                 _ => Err(feature.unknown()),
             }
         };
-        features.iter().map(evidence).collect()
+        features.iter().map(values_of).collect()
     }
 
     fn space(&self) -> Option<&Space> {

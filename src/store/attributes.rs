@@ -5,7 +5,7 @@ use rusqlite::types::ValueRef;
 
 use super::dataset::Reader;
 use super::input::{self, Only, Row};
-use super::values::{self, Reading};
+use super::values::{self, Parsed};
 use crate::data::attributes::{Attribute, Attributes, PUBLISHED};
 use crate::error::Result;
 use crate::events::dialect;
@@ -84,7 +84,7 @@ impl Reader<'_> {
 }
 
 /// The Unix second from which an item with this `published` may be listed; `None` if that is no date or Unix time.
-fn release(published: ValueRef) -> Reading<f64> {
+fn release(published: ValueRef) -> Parsed<f64> {
     /// A date with no offset may be that of any zone, and the earliest is this many seconds ahead of UTC.
     const EARLIEST_ZONE: f64 = 14.0 * 3600.0;
     if let Ok(number) = values::number(published) {

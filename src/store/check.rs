@@ -5,14 +5,14 @@ use rusqlite::ffi::SQLITE_ERROR;
 
 use super::catalog::{self, Version};
 use super::journal::Journal;
-use super::snapshot::{self, Reading};
+use super::snapshot::{self, ReadLock};
 use super::{quoted, schema};
 use crate::error::{Error, Result, excerpt};
 use crate::sections::Sections;
 
 /// One line for each fault; none if all is well.
 pub fn faults(db: &Connection) -> Result<Vec<String>> {
-    let _reading = Reading::begin(db)?;
+    let _reading = ReadLock::begin(db)?;
     let mut faults = Vec::new();
     let mut note = |place: &str, checked: Result<()>| match checked {
         // A plain SQL error here means that one of our tables or columns is gone.

@@ -3,8 +3,8 @@
 use rusqlite::Connection;
 use serde_json::json;
 
-use super::input::{Only, Row, Selection, Table, Tally, scan};
-use super::snapshot::Reading;
+use super::input::{InputTable, Only, Row, Selection, Tally, scan};
+use super::snapshot::ReadLock;
 use super::workers::Workers;
 use super::{input_tables, values};
 use crate::data::corpus::{CorpusBuilder, Document};
@@ -32,7 +32,7 @@ pub struct Reader<'a> {
     /// If given, rows of later items and later times are skipped.
     past: Option<&'a Past>,
     pub(super) tallies: Vec<(&'static str, Tally)>,
-    _reading: Reading,
+    _reading: ReadLock,
 }
 
 impl<'a> Reader<'a> {
@@ -44,7 +44,7 @@ impl<'a> Reader<'a> {
             dialect: Dialect::default(),
             past: None,
             tallies: Vec::new(),
-            _reading: Reading::begin(db)?,
+            _reading: ReadLock::begin(db)?,
         })
     }
 
@@ -82,8 +82,8 @@ impl<'a> Reader<'a> {
         Ok(input)
     }
 
-    pub(super) fn table(&self, kind: &str) -> Result<Option<Table<'a>>> {
-        self.input(kind)?.map(|input| Table::open(self.db, input)).transpose()
+    pub(super) fn table(&self, kind: &str) -> Result<Option<InputTable<'a>>> {
+        self.input(kind)?.map(|input| InputTable::open(self.db, input)).transpose()
     }
 
     /// Scans the input of that name.

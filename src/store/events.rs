@@ -6,7 +6,7 @@ use rusqlite::types::ValueRef;
 use super::dataset::Reader;
 use super::input::{Only, Row, Selection};
 use super::nulls::NULLS;
-use super::tombstones::Lookup;
+use super::tombstones::TombstoneCheck;
 use super::values;
 use super::workers::Workers;
 use crate::data::marks::Marks;
@@ -63,14 +63,14 @@ struct Users<'a> {
     last: u32,
     /// Rows whose user is a word that exports write for none, or the id of all guests.
     placeholders: usize,
-    tombstones: Option<Lookup>,
+    tombstones: Option<TombstoneCheck>,
     /// The sessions of rows that a tombstone has kept out. Their anonymous rows are the same person's.
     forgotten_sessions: Ids,
 }
 
 impl<'a> Users<'a> {
     fn new(ids: &'a mut Ids, reader: &Reader) -> Result<Self> {
-        let (dialect, tombstones) = (reader.dialect.clone(), Lookup::new(reader.db)?);
+        let (dialect, tombstones) = (reader.dialect.clone(), TombstoneCheck::new(reader.db)?);
         Ok(Self { ids, dialect, last: 0, placeholders: 0, tombstones, forgotten_sessions: Ids::default() })
     }
 

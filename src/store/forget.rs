@@ -15,10 +15,10 @@ use crate::ids::{Id, Ids};
 use crate::model::batch::{Names, keyed};
 use crate::model::{Model, schedule};
 use crate::options::{Inputs, Json, Options};
-use crate::updater::Taken;
+use crate::updater::Delta;
 
 /// Has a model forget some users and sessions, on threads that can be interrupted.
-pub type Forgetting<'a> = &'a dyn Fn(Model, &Pages, (Vec<u32>, Vec<SessionKey>), Options) -> Result<(Model, Taken)>;
+pub type Forgetting<'a> = &'a dyn Fn(Model, &Pages, (Vec<u32>, Vec<SessionKey>), Options) -> Result<(Model, Delta)>;
 
 /// Gives what was removed, and whether the user was found anywhere.
 pub fn forget(db: &Connection, user: Id, forgetting: Forgetting) -> Result<(Json, bool)> {
@@ -58,9 +58,9 @@ pub fn forget(db: &Connection, user: Id, forgetting: Forgetting) -> Result<(Json
         let known = names.users.iter().filter_map(|(_, id)| model.users.find(&pages, id).transpose());
         let known: Vec<u32> = known.collect::<Result<_>>()?;
         models.extend((!known.is_empty()).then(|| pages.version.name.clone()));
-        let (model, taken) = forgetting(model, &pages, (known, sessions), options)?;
+        let (model, delta) = forgetting(model, &pages, (known, sessions), options)?;
         // An update that is under way may have read the user's rows. The new token makes it start again.
-        save::renew(db, &model, &pages, taken)?;
+        save::renew(db, &model, &pages, delta)?;
     }
     staging::erase_people(db)?;
 

@@ -9,7 +9,7 @@ use rusqlite::Connection;
 
 use super::catalog::Version;
 use super::schema;
-use super::snapshot::{self, Reading};
+use super::snapshot::{self, ReadLock};
 use crate::error::{Error, Result};
 use crate::ids::{Id, Key};
 
@@ -55,7 +55,7 @@ impl Spelling {
 
 /// The type that fits every stored model; `None` if none has such ids.
 pub fn stored(db: &Connection, entity: Entity) -> Result<Option<IdType>> {
-    let (_reading, mut found) = (Reading::begin(db)?, None);
+    let (_reading, mut found) = (ReadLock::begin(db)?, None);
     for version in versions(db)? {
         found = found.max(remembered(db, version, entity)?);
         if found == Some(IdType::Text) {

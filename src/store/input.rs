@@ -6,7 +6,7 @@ use rusqlite::{Connection, params_from_iter};
 
 use super::prepared::Prepared;
 use super::quoted;
-use super::values::{self, Reading};
+use super::values::{self, Parsed};
 use crate::error::{Error, Result, excerpt, invalid, suggest};
 use crate::ids::Id;
 use crate::options::{Field, Input};
@@ -72,7 +72,7 @@ impl<'a> Row<'a> {
     }
 
     #[inline]
-    pub fn get<T>(&self, column: usize, read: impl Fn(ValueRef<'a>) -> Reading<T>) -> Result<Option<T>> {
+    pub fn get<T>(&self, column: usize, read: impl Fn(ValueRef<'a>) -> Parsed<T>) -> Result<Option<T>> {
         read(self.cells.cell(column)?).map_err(|fault| self.fault(column, &fault))
     }
 
@@ -99,11 +99,11 @@ pub fn scan<'a>(
     selection: impl Into<Selection<'a>>,
     take: impl FnMut(&Row) -> Result<bool>,
 ) -> Result<Tally> {
-    input.map_or(Ok(Tally::default()), |input| Table::open(db, input)?.scan(selection.into(), take))
+    input.map_or(Ok(Tally::default()), |input| InputTable::open(db, input)?.scan(selection.into(), take))
 }
 
 /// An input whose names have been checked.
-pub struct Table<'a> {
+pub struct InputTable<'a> {
     pub db: &'a Connection,
     pub input: &'a Input,
     /// As SQL. Queries call it `t`.
@@ -112,7 +112,7 @@ pub struct Table<'a> {
     pub columns: Vec<Option<String>>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> InputTable<'a> {
     pub fn open(db: &'a Connection, input: &'a Input) -> Result<Self> {
         let name = input.schema.iter().chain([&input.table]).map(|name| quoted(name)).collect::<Vec<_>>().join(".");
         // In some versions of SQLite a view has a rowid too, which says nothing.

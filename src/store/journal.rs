@@ -9,7 +9,7 @@ use super::snapshot::open_sections;
 use crate::error::Result;
 use crate::kernels::Ragged;
 use crate::sections::{Blob, Change, Rows, Section, damaged, sections};
-use crate::updater::Taken;
+use crate::updater::Delta;
 
 /// Writes that are remembered. Whoever is further behind starts afresh.
 const LENGTH: u64 = 4096;
@@ -21,7 +21,7 @@ struct Entry {
     /// The model's token before the write, and after it.
     tokens: [i64; 2],
     changes: Vec<(String, Change)>,
-    taken: Taken,
+    delta: Delta,
 }
 
 /// Some writes in a row, taken together.
@@ -30,7 +30,7 @@ pub struct Missed {
     /// The token from which they started.
     pub token: i64,
     changes: HashMap<String, Change>,
-    pub taken: Taken,
+    pub delta: Delta,
 }
 
 impl Missed {
@@ -38,15 +38,15 @@ impl Missed {
         self.changes.get(section).cloned().unwrap_or(Change::NONE)
     }
 
-    fn add(&mut self, Entry { tokens, changes, taken }: Entry) {
+    fn add(&mut self, Entry { tokens, changes, delta }: Entry) {
         self.token = tokens[0];
         changes.into_iter().for_each(|(name, more)| self.changes.entry(name).or_insert(Change::NONE).add(&more));
-        self.taken.is_full |= taken.is_full;
-        self.taken.appended |= taken.appended;
-        self.taken.restates_all |= taken.restates_all;
-        self.taken.items.extend(taken.items);
-        self.taken.users.extend(taken.users);
-        self.taken.restated.extend(taken.restated);
+        self.delta.is_full |= delta.is_full;
+        self.delta.appended |= delta.appended;
+        self.delta.all_priors_stale |= delta.all_priors_stale;
+        self.delta.items.extend(delta.items);
+        self.delta.users.extend(delta.users);
+        self.delta.stale_priors.extend(delta.stale_priors);
     }
 }
 
@@ -62,11 +62,11 @@ impl Journal {
     pub fn open(pages: &Pages) -> Result<Self> {
         let mut journal = Self { entries: Rows::new("journal"), writes: Blob::new("journal_writes") };
         open_sections(&mut journal, &pages.places)?;
-        journal.entries.bound_sparse(LENGTH as usize, usize::MAX).map(|()| journal)
+        journal.entries.validate_sparse(LENGTH as usize, usize::MAX).map(|()| journal)
     }
 
     /// Notes a write to `sections` that will give the model this `token`.
-    pub fn add(&mut self, pages: &Pages, token: i64, sections: &[&dyn Section], mut taken: Taken) -> Result<()> {
+    pub fn add(&mut self, pages: &Pages, token: i64, sections: &[&dyn Section], mut delta: Delta) -> Result<()> {
         let change = |section: &&dyn Section| match section.change() {
             change if change.is_none() => None,
             Change::Pages(numbers) if numbers.len() <= 10 * LONGEST_LIST => {
@@ -74,16 +74,16 @@ impl Journal {
             }
             _ => Some((section.name().into(), Change::Whole)),
         };
-        if taken.is_full || taken.items.len() + taken.users.len() > LONGEST_LIST {
-            (taken.is_full, taken.items, taken.users) = (true, Vec::new(), Vec::new());
+        if delta.is_full || delta.items.len() + delta.users.len() > LONGEST_LIST {
+            (delta.is_full, delta.items, delta.users) = (true, Vec::new(), Vec::new());
         }
-        if taken.restates_all || taken.restated.len() > 10 * LONGEST_LIST {
-            (taken.restates_all, taken.restated) = (true, Vec::new());
+        if delta.all_priors_stale || delta.stale_priors.len() > 10 * LONGEST_LIST {
+            (delta.all_priors_stale, delta.stale_priors) = (true, Vec::new());
         }
         let entry = Entry {
             tokens: [pages.version.token, token],
             changes: sections.iter().filter_map(change).collect(),
-            taken,
+            delta,
         };
         let bytes = postcard::to_stdvec(&entry).map_err(|_| damaged("journal", "cannot be encoded"))?;
         if self.entries.is_empty() {

@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::Xxh3;
 
 use super::dataset::Reader;
-use super::input::Table;
+use super::input::InputTable;
 use super::prepared::Prepared;
 use super::values;
 use crate::data::marks::{Mark, Marks};
@@ -24,7 +24,7 @@ pub fn mark_at(row: &Prepared, fields: usize) -> Result<Mark> {
     Ok(Mark { rowid: row.value(fields)?.as_i64().ok(), content: hasher.digest(), rows: None })
 }
 
-impl Table<'_> {
+impl InputTable<'_> {
     /// The mark at the last row whose rowid is no more than `most`; `None` if there are no rowids.
     fn mark(&self, most: i64) -> Result<Option<Mark>> {
         if !self.has_rowid {
@@ -64,13 +64,13 @@ impl Table<'_> {
 }
 
 impl Reader<'_> {
-    fn marked_tables(&self) -> Result<Vec<Table<'_>>> {
+    fn marked_tables(&self) -> Result<Vec<InputTable<'_>>> {
         OF_ITEMS.iter().chain(&OF_EVENTS).filter_map(|kind| self.table(kind).transpose()).collect()
     }
 
     /// The marks at the inputs' ends.
     pub fn marks(&self) -> Result<Marks> {
-        let mark = |table: &Table| Ok(table.mark(i64::MAX)?.map(|mark| (table.input.kind.into(), mark)));
+        let mark = |table: &InputTable| Ok(table.mark(i64::MAX)?.map(|mark| (table.input.kind.into(), mark)));
         self.marked_tables()?.iter().filter_map(|table| mark(table).transpose()).collect()
     }
 

@@ -17,7 +17,7 @@ use crate::model::Model;
 use crate::model::captions::Caption;
 use crate::options::{Choice, Json, Options};
 use crate::sections::{Change, Resident, Section, Sections, Shape, Source, stored_name};
-use crate::updater::Taken;
+use crate::updater::Delta;
 
 /// Stores a model that is all in memory, in place of any of that name. A `stage` holds what has been stored already.
 pub fn create(db: &Connection, name: &str, options: &Options, model: &Model, stage: Option<&Stage>) -> Result<()> {
@@ -38,22 +38,22 @@ pub fn create(db: &Connection, name: &str, options: &Options, model: &Model, sta
 }
 
 /// Stores what has changed in a model that was opened from `pages`, unless someone else has written it since.
-pub fn change(db: &Connection, model: &Model, pages: &Pages, taken: Taken) -> Result<()> {
+pub fn change(db: &Connection, model: &Model, pages: &Pages, delta: Delta) -> Result<()> {
     if model.sections().iter().all(|section| section.change().is_none()) {
         return require_unchanged(db, pages);
     }
-    renew(db, model, pages, taken)
+    renew(db, model, pages, delta)
 }
 
 /// As `change`, and gives the model a new token even if nothing has changed.
-pub fn renew(db: &Connection, model: &Model, pages: &Pages, taken: Taken) -> Result<()> {
+pub fn renew(db: &Connection, model: &Model, pages: &Pages, delta: Delta) -> Result<()> {
     require_unchanged(db, pages)?;
     let (id, mut journal) = (pages.version.id, Journal::open(pages)?);
     require_room_for_change(db, model)?;
     let outgrows_views = views::are_outgrown(db, model, pages)?;
     // The same change to the same version gives the same token, and so the same journal.
     let token = xxh3_64_with_seed(&write_model(db, id, model, pages)?.to_le_bytes(), pages.version.token as u64) as i64;
-    journal.add(pages, token, &model.sections(), taken)?;
+    journal.add(pages, token, &model.sections(), delta)?;
     write_sections(db, id, &journal.sections(), |_, _| Ok(Caption::default()))?;
     let sections = [model.sections(), journal.sections()].concat();
     let is_retired = |place: &catalog::Place| {

@@ -9,7 +9,7 @@ use rusqlite::Connection;
 
 use super::catalog::{self, Place, Version};
 use super::journal::Journal;
-use super::live::Plan;
+use super::live::LivePlan;
 use super::pages::Pages;
 use super::prepared::Prepared;
 use crate::compat::{self, Stored};
@@ -68,7 +68,7 @@ pub struct Cache {
     /// One entry for each snapshot that is open.
     in_use: Mutex<Vec<Weak<Lease>>>,
     /// Each with the token of its model, and the stamp of the schema.
-    live_plans: Mutex<Vec<([i64; 2], Arc<Plan>)>>,
+    live_plans: Mutex<Vec<([i64; 2], Arc<LivePlan>)>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -80,7 +80,7 @@ pub fn open<'db>(db: &'db Connection, schema: &str, version: Version) -> Result<
     let (places, mut model): (Arc<[Place]>, _) =
         (catalog::verified_places(db, schema, &version)?.into(), Model::default());
     open_sections(&mut model, &places)?;
-    model.bound()?;
+    model.validate()?;
     let pages = Pages::new(db, schema, version, places)?;
     let shape = |name: &str, version| {
         pages.places.iter().find(|place| (place.section(), place.version()) == (name, version)).map(|place| place.shape)
@@ -107,11 +107,11 @@ pub(super) fn open_sections(sections: &mut impl Sections, places: &[Place]) -> R
 }
 
 /// Keeps the database's read transaction open for as long as it lives.
-pub struct Reading {
+pub struct ReadLock {
     statement: Prepared,
 }
 
-impl Reading {
+impl ReadLock {
     pub fn begin(db: &Connection) -> Result<Self> {
         let mut statement = Prepared::new(db, "SELECT max(rowid) FROM main.sqlite_schema")?;
         statement.step()?;
@@ -128,7 +128,7 @@ impl Reading {
 pub struct Snapshot {
     lease: Arc<Lease>,
     pub pages: Pages<'static>,
-    reading: Reading,
+    reading: ReadLock,
 }
 
 impl Snapshot {
@@ -146,7 +146,7 @@ impl Cache {
     ///
     /// As for [`Pages::detach`]: the snapshot must be dropped within the SQL statement that is running on `db`.
     pub unsafe fn snapshot(&self, db: &Connection, name: Option<&str>) -> Result<Snapshot> {
-        let reading = Reading::begin(db)?;
+        let reading = ReadLock::begin(db)?;
         let lease = Arc::new(Lease(self.load(db, catalog::require(db, "main", name)?)?));
         let mut in_use = lock(&self.in_use);
         in_use.retain(|open| open.strong_count() > 0);
@@ -156,7 +156,7 @@ impl Cache {
         Ok(Snapshot { pages, lease, reading })
     }
 
-    pub fn live_plan(&self, snapshot: &Snapshot, make: impl FnOnce() -> Result<Plan>) -> Result<Arc<Plan>> {
+    pub fn live_plan(&self, snapshot: &Snapshot, make: impl FnOnce() -> Result<LivePlan>) -> Result<Arc<LivePlan>> {
         let key = [snapshot.pages.version.token, snapshot.reading.schema_stamp()?];
         if let Some((_, plan)) = lock(&self.live_plans).iter().find(|(own, _)| *own == key) {
             return Ok(plan.clone());
@@ -220,8 +220,8 @@ impl Loaded {
         if let Some((earlier, missed)) =
             missed.transpose()?.flatten().and_then(|missed| Some((with_token(missed.token)?, missed)))
         {
-            let restated = (!missed.taken.restates_all).then_some(&missed.taken.restated[..]);
-            model.inherit(&earlier.model, &pages, |section| missed.change(section), restated)?;
+            let stale_priors = (!missed.delta.all_priors_stale).then_some(&missed.delta.stale_priors[..]);
+            model.inherit(&earlier.model, &pages, |section| missed.change(section), stale_priors)?;
         }
         Ok(Self { version, places: pages.places.clone(), model })
     }

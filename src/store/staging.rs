@@ -121,7 +121,7 @@ impl Stage {
                 place => place.is_some(),
             };
             if !is_whole {
-                section.unsettle(&Change::Whole);
+                section.mark_dirty(&Change::Whole);
                 has_gaps = true;
             }
         }

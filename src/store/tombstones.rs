@@ -78,14 +78,14 @@ pub fn latest(db: &Connection) -> Result<i64> {
 }
 
 /// Looks up the users of rows as they are read.
-pub struct Lookup {
+pub struct TombstoneCheck {
     salt: Salt,
     select: Prepared,
     /// By the stable hash of the id.
     met: HashMap<u64, Option<f64>>,
 }
 
-impl Lookup {
+impl TombstoneCheck {
     /// `None` if nobody has been forgotten.
     pub fn new(db: &Connection) -> Result<Option<Self>> {
         let select = "SELECT CAST(at AS REAL) FROM main.recsys_forgotten WHERE user_hash = ?1";

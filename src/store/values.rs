@@ -12,7 +12,7 @@ use crate::ids::{BLOB_BYTES, Id, Key};
 use crate::limits;
 
 /// `None` for NULL or empty. The error completes the sentence "the value …".
-pub type Reading<T> = std::result::Result<Option<T>, String>;
+pub type Parsed<T> = std::result::Result<Option<T>, String>;
 
 /// # Safety
 ///
@@ -62,7 +62,7 @@ pub fn sought(value: ValueRef<'_>) -> Option<Id<'_>> {
 
 /// The value as an id to keep.
 #[inline]
-pub fn id(value: ValueRef<'_>) -> Reading<Id<'_>> {
+pub fn id(value: ValueRef<'_>) -> Parsed<Id<'_>> {
     match value {
         ValueRef::Text([]) => Ok(None),
         ValueRef::Text(text) if text.len() > limits::ID_BYTES => {
@@ -116,7 +116,7 @@ pub fn spellings(id: Id) -> Vec<ToSqlOutput<'static>> {
     }
 }
 
-pub fn text(value: ValueRef<'_>) -> Reading<Cow<'_, str>> {
+pub fn text(value: ValueRef<'_>) -> Parsed<Cow<'_, str>> {
     match value {
         ValueRef::Null | ValueRef::Text([]) => Ok(None),
         ValueRef::Text(text) if text.len() > limits::TEXT_BYTES => Err(too_long()),
@@ -133,7 +133,7 @@ pub fn too_long() -> String {
 }
 
 #[inline]
-pub fn number(value: ValueRef) -> Reading<f64> {
+pub fn number(value: ValueRef) -> Parsed<f64> {
     let number = match value {
         ValueRef::Null => return Ok(None),
         ValueRef::Text(text) if text.trim_ascii().is_empty() => return Ok(None),
@@ -149,7 +149,7 @@ pub fn number(value: ValueRef) -> Reading<f64> {
         .ok_or_else(|| "is not a finite number".into())
 }
 
-pub fn rating(value: ValueRef) -> Reading<f32> {
+pub fn rating(value: ValueRef) -> Parsed<f32> {
     match number(value)? {
         Some(rating) if rating.abs() > limits::RATING => {
             Err(format!("is larger than the limit of {:e}; rescale the ratings", limits::RATING))
@@ -160,7 +160,7 @@ pub fn rating(value: ValueRef) -> Reading<f32> {
 
 /// A number as it is, or a date as Unix seconds.
 #[inline]
-pub fn time(value: ValueRef) -> Reading<f64> {
+pub fn time(value: ValueRef) -> Parsed<f64> {
     const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
     number(value).or_else(|_| {
         let text = value.as_str().unwrap_or_default().trim();
@@ -178,7 +178,7 @@ const NOT_FLOAT32: &str =
     "is plainly not float32; give int8, bit or float64 vectors as JSON, as sqlite-vec's vec_to_json does";
 
 /// A vector from a language or image model. Those are never far from length one, which gives more BLOBs away.
-pub fn embedding(value: ValueRef) -> Reading<Vec<f32>> {
+pub fn embedding(value: ValueRef) -> Parsed<Vec<f32>> {
     let vector = vector(value)?;
     let largest = vector.iter().flatten().fold(0.0_f32, |largest, value| largest.max(value.abs()));
     let is_plausible = largest == 0.0 || (1e-10..1e10).contains(&largest) || !matches!(value, ValueRef::Blob(_));
@@ -186,7 +186,7 @@ pub fn embedding(value: ValueRef) -> Reading<Vec<f32>> {
 }
 
 /// A BLOB of little-endian float32, or a JSON array of numbers.
-pub fn vector(value: ValueRef) -> Reading<Vec<f32>> {
+pub fn vector(value: ValueRef) -> Parsed<Vec<f32>> {
     const LONGEST_JSON: usize = 64 * limits::DIMENSIONS;
     let wide = || format!("has more than the limit of {} dimensions", limits::DIMENSIONS);
     let vector: Vec<f32> = match value {

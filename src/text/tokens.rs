@@ -137,7 +137,7 @@ const BYTE_KINDS: [u8; 256] = {
 };
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum CharClass {
     Gap,
     Spaced,
     Unspaced,
@@ -150,19 +150,19 @@ fn unicode_words((text, rest): (&str, &str), folded: &mut String, emit: &mut imp
     let letters = text.chars().filter(|c| !invisible(c)).nfkc().map(|c| if c == 'İ' { 'i' } else { c });
     folded.clear();
     folded.extend(letters.default_case_fold().nfkc());
-    let (mut start, mut run) = (0, Kind::Gap);
+    let (mut start, mut run) = (0, CharClass::Gap);
     for (at, c) in folded.char_indices().chain([(folded.len(), ' ')]) {
         let kind = match c {
             _ if is_combining_mark(c) => run,
-            _ if !c.is_alphanumeric() => Kind::Gap,
-            _ if is_unspaced(c) => Kind::Unspaced,
-            _ => Kind::Spaced,
+            _ if !c.is_alphanumeric() => CharClass::Gap,
+            _ if is_unspaced(c) => CharClass::Unspaced,
+            _ => CharClass::Spaced,
         };
         if kind != run {
             match run {
-                Kind::Gap => {}
-                Kind::Spaced => emit(&folded[start..at], if at < folded.len() { &folded[at..] } else { rest }),
-                Kind::Unspaced => pairs(&folded[start..at], &mut |pair| emit(pair, "")),
+                CharClass::Gap => {}
+                CharClass::Spaced => emit(&folded[start..at], if at < folded.len() { &folded[at..] } else { rest }),
+                CharClass::Unspaced => pairs(&folded[start..at], &mut |pair| emit(pair, "")),
             }
             (start, run) = (at, kind);
         }

@@ -29,7 +29,7 @@ use crate::options::{Algorithm, Options};
 use crate::sections::{Resident, Section};
 use crate::signals::inventory::Inventory;
 use crate::signals::vectors::Trained;
-use crate::signals::{self, Material, Usage};
+use crate::signals::{self, Interactions, TrainingData};
 
 /// The taste of a user with no more events than this is quickly worked out, and is not stored.
 const SHORT_HISTORY: usize = 32;
@@ -64,9 +64,11 @@ impl Trainer<'_> {
         let ahead = Actor::those(&actors, |records| conventions.is_ahead(records));
         self.model.log.set(&{ actors });
 
-        let (usage, clock) = (Usage { log: &log, activity: &activity, seed: options.seed }, conventions.clock);
+        let (interactions, clock) =
+            (Interactions { log: &log, activity: &activity, seed: options.seed }, conventions.clock);
         let applying = self.model.signals.among(&chosen).into_iter();
-        let applying = applying.filter(|(_, signal)| signal.applies(&Material { data: &data, usage, clock }));
+        let applying =
+            applying.filter(|(_, signal)| signal.applies(&TrainingData { data: &data, interactions, clock }));
         let mut used: Vec<String> = applying.map(|(name, _)| name.into()).collect();
         if used.is_empty() {
             return Err(checks::nothing_for(&chosen));
@@ -76,7 +78,7 @@ impl Trainer<'_> {
         self.report.figures.insert("unpublished".into(), json!(schedule.waiting().len()));
         self.model.schedule.keep(&Resident, schedule)?;
         self.model.conventions.set(conventions);
-        let user_vectors = self.learn_signals(&mut data, usage, &mut used)?;
+        let user_vectors = self.learn_signals(&mut data, interactions, &mut used)?;
         self.report.describe_run(&used, options);
         let lists = if options.lists.is_empty() { String::new() } else { json!(options.lists).to_string() };
         self.model.facts.set(Facts {
@@ -125,16 +127,22 @@ impl Trainer<'_> {
 
     /// Learns the vectors, the other signals and the rankers. The texts go once they have served, and `used` loses the
     /// signals that turn out idle. Gives the user layer, if there is one.
-    fn learn_signals(&mut self, data: &mut Dataset, usage: Usage, used: &mut Vec<String>) -> Result<Matrix> {
+    fn learn_signals(
+        &mut self,
+        data: &mut Dataset,
+        interactions: Interactions,
+        used: &mut Vec<String>,
+    ) -> Result<Matrix> {
         let (options, job) = (self.options, self.job);
         // A lone signal has nothing to be weighed against.
-        let folds = if used.len() > 1 { folds::choose(usage.log, options.seed) } else { Vec::new() };
+        let folds = if used.len() > 1 { folds::choose(interactions.log, options.seed) } else { Vec::new() };
         let visible =
-            (!folds.is_empty()).then(|| Activity::new(&folds::without(usage.log, &folds), job)).transpose()?;
-        let mut embeddings = embeddings::learn(data, usage.activity, { visible }.as_ref(), options, job)?;
+            (!folds.is_empty()).then(|| Activity::new(&folds::without(interactions.log, &folds), job)).transpose()?;
+        let mut embeddings = embeddings::learn(data, interactions.activity, { visible }.as_ref(), options, job)?;
         job.begin("indexing vectors")?;
         self.report.describe(data, &mut embeddings);
-        let input = size_of_val(std::mem::take(&mut data.corpus.texts).values()) + size_of_val(usage.log.events());
+        let input =
+            size_of_val(std::mem::take(&mut data.corpus.texts).values()) + size_of_val(interactions.log.events());
         let Embeddings { items, item_outputs, draft, words, users, encoder, .. } = embeddings;
         let come_from_content = !words.is_empty() || options.algorithm == Algorithm::Imported;
         self.model.word_vectors.set(&{ words });
@@ -144,11 +152,12 @@ impl Trainer<'_> {
         self.model.signals.vectors.set(first, come_from_content);
 
         let clock = self.model.conventions.get(&Resident)?.clock;
-        let material = Material { data, usage, clock };
-        self.model.signals.among_mut(used).into_iter().try_for_each(|signal| signal.fit(&material, job))?;
+        let training = TrainingData { data, interactions, clock };
+        self.model.signals.among_mut(used).into_iter().try_for_each(|signal| signal.fit(&training, job))?;
         data.corpus.records = Default::default();
         memory::give_back(input);
-        let learned = rankers::learn(&mut self.model.signals, used, &Material { data, usage, clock }, &folds, job)?;
+        let learned =
+            rankers::learn(&mut self.model.signals, used, &TrainingData { data, interactions, clock }, &folds, job)?;
         self.model.signals.words.forget_derived();
         memory::give_back(input);
         let idle = self.model.signals.among_mut(&learned.idle).into_iter();
@@ -157,14 +166,14 @@ impl Trainer<'_> {
 
         last.into_iter().for_each(|last| self.model.signals.vectors.set(last, come_from_content));
         self.model.signals.vectors.clusters.fit(&self.model.signals.vectors.inputs, options.seed, job)?;
-        let mut inventory = Inventory::new(&usage.activity.counts, |item| item < data.listed);
+        let mut inventory = Inventory::new(&interactions.activity.counts, |item| item < data.listed);
         // Rankers that have learned from items in their first hours can rank one by its first event.
         if matches!(folds[..], [Fold::Future { .. }, ..]) && !learned.is_empty() {
             inventory.norms.warm_from = 1.0;
         }
         self.model.signals.inventory.set(inventory);
-        self.model.signals.among_mut(used).into_iter().try_for_each(|signal| signal.count(&usage, job))?;
-        let related = related::learn(&self.model.signals, used, usage, job)?;
+        self.model.signals.among_mut(used).into_iter().try_for_each(|signal| signal.count(&interactions, job))?;
+        let related = related::learn(&self.model.signals, used, interactions, job)?;
         self.model.signals.words.forget_derived();
         let (rankers, figures) = learned.complete(used, &related, self.model.context(&Resident)?)?;
         for (name, signal) in used.iter().zip(self.model.signals.among_mut(used)) {

@@ -17,7 +17,7 @@ use crate::signals::cooccurrence::{SHRINKAGE, Sets};
 use crate::signals::feature::{Form, Task};
 use crate::signals::inventory::Status;
 use crate::signals::query::Query;
-use crate::signals::{Context, Signals, Usage};
+use crate::signals::{Context, Interactions, Signals};
 
 /// The items that are asked about, and the closest ones that a signal names for each.
 const SAMPLE: usize = 400;
@@ -34,9 +34,9 @@ const REPEATED: f32 = 0.25;
 const USUAL_SCORE: f32 = 0.6;
 
 /// The ranker of [`Task::Similar`]. It has the fixed weights where the log cannot tell better ones.
-pub fn learn(signals: &Signals, used: &[String], usage: Usage, job: &Job) -> Result<Ranker> {
+pub fn learn(signals: &Signals, used: &[String], interactions: Interactions, job: &Job) -> Result<Ranker> {
     let fixed = Ranker::fixed(Task::Similar, used, Context::new(signals, &Resident, None)?)?;
-    let sample = Sample::draw(signals, usage.seed, job)?;
+    let sample = Sample::draw(signals, interactions.seed, job)?;
     if fixed.terms.len() < 2 || sample.items.is_empty() {
         return Ok(fixed);
     }
@@ -44,7 +44,7 @@ pub fn learn(signals: &Signals, used: &[String], usage: Usage, job: &Job) -> Res
     let start = fixed.terms.iter().map(|term| Term::new(term.feature.clone()));
     let (priors, terms): (Vec<Term>, Vec<Term>) = start.partition(|term| term.feature.form == Form::Prior);
     let by_signal = Vec::from_iter(terms.chunk_by(|a, b| a.feature.signal == b.feature.signal));
-    let Some(worths) = worths(&by_signal, &sample, usage)? else { return Ok(fixed) };
+    let Some(worths) = worths(&by_signal, &sample, interactions)? else { return Ok(fixed) };
     let weighed = |(terms, worth): (&&[Term], f32)| {
         let repeats = terms[0].feature.signal == "vectors" && !terms[0].feature.is_content;
         let total: f32 = terms.iter().flat_map(|term| term.weights[0]).sum();
@@ -56,10 +56,10 @@ pub fn learn(signals: &Signals, used: &[String], usage: Usage, job: &Job) -> Res
 }
 
 /// How much each signal counts, on any one scale; `None` if people cannot tell.
-fn worths(by_signal: &[&[Term]], sample: &Sample, usage: Usage) -> Result<Option<Vec<f32>>> {
+fn worths(by_signal: &[&[Term]], sample: &Sample, interactions: Interactions) -> Result<Option<Vec<f32>>> {
     let named = |terms: &&[Term]| if is_behaviour(terms) { Ok(None) } else { sample.closest(terms).map(Some) };
     let named: Vec<_> = by_signal.iter().map(named).collect::<Result<_>>()?;
-    let (of_halves, of_signals) = People::new(usage).judge(sample, &named)?;
+    let (of_halves, of_signals) = People::new(interactions).judge(sample, &named)?;
     if of_halves.value <= CERTAINTY * of_halves.error {
         // Without content, vectors know only what these few people did, and say it less exactly.
         let has_content = by_signal.iter().any(|terms| terms[0].feature.is_content);
@@ -141,7 +141,7 @@ struct People<'a> {
 }
 
 impl<'a> People<'a> {
-    fn new(Usage { log, activity, seed }: Usage<'a>) -> Self {
+    fn new(Interactions { log, activity, seed }: Interactions<'a>) -> Self {
         let histories = Sets::new(&activity.histories, log.items);
         let sizes = Vec::from_iter(histories.holders.rows().map(|row| row.iter().map(|holder| holder.value).sum()));
         Self { total: sizes.iter().map(|&size| f64::from(size)).sum::<f64>() as f32, histories, sizes, seed }

@@ -9,7 +9,7 @@ use crate::kernels::Ragged;
 use crate::model::event_log::{Actor, Edit};
 use crate::model::ledger::Listing;
 use crate::signals::inventory::{Norms, Status, Stock};
-use crate::signals::{Revision, Usage};
+use crate::signals::{Interactions, Revision};
 
 impl Updater<'_> {
     /// Adds some edits to all that can be added to. `conventions` are those before and after them.
@@ -29,13 +29,13 @@ impl Updater<'_> {
         }
         let revision = Revision {
             items: &items,
-            before: Usage { log: &before, activity: &activities[0], seed },
-            after: Usage { log: &after, activity: &activities[1], seed },
+            before: Interactions { log: &before, activity: &activities[0], seed },
+            after: Interactions { log: &after, activity: &activities[1], seed },
         };
         for signal in self.model.signals.among_mut(&self.model.facts.get(self.source)?.signals) {
             signal.revise(self.source, &revision, self.job)?;
         }
-        self.taken.restated.extend(items);
+        self.delta.stale_priors.extend(items);
         Ok(())
     }
 
@@ -57,11 +57,11 @@ impl Updater<'_> {
     }
 
     /// Decides anew whether the items that a write has touched may be listed, and how they are ranked.
-    pub(super) fn restate(&mut self) -> Result<()> {
-        self.taken.restated.sort_unstable();
-        self.taken.restated.dedup();
-        let all = Vec::from_iter(0..if self.taken.restates_all { self.model.items.len() as u32 } else { 0 });
-        let items = if self.taken.restates_all { &all } else { &self.taken.restated };
+    pub(super) fn refresh_priors(&mut self) -> Result<()> {
+        self.delta.stale_priors.sort_unstable();
+        self.delta.stale_priors.dedup();
+        let all = Vec::from_iter(0..if self.delta.all_priors_stale { self.model.items.len() as u32 } else { 0 });
+        let items = if self.delta.all_priors_stale { &all } else { &self.delta.stale_priors };
         let (listing, norms) = (
             self.model.ledger.standing.get(self.source)?.listing,
             *self.model.signals.inventory.norms.get(self.source)?,
@@ -96,22 +96,22 @@ impl Updater<'_> {
             conventions.log(&actors, items, self.job)?
         };
         let activity = Activity::with_recent_from(conventions.recent_from, &log, self.job)?;
-        let (usage, used) = (
-            Usage { log: &log, activity: &activity, seed: self.options.seed },
+        let (interactions, used) = (
+            Interactions { log: &log, activity: &activity, seed: self.options.seed },
             self.model.facts.get(self.source)?.signals.clone(),
         );
         self.model
             .signals
             .among_mut(&used)
             .into_iter()
-            .try_for_each(|signal| signal.recount(self.source, &usage, self.job))?;
+            .try_for_each(|signal| signal.recount(self.source, &interactions, self.job))?;
         self.model.signals.inventory.prepare_for(self.source, items)?;
         for (item, &counts) in (0..).zip(&activity.counts) {
             let mut stock = self.model.signals.inventory.stock(self.source, item)?;
             stock.counts = counts;
             self.model.signals.inventory.set_stock(self.source, item, stock)?;
         }
-        self.taken.restates_all = true;
+        self.delta.all_priors_stale = true;
         if learns_conventions {
             self.model.conventions.set(conventions.clone());
             self.model.signals.inventory.set_norms(Norms::new(&activity.counts));

@@ -30,7 +30,7 @@ impl Updater<'_> {
     pub(super) fn take_items(&mut self, changes: &mut Changes, known: u32) -> Result<usize> {
         let mut standing = self.model.ledger.standing.get(self.source)?.clone();
         let found = Listing::new(!changes.documents.changed.is_empty(), !changes.vectors.changed.is_empty());
-        self.taken.restates_all |= found > standing.listing;
+        self.delta.all_priors_stale |= found > standing.listing;
         standing.listing = standing.listing.max(found);
         standing.is_copy &= !changes.is_full;
         let (attributes, mut described) = self.compare_attributes(changes, standing.listing == Listing::Events)?;
@@ -48,20 +48,20 @@ impl Updater<'_> {
         changes.vectors.settle(self.source, &mut self.model.ledger.vectors, &expected)?;
         changes.embeddings.settle(self.source, &mut self.model.ledger.embeddings, &expected)?;
         described.settle(self.source, &mut self.model.ledger.attributes, &expected)?;
-        self.taken.items = changes
+        self.delta.items = changes
             .documents
             .items()
             .chain(changes.vectors.items())
             .chain(changes.embeddings.items())
             .chain(described.items())
             .collect();
-        self.taken.items.sort_unstable();
-        self.taken.items.dedup();
-        if !self.taken.items.is_empty() {
-            self.model.ledger.drift.get_mut(self.source)?.changed_documents += self.taken.items.len() as f64;
+        self.delta.items.sort_unstable();
+        self.delta.items.dedup();
+        if !self.delta.items.is_empty() {
+            self.model.ledger.drift.get_mut(self.source)?.changed_documents += self.delta.items.len() as f64;
         }
         let touched: Vec<u32> = self
-            .taken
+            .delta
             .items
             .iter()
             .copied()
@@ -71,7 +71,7 @@ impl Updater<'_> {
         if !touched.is_empty() {
             self.take_texts(changes, (&attributes, &Vec::from_iter(described.items())), &touched)?;
         }
-        self.taken.restated.extend(touched);
+        self.delta.stale_priors.extend(touched);
         Ok(described.differences.len())
     }
 

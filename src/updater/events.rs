@@ -70,7 +70,7 @@ impl Updater<'_> {
         let (mut now, rated) = (before.clone(), changed_ratings(&edits, before.scale));
         for user in edits.iter().filter_map(|edit| edit.actor.user()) {
             self.drop_taste(user)?;
-            self.taken.users.push(user);
+            self.delta.users.push(user);
         }
         self.add_unchanged(&mut edits, &standing.ahead)?;
         now.advance(edits.iter().map(|edit| edit.records(1)), self.model.log.visits() as usize);

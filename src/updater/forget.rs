@@ -1,6 +1,6 @@
 //! Takes one person out of a model.
 
-use super::{Taken, Updater};
+use super::{Delta, Updater};
 use crate::error::Result;
 use crate::events::records::SessionKey;
 use crate::kernels::simd;
@@ -9,7 +9,7 @@ use crate::model::event_log::{Actor, Edits};
 impl Updater<'_> {
     /// Erases the users' ids, events, vectors and weights, and takes their events out of the counts. Visits of these
     /// `sessions` that the model holds as anonymous go too.
-    pub fn forget(mut self, users: &[u32], sessions: &[SessionKey]) -> Result<Taken> {
+    pub fn forget(mut self, users: &[u32], sessions: &[SessionKey]) -> Result<Delta> {
         let (source, mut gone) =
             (self.source, Edits::from_iter(users.iter().map(|&user| (Actor::User(user), Vec::new()))));
         for &session in sessions {
@@ -29,6 +29,6 @@ impl Updater<'_> {
             self.model.ratings.remove_user(source, user)?;
             self.model.users.erase(source, user)?;
         }
-        self.restate().map(|()| self.taken)
+        self.refresh_priors().map(|()| self.delta)
     }
 }

@@ -24,16 +24,16 @@ use crate::signals;
 
 /// What a write has taken in.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Taken {
+pub struct Delta {
     /// Whether it read all rows, and whether it read those past the marks.
     pub is_full: bool,
     pub appended: bool,
     /// The items whose own rows have changed, and the users whose events have.
     pub items: Vec<u32>,
     pub users: Vec<u32>,
-    /// The items whose priors may have changed, unless `restates_all`.
-    pub restated: Vec<u32>,
-    pub restates_all: bool,
+    /// The items whose priors may have changed, unless `all_priors_stale`.
+    pub stale_priors: Vec<u32>,
+    pub all_priors_stale: bool,
 }
 
 pub struct Updater<'a> {
@@ -41,18 +41,18 @@ pub struct Updater<'a> {
     source: &'a dyn Source,
     options: &'a Options,
     job: &'a Job,
-    taken: Taken,
+    delta: Delta,
 }
 
 impl<'a> Updater<'a> {
     pub fn new(model: &'a mut Model, source: &'a dyn Source, options: &'a Options, job: &'a Job) -> Self {
-        Self { model, source, options, job, taken: Taken::default() }
+        Self { model, source, options, job, delta: Delta::default() }
     }
 
     /// Gives what was done, and the same for the summary.
-    pub fn update(mut self, mut changes: Changes) -> Result<(Taken, Json)> {
+    pub fn update(mut self, mut changes: Changes) -> Result<(Delta, Json)> {
         signals::with_memory(changes.work(self.model), self.options).require("the update", self.options)?;
-        (self.taken.is_full, self.taken.appended) = (changes.is_full, changes.tail.is_some());
+        (self.delta.is_full, self.delta.appended) = (changes.is_full, changes.tail.is_some());
         self.job.begin("taking in documents")?;
         let known = self.model.items.len() as u32;
         self.name_documents(&changes)?;
@@ -62,12 +62,12 @@ impl<'a> Updater<'a> {
         self.job.begin("taking in events")?;
         let edits = self.edit_log(read.as_ref(), tail.as_ref(), &changes)?;
         self.take_edits(edits, changes.refits)?;
-        self.restate()?;
+        self.refresh_priors()?;
         changes.marks.take().into_iter().try_for_each(|marks| self.model.ledger.marks.keep(self.source, marks))?;
         let (mut report, conventions) = (self.report(&changes, described)?, self.model.conventions.get(self.source)?);
         let unused: usize = read.iter().chain(&tail).map(|rows| conventions.unused_times(&rows.actors)).sum();
         report.insert("unused_times".into(), json!(unused));
-        Ok((self.taken, report))
+        Ok((self.delta, report))
     }
 
     fn report(&self, changes: &Changes, described: usize) -> Result<Json> {
@@ -81,7 +81,7 @@ impl<'a> Updater<'a> {
         let drift = *self.model.ledger.drift.get(self.source)?;
         report.extend([
             ("attributes".into(), json!({"changed": described})),
-            ("users".into(), json!({"changed": self.taken.users.len()})),
+            ("users".into(), json!({"changed": self.delta.users.len()})),
             ("since_training".into(), json!({"documents": drift.documents(), "events": drift.events()})),
             ("unpublished".into(), json!(self.model.schedule.get(self.source)?.waiting().len())),
             ("retraining_due".into(), json!(drift.is_stale())),

@@ -5,7 +5,7 @@ use crate::error::{Result, invalid};
 use crate::events::scale::Scale;
 use crate::ids::Ids;
 use crate::kernels::{Ragged, Sparse};
-use crate::labels::{Accuracy, Examples, FOLDS, Fit};
+use crate::labels::{Accuracy, Examples, FOLDS, SvmModel};
 use crate::memory::Work;
 use crate::options::Json;
 use crate::signals::inventory::Status;
@@ -52,7 +52,7 @@ impl Updater<'_> {
             ));
         }
         let accuracy = examples.accuracy(usize::MAX, self.options.seed, self.job)?;
-        let Fit { classifier, words } = examples.fit(self.options.seed, self.job)?;
+        let SvmModel { classifier, words } = examples.fit(self.options.seed, self.job)?;
         if examples.drop_words() {
             self.model.labels.joint.set(classifier);
             self.model.labels.words.set_ragged_in_pages_of(&words, 16 << 10);

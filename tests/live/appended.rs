@@ -80,6 +80,7 @@ fn a_model_of_format_1_is_trained_again_by_its_first_update() {
     let db = site::open(path);
     db.execute_batch("INSERT INTO recsys_sessions VALUES ('new', 'd1', 1, 'newcomer')").unwrap();
     summary(&db, r#"SELECT recsys_update('hdv', '{"appended": true}')"#);
-    let listed: Vec<String> = column(&db, "SELECT item FROM recsys_recommend('newcomer', 99, 'hdv') WHERE basis <> 'popular'");
+    let listed: Vec<String> =
+        column(&db, "SELECT item FROM recsys_recommend('newcomer', 99, 'hdv') WHERE basis <> 'popular'");
     assert!(!listed.is_empty() && !listed.contains(&"d1".into()), "{listed:?}");
 }

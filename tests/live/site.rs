@@ -171,7 +171,8 @@ fn overlap(found: &Answers, expected: &Answers, context: &str) -> f64 {
             shares.entry(question.split('(').next().unwrap()).or_default().push(common as f64 / top.len() as f64);
         }
     }
-    let means = BTreeMap::from_iter(shares.iter().map(|(list, all)| (list, all.iter().sum::<f64>() / all.len() as f64)));
+    let means =
+        BTreeMap::from_iter(shares.iter().map(|(list, all)| (list, all.iter().sum::<f64>() / all.len() as f64)));
     println!("{context}: {means:.2?}");
     means.into_values().fold(1.0, f64::min)
 }

@@ -111,7 +111,8 @@ fn top_tens(db: &Connection) -> Vec<Vec<String>> {
 }
 
 fn share_kept(before: &[Vec<String>], after: &[Vec<String>]) -> f64 {
-    let kept = before.iter().zip(after).map(|(before, after)| before.iter().filter(|item| after.contains(item)).count());
+    let kept =
+        before.iter().zip(after).map(|(before, after)| before.iter().filter(|item| after.contains(item)).count());
     kept.sum::<usize>() as f64 / (10 * before.len()) as f64
 }
 
@@ -133,7 +134,10 @@ fn lists_withstand_damage(site: &Connection, write: impl Fn(&Connection)) {
     let table = kept.iter().map(|(name, trending, personal)| format!("{name}: {trending:.2} {personal:.2}\n"));
     let table = String::from_iter(table);
     println!("{table}");
-    assert!(kept.iter().all(|(_, trending, personal)| trending.min(*personal) >= 0.8), "trending and personal:\n{table}");
+    assert!(
+        kept.iter().all(|(_, trending, personal)| trending.min(*personal) >= 0.8),
+        "trending and personal:\n{table}"
+    );
 }
 
 fn seed(own: u64) -> u64 {

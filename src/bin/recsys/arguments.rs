@@ -231,7 +231,7 @@ impl List {
 }
 
 #[derive(Args)]
-pub struct Settings {
+pub struct TrainingArguments {
     /// All the options as a JSON object, in place of the model's last ones
     #[arg(long, value_name = "JSON", value_parser = object)]
     pub options: Option<Map<String, Value>>,
@@ -245,7 +245,7 @@ pub struct Train {
     #[command(flatten)]
     pub target: Target,
     #[command(flatten)]
-    pub settings: Settings,
+    pub settings: TrainingArguments,
     /// Print the whole summary as JSON
     #[arg(long)]
     pub json: bool,
@@ -274,7 +274,7 @@ pub struct Evaluate {
     #[command(flatten)]
     pub target: Target,
     #[command(flatten)]
-    pub settings: Settings,
+    pub settings: TrainingArguments,
     /// Try each value of an option, as in dimensions=20,100; may be repeated
     #[arg(long, value_name = "OPTION=VALUES", value_parser = pair)]
     pub sweep: Vec<(String, String)>,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rusqlite::{Connection, params};
 use serde_json::{Map, Value};
 
-use crate::arguments::{Evaluate, Settings, Train, Update};
+use crate::arguments::{Evaluate, Train, TrainingArguments, Update};
 use crate::database::{self, Access, Model};
 use crate::failure::note;
 use crate::output::{Table, plain, printable};
@@ -92,7 +92,7 @@ fn by_system(measured: &Table) -> Table {
 }
 
 /// `--options` stands in for the stored model's options, and `--set` changes some of either.
-fn options(settings: &Settings, stored: Option<Model>) -> Map<String, Value> {
+fn options(settings: &TrainingArguments, stored: Option<Model>) -> Map<String, Value> {
     let mut options = settings.options.clone().or(stored.map(|model| model.options)).unwrap_or_default();
     options.extend(settings.set.iter().map(|(option, text)| (option.clone(), value(text))));
     options

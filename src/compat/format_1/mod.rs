@@ -95,9 +95,9 @@ fn plain<T: Element>(stored: &Stored, name: &'static str, indexes: usize) -> Res
 
 fn all_rows<T: Element>(mut old: Rows<T>, source: &dyn Source, indexes: usize) -> Result<Ragged<T>> {
     if old.width() == 0 {
-        old.bound_sparse(usize::MAX, indexes)?
+        old.validate_sparse(usize::MAX, indexes)?
     } else {
-        old.bound_dense(usize::MAX)?
+        old.validate_dense(usize::MAX)?
     }
     Ok(old.all(source)?.into_iter().map(|row| row.iter().copied()).collect())
 }

@@ -22,15 +22,15 @@ const EPOCHS: std::ops::RangeInclusive<usize> = 10..=200;
 
 /// `Stored` is the form that its weights take in a file.
 #[derive(Deserialize)]
-#[serde(try_from = "(Settings, Stored, Stored)", bound = "Stored: StoredWeights")]
+#[serde(try_from = "(InferenceSettings, Stored, Stored)", bound = "Stored: StoredWeights")]
 pub struct Inference<Stored> {
-    settings: Box<Settings>,
+    settings: Box<InferenceSettings>,
     words: Box<Layer>,
     stored: PhantomData<Stored>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Settings {
+pub struct InferenceSettings {
     architecture: Architecture,
     loss: Loss,
     window: usize,
@@ -105,10 +105,10 @@ impl<Stored: StoredWeights> Serialize for Inference<Stored> {
     }
 }
 
-impl<Stored: StoredWeights> TryFrom<(Settings, Stored, Stored)> for Inference<Stored> {
+impl<Stored: StoredWeights> TryFrom<(InferenceSettings, Stored, Stored)> for Inference<Stored> {
     type Error = &'static str;
 
-    fn try_from((settings, inputs, outputs): (Settings, Stored, Stored)) -> Result<Self, Self::Error> {
+    fn try_from((settings, inputs, outputs): (InferenceSettings, Stored, Stored)) -> Result<Self, Self::Error> {
         let (inputs, outputs) = inputs.weights().zip(outputs.weights()).ok_or("malformed weights")?;
         let needed = if settings.architecture == Architecture::Cbow { outputs.len() } else { 0 };
         let sound = (1..=100).contains(&settings.window)
@@ -132,8 +132,17 @@ impl<Stored> Inference<Stored> {
         }
         let (loss, negative, epochs) =
             (options.loss, options.negative, plan.epochs.clamp(*EPOCHS.start(), *EPOCHS.end()));
-        let settings =
-            Settings { architecture, loss, window, negative, epochs, rate, sample, counts: counts.into(), shift };
+        let settings = InferenceSettings {
+            architecture,
+            loss,
+            window,
+            negative,
+            epochs,
+            rate,
+            sample,
+            counts: counts.into(),
+            shift,
+        };
         Self { settings: settings.into(), words: words.into(), stored: PhantomData }
     }
 
@@ -148,7 +157,7 @@ impl<Stored> Inference<Stored> {
     }
 }
 
-struct Fit<'a>(&'a Settings, &'a Layer, &'a [u32]);
+struct Fit<'a>(&'a InferenceSettings, &'a Layer, &'a [u32]);
 
 impl WithSimd for Fit<'_> {
     type Output = Vec<f32>;

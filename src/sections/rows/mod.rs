@@ -63,12 +63,12 @@ impl<T: Element> Rows<T> {
     }
 
     /// Checks a section that has just been opened: no more than `rows` rows, all of one width.
-    pub fn bound_dense(&mut self, rows: usize) -> Result<()> {
+    pub fn validate_dense(&mut self, rows: usize) -> Result<()> {
         self.require_shape(self.len() <= rows && self.width() <= WIDEST)
     }
 
     /// The same for rows of any length, whose values refer to no more than `indexes` things.
-    pub fn bound_sparse(&mut self, rows: usize, indexes: usize) -> Result<()> {
+    pub fn validate_sparse(&mut self, rows: usize, indexes: usize) -> Result<()> {
         self.index_bound = indexes;
         self.require_shape(self.len() <= rows && self.width() == 0)
     }
@@ -265,7 +265,7 @@ impl<T: Element> Section for Rows<T> {
         (self.replaced, self.changed) = (false, BTreeSet::new());
     }
 
-    fn unsettle(&mut self, change: &Change) {
+    fn mark_dirty(&mut self, change: &Change) {
         match change {
             _ if change.is_none() => {}
             Change::Pages(numbers) => {

@@ -12,7 +12,7 @@ use super::popularity::predict_popularity;
 use super::query::{Query, Window};
 use super::space::Space;
 use super::topics::Topics;
-use super::{Context, Describe, Evidence, Features, ItemChanges, Learn, Material, Sizes, Update};
+use super::{Context, Describe, FeatureValues, Features, ItemChanges, Learn, Sizes, TrainingData, Update};
 use crate::error::Result;
 use crate::job::Job;
 
@@ -95,9 +95,9 @@ impl Attributes {
     }
 
     /// For an item, the share of `items` that have each of its values of one attribute.
-    fn same<'a>(&'a self, source: &'a dyn Source, items: &[Entry], place: usize) -> Result<Evidence<'a>> {
+    fn same<'a>(&'a self, source: &'a dyn Source, items: &[Entry], place: usize) -> Result<FeatureValues<'a>> {
         let (places, profile) = (&self.summary.get(source)?.places, self.profile(source, items, |_| 1.0)?);
-        Ok(Evidence::Each(Box::new(move |items, values| {
+        Ok(FeatureValues::Each(Box::new(move |items, values| {
             self.index.terms.for_each(source, items, |at, terms| {
                 let own =
                     terms.iter().filter(|term| places.get(term.at()).is_some_and(|&own| usize::from(own) == place));
@@ -111,7 +111,7 @@ impl Attributes {
 }
 
 impl Learn for Attributes {
-    fn applies(&self, Material { data, .. }: &Material) -> bool {
+    fn applies(&self, TrainingData { data, .. }: &TrainingData) -> bool {
         (0..data.items.len() as u32).any(|item| data.attributes.of(item).next().is_some())
     }
 
@@ -119,19 +119,19 @@ impl Learn for Attributes {
         work.attributes * 200.0 + work.attributes.min(work.items) * (TOPICS + 12) as f64 * 24.0
     }
 
-    fn fit(&mut self, Material { data, usage, .. }: &Material, job: &Job) -> Result<()> {
+    fn fit(&mut self, TrainingData { data, interactions, .. }: &TrainingData, job: &Job) -> Result<()> {
         job.begin("indexing attributes")?;
-        let (encoding, rows) = Encoding::fit(&data.attributes, &usage.activity.histories, usage.seed);
+        let (encoding, rows) = Encoding::fit(&data.attributes, &interactions.activity.histories, interactions.seed);
         let columns = rows.transpose(encoding.terms.len());
         let rank = TOPICS.min(columns.len()).min(rows.len()).max(2);
         self.topics.fit(
             &Problem { rows: &rows, columns: &columns, centre: None },
             rank,
             data.items.len(),
-            usage.seed,
+            interactions.seed,
             job,
         )?;
-        let popularity = predict_popularity(&rows, columns.len(), usage.activity, job)?;
+        let popularity = predict_popularity(&rows, columns.len(), interactions.activity, job)?;
         self.index.set(rows, columns, job)?;
 
         let mut featured: Vec<usize> = (0..encoding.names.len()).collect();
@@ -173,14 +173,14 @@ impl Update for Attributes {
 }
 
 impl Features for Attributes {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
         let (terms, are_finite) =
             (self.index.postings.len(), |values: &[f32]| values.iter().all(|value| value.is_finite()));
         self.encoding.expect(move |(encoding, popularity)| encoding.is_sound() && are_finite(popularity));
         self.summary.expect(|summary| summary.strength.is_finite());
-        self.predicted_popularity.bound(sizes.items)?;
-        self.index.bound(sizes.items, terms)?;
-        self.topics.bound(sizes.items, terms)
+        self.predicted_popularity.validate(sizes.items)?;
+        self.index.validate(sizes.items, terms)?;
+        self.topics.validate(sizes.items, terms)
     }
 
     fn features(&self, context: Context) -> Result<FeatureTable> {
@@ -210,26 +210,26 @@ impl Features for Attributes {
         self.predicted_popularity.map(context.source, items, |_, value| value)
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         tally: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
+    ) -> Result<Vec<FeatureValues<'a>>> {
         let (source, featured) = (context.source, &self.summary.get(context.source)?.featured);
-        let evidence = |feature: &&Feature| {
+        let values_of = |feature: &&Feature| {
             let items = query.profile(feature.window, context)?;
             match feature.source.as_str() {
-                "topics" => Evidence::direction(&self.topics.space, &items, source),
-                "shared" => self.shared(source, &items, tally).map(Evidence::Sparse),
+                "topics" => FeatureValues::direction(&self.topics.space, &items, source),
+                "shared" => self.shared(source, &items, tally).map(FeatureValues::Sparse),
                 other => {
                     let place = featured.iter().position(|name| Some(name.as_str()) == other.strip_prefix(SAME));
                     self.same(source, &items, place.ok_or_else(|| feature.unknown())?)
                 }
             }
         };
-        features.iter().map(evidence).collect()
+        features.iter().map(values_of).collect()
     }
 
     fn space(&self) -> Option<&Space> {

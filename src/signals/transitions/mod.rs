@@ -6,7 +6,7 @@ pub mod links;
 use self::links::{AFTER, BEFORE, FIRST, LINK_BUDGETS, Link, NEARNESS, SECOND};
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::query::{Query, Window};
-use super::{Context, Describe, Evidence, Features, Learn, Material, Revision, Sizes, Update, Usage};
+use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Revision, Sizes, TrainingData, Update};
 
 use crate::error::Result;
 use crate::job::Job;
@@ -61,30 +61,30 @@ impl Transitions {
 }
 
 impl Learn for Transitions {
-    fn applies(&self, material: &Material) -> bool {
-        material.usage.log.has_order()
+    fn applies(&self, training: &TrainingData) -> bool {
+        training.interactions.log.has_order()
     }
 
     fn memory(&self, work: &Work) -> f64 {
         (work.pairs() / 5.0).min(LINK_BUDGETS[1] as f64) * 60.0
     }
 
-    fn count(&mut self, usage: &Usage, job: &Job) -> Result<()> {
+    fn count(&mut self, interactions: &Interactions, job: &Job) -> Result<()> {
         job.begin("counting transitions")?;
         self.links.clear();
-        self.links.set_ragged(&links::count(&usage.activity.streams, usage.log.items, job)?);
+        self.links.set_ragged(&links::count(&interactions.activity.streams, interactions.log.items, job)?);
         Ok(())
     }
 
-    fn cost(&self, usage: &Usage) -> f64 {
-        3e-7 * usage.activity.streams.values().len() as f64
+    fn cost(&self, interactions: &Interactions) -> f64 {
+        3e-7 * interactions.activity.streams.values().len() as f64
     }
 }
 
 impl Update for Transitions {
     fn revise(&mut self, source: &dyn Source, revision: &Revision, job: &Job) -> Result<()> {
         let differences = links::differences(
-            [&revision.before, &revision.after].map(|usage| &usage.activity.streams),
+            [&revision.before, &revision.after].map(|interactions| &interactions.activity.streams),
             revision.items,
             job,
         )?;
@@ -97,10 +97,10 @@ impl Update for Transitions {
         Ok(())
     }
 
-    fn recount(&mut self, source: &dyn Source, usage: &Usage, job: &Job) -> Result<()> {
+    fn recount(&mut self, source: &dyn Source, interactions: &Interactions, job: &Job) -> Result<()> {
         let trained = |row: &[Link]| row.first().map_or(0.0, |header| header.counts[1]);
         let before: Vec<f32> = self.links.all(source)?.into_iter().map(trained).collect();
-        let counted = links::count(&usage.activity.streams, usage.log.items, job)?;
+        let counted = links::count(&interactions.activity.streams, interactions.log.items, job)?;
         let row = |(item, row): (usize, &[Link])| {
             links::sum(row, &[Link::header(0.0, before.get(item).copied().unwrap_or(0.0) - trained(row))])
         };
@@ -110,8 +110,8 @@ impl Update for Transitions {
 }
 
 impl Features for Transitions {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
-        self.links.bound_sparse(sizes.items, sizes.items)
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
+        self.links.validate_sparse(sizes.items, sizes.items)
     }
 
     fn features(&self, _: Context) -> Result<FeatureTable> {
@@ -130,14 +130,14 @@ impl Features for Transitions {
         ])
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         tally: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
-        let evidence = |feature: &&Feature| {
+    ) -> Result<Vec<FeatureValues<'a>>> {
+        let values_of = |feature: &&Feature| {
             let position = match feature.source.as_str() {
                 "next" => Some(FIRST),
                 "second" => Some(SECOND),
@@ -153,9 +153,9 @@ impl Features for Transitions {
                     None => tally.add_all(self.new_steps(item.index, context.source)?.into_iter().map(weighed)),
                 }
             }
-            Ok(Evidence::Sparse(tally.take()))
+            Ok(FeatureValues::Sparse(tally.take()))
         };
-        features.iter().map(evidence).collect()
+        features.iter().map(values_of).collect()
     }
 }
 

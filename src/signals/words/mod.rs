@@ -17,7 +17,7 @@ use super::popularity::predict_popularity;
 use super::query::{Query, Text, Window};
 use super::space::Space;
 use super::topics::Topics;
-use super::{Context, Describe, Evidence, Features, ItemChanges, Learn, Material, Search, Sizes, Update};
+use super::{Context, Describe, FeatureValues, Features, ItemChanges, Learn, Search, Sizes, TrainingData, Update};
 
 use crate::error::Result;
 use crate::events::activity::Activity;
@@ -152,8 +152,8 @@ impl Words {
 }
 
 impl Learn for Words {
-    fn applies(&self, material: &Material) -> bool {
-        !material.data.corpus.vocabulary.is_empty()
+    fn applies(&self, training: &TrainingData) -> bool {
+        !training.data.corpus.vocabulary.is_empty()
     }
 
     fn memory(&self, work: &Work) -> f64 {
@@ -161,7 +161,7 @@ impl Learn for Words {
         work.tokens.min(work.items * work.words) * 24.0 + topics
     }
 
-    fn fit(&mut self, Material { data, usage, .. }: &Material, job: &Job) -> Result<()> {
+    fn fit(&mut self, TrainingData { data, interactions, .. }: &TrainingData, job: &Job) -> Result<()> {
         /// What a word takes while the index is built.
         const WORD_BYTES: usize = 300;
         job.begin("indexing words")?;
@@ -178,7 +178,7 @@ impl Learn for Words {
             &Problem { rows: &rows, columns: &columns, centre: None },
             rank,
             data.items.len(),
-            usage.seed,
+            interactions.seed,
             job,
         )?;
         drop((rows, columns));
@@ -188,7 +188,7 @@ impl Learn for Words {
             weights[term.at()].mean += term.value / rows.len() as f32;
             weights[term.at()].energy += term.value * term.value;
         }
-        let popularity = self.fit_priors(&rows, vocabulary.len(), usage.activity, job)?;
+        let popularity = self.fit_priors(&rows, vocabulary.len(), interactions.activity, job)?;
         weights.iter_mut().zip(popularity).for_each(|(weights, popularity)| weights.popularity = popularity);
         self.weights.set_all(&weights);
         Ok(())
@@ -214,12 +214,12 @@ impl Update for Words {
 }
 
 impl Features for Words {
-    fn bound(&mut self, sizes: Sizes) -> Result<()> {
-        self.priors.bound(sizes.items)?;
-        self.weights.bound(sizes.words)?;
-        self.index.bound(sizes)?;
+    fn validate(&mut self, sizes: Sizes) -> Result<()> {
+        self.priors.validate(sizes.items)?;
+        self.weights.validate(sizes.words)?;
+        self.index.validate(sizes)?;
 
-        self.topics.bound(sizes.items, sizes.words)
+        self.topics.validate(sizes.items, sizes.words)
     }
 
     fn features(&self, _: Context) -> Result<FeatureTable> {
@@ -258,27 +258,27 @@ impl Features for Words {
         self.priors.map(context.source, items, |_, priors| value(&priors))
     }
 
-    fn evidence<'a>(
+    fn feature_values<'a>(
         &'a self,
         features: &[&Feature],
         query: &'a Query,
         context: Context<'a>,
         tally: &mut Tally,
-    ) -> Result<Vec<Evidence<'a>>> {
+    ) -> Result<Vec<FeatureValues<'a>>> {
         let (source, mut profile) = (context.source, (Window::Text, query.text.terms.clone()));
-        let evidence = |feature: &&Feature| {
+        let values_of = |feature: &&Feature| {
             if feature.source == "topics" {
                 return match feature.window {
-                    Window::Text => Ok(Evidence::Dense(simd::unit(&self.topics.of(source, &query.text.terms)?))),
-                    window => Evidence::direction(&self.topics.space, &query.profile(window, context)?, source),
+                    Window::Text => Ok(FeatureValues::Dense(simd::unit(&self.topics.of(source, &query.text.terms)?))),
+                    window => FeatureValues::direction(&self.topics.space, &query.profile(window, context)?, source),
                 };
             }
             // With a query's embedding, an item that holds none of its words may rank among those that do.
             if feature.source == "match" && !query.text.embedding.is_empty() {
-                return Ok(Evidence::Sparse(Vec::new()));
+                return Ok(FeatureValues::Sparse(Vec::new()));
             }
             if let Some(values) = query.text.matches.values(&feature.source) {
-                return Ok(Evidence::Sparse(values));
+                return Ok(FeatureValues::Sparse(values));
             }
             if profile.0 != feature.window {
                 profile = (feature.window, self.profile(source, &query.profile(feature.window, context)?)?);
@@ -290,9 +290,9 @@ impl Features for Words {
                 "mentions" => self.match_mentions(source, &profile.1, tally)?,
                 _ => return Err(feature.unknown()),
             }
-            Ok(Evidence::Sparse(tally.take()))
+            Ok(FeatureValues::Sparse(tally.take()))
         };
-        features.iter().map(evidence).collect()
+        features.iter().map(values_of).collect()
     }
 
     fn read_query(&self, source: &dyn Source, search: Search, text: &mut Text) -> Result<()> {

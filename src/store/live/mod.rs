@@ -10,8 +10,8 @@ use std::sync::Arc;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi, params_from_iter};
 
+pub use self::plan::LivePlan;
 use self::plan::Lookup;
-pub use self::plan::Plan;
 use super::dataset::Reader;
 use super::events::WITH_SESSIONS;
 use super::input::is_after;
@@ -33,7 +33,7 @@ const SMALL_TABLE: usize = 10_000;
 pub struct Live<'a> {
     db: &'a Connection,
     snapshot: &'a Snapshot,
-    plan: Arc<Plan>,
+    plan: Arc<LivePlan>,
     is_asked_for: bool,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Live<'a> {
         if option == Some(false) || option.is_none() && snapshot.model().ledger.standing.get(&snapshot.pages)?.is_copy {
             return Ok(None);
         }
-        let plan = unless_unreadable(option.is_some(), cache.live_plan(snapshot, || Plan::new(db, snapshot)))?;
+        let plan = unless_unreadable(option.is_some(), cache.live_plan(snapshot, || LivePlan::new(db, snapshot)))?;
         Ok(plan.map(|plan| Self { db, snapshot, plan, is_asked_for: option.is_some() }))
     }
 
@@ -101,7 +101,7 @@ impl<'a> Live<'a> {
         if !has_news {
             return Ok(None);
         }
-        is_tail &= !model.records_of(source, user)?.are_ahead;
+        is_tail &= !model.records_of(source, user)?.past_watermark;
         for log in self.plan.logs.iter().filter(|_| !is_tail) {
             if self.is_slow(log, "1")? {
                 return Ok(None);
@@ -182,7 +182,7 @@ fn has_row(db: &Connection, lookup: &Lookup, id: Id, condition: &str) -> Result<
 /// Says whether items still have their rows.
 pub struct Presence {
     select: RefCell<Prepared>,
-    plan: Arc<Plan>,
+    plan: Arc<LivePlan>,
 }
 
 impl Presence {

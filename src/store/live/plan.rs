@@ -7,12 +7,12 @@ use crate::model::ledger::Listing;
 use crate::options::Options;
 use crate::store::dataset::Reader;
 use crate::store::events::WITH_SESSIONS;
-use crate::store::input::Table;
+use crate::store::input::InputTable;
 use crate::store::marks::OF_EVENTS;
 use crate::store::snapshot::Snapshot;
 use crate::store::{catalog, quoted};
 
-pub struct Plan {
+pub struct LivePlan {
     pub options: Options,
     pub logs: Vec<Lookup>,
     /// In the table that says which items there are.
@@ -32,7 +32,7 @@ pub struct Lookup {
     missing_index: Option<String>,
 }
 
-impl Plan {
+impl LivePlan {
     pub fn new(db: &Connection, snapshot: &Snapshot) -> Result<Self> {
         let options = catalog::options(db, &snapshot.pages.version.name)?;
         let (reader, mut logs) = (Reader::new(db, &options.inputs)?, Vec::new());
@@ -59,7 +59,7 @@ impl Plan {
 }
 
 impl Lookup {
-    pub fn new(table: &Table, field: usize) -> Result<Self> {
+    pub fn new(table: &InputTable, field: usize) -> Result<Self> {
         let column = table.column(field);
         let mut plan = table
             .db

@@ -50,7 +50,7 @@ pub struct Learner {
     scanned: Vec<Scanned>,
     fitted_on: usize,
     /// Whether the catalogue is so large that features must earn their time and their room.
-    is_frugal: bool,
+    is_large: bool,
     pools: Vec<(u32, Example)>,
     seed: u64,
 }
@@ -60,12 +60,12 @@ fn warm_examples(scanned: &[Scanned], is_used: impl Fn(u32) -> bool) -> Vec<&Exa
 }
 
 impl Learner {
-    pub fn new(task: Task, start: &Ranker, is_frugal: bool, seed: u64) -> Self {
+    pub fn new(task: Task, start: &Ranker, is_large: bool, seed: u64) -> Self {
         let is_content = || start.terms.iter().map(|term| term.feature.is_content);
         let by_content = (is_content().any(|is| is) && !is_content().all(|is| is))
             .then(|| Linear::new(start, |feature| feature.is_content));
         let (warm, scanned, pools) = (Linear::new(start, |_| true), Vec::new(), Vec::new());
-        Self { task, answers: 0, warm, by_content, scanned, fitted_on: 0, is_frugal, pools, seed }
+        Self { task, answers: 0, warm, by_content, scanned, fitted_on: 0, is_large, pools, seed }
     }
 
     pub fn scanned(&self) -> usize {
@@ -89,7 +89,7 @@ impl Learner {
         {
             if self.scanned.len() >= WARM_UP.max(3 * self.fitted_on) {
                 self.refit(job)?;
-                self.spare_scans(job)?;
+                self.drop_dense_features(job)?;
             }
             let (mut warm, context) = (self.warm.ranker.fresh(), || Context::new(signals, &Resident, pace));
             let by_content = self.by_content.as_ref().filter(|_| is_scanning).map(|linear| linear.ranker.fresh());
@@ -147,9 +147,9 @@ impl Learner {
         self.by_content.iter_mut().try_for_each(|linear| linear.refit(&cold, job))
     }
 
-    fn spare_scans(&mut self, job: &Job) -> Result<()> {
-        let can_tell = self.is_frugal && self.scanned.len() >= FEW_CASES;
-        if can_tell { self.warm.spare_scans(&warm_examples(&self.scanned, |_| true), job) } else { Ok(()) }
+    fn drop_dense_features(&mut self, job: &Job) -> Result<()> {
+        let can_tell = self.is_large && self.scanned.len() >= FEW_CASES;
+        if can_tell { self.warm.drop_dense_features(&warm_examples(&self.scanned, |_| true), job) } else { Ok(()) }
     }
 
     /// Whether the fixed weights rank the validation cases better than a fit on the others, beyond chance.
@@ -171,7 +171,7 @@ impl Learner {
         while self.warm.pin_a_falling_weight() {
             self.refit(job)?;
         }
-        self.spare_scans(job)?;
+        self.drop_dense_features(job)?;
         let mut ranker = self.warm.ranker.fresh();
         if let Some(by_content) = &self.by_content {
             for (term, cold) in ranker.terms.iter_mut().zip(&by_content.ranker.terms) {
@@ -184,7 +184,7 @@ impl Learner {
         }
         drop(self.scanned);
         let is_wanted = self.task != Task::Trending;
-        let spreads = second_stage::fit(&mut ranker, self.pools, (is_wanted, self.is_frugal), self.seed, job)?;
+        let spreads = second_stage::fit(&mut ranker, self.pools, (is_wanted, self.is_large), self.seed, job)?;
         Ok(Some((ranker.pruned(), spreads)))
     }
 

@@ -60,7 +60,7 @@ impl Linear {
 
     /// A dense feature costs each list a scan of the catalogue. A signal whose dense features add next to nothing
     /// leaves them to the reranker, which sees only the pool.
-    pub fn spare_scans(&mut self, examples: &[&Example], job: &Job) -> Result<()> {
+    pub fn drop_dense_features(&mut self, examples: &[&Example], job: &Job) -> Result<()> {
         /// It makes the right answer 2% less likely.
         const NEGLIGIBLE_LOSS: f64 = 0.02;
         let dense =

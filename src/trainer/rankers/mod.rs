@@ -27,7 +27,7 @@ use crate::ranking::ranker::{Ranker, Rankers};
 use crate::sections::Resident;
 use crate::signals::feature::{PERSONAL, REPEATS, TRENDING, Task};
 use crate::signals::inventory::Inventory;
-use crate::signals::{Context, Material, Signals, Usage};
+use crate::signals::{Context, Interactions, Signals, TrainingData};
 
 /// A task learns from one case for this many events, so that the work follows the size of the log; within these bounds.
 const EVENTS_PER_CASE: usize = 100;
@@ -96,12 +96,12 @@ fn teachable(log: &Log, folds: &[Fold]) -> Vec<(Task, usize)> {
 }
 
 /// The items as a training at the time of the fold would have known them.
-fn inventory(Material { data, usage, clock }: &Material, fold: &Fold, visible: &Activity) -> Inventory {
+fn inventory(TrainingData { data, interactions, clock }: &TrainingData, fold: &Fold, visible: &Activity) -> Inventory {
     let is_tabled = !data.corpus.fingerprints.is_empty() || !data.imported.fingerprints.is_empty();
     let was_there = |item: usize| match (fold, data.attributes.published(item as u32).zip(*clock)) {
         (Fold::Future { cut, .. }, Some((at, clock))) => clock.time_of_any_unit(at) <= *cut,
         // That its first event is still to come is known only from the future.
-        (Fold::Future { .. }, None) => usage.activity.counts[item].all == 0.0,
+        (Fold::Future { .. }, None) => interactions.activity.counts[item].all == 0.0,
         (Fold::Sample(_), _) => true,
     };
     Inventory::new(&visible.counts, |item| {
@@ -113,26 +113,26 @@ fn inventory(Material { data, usage, clock }: &Material, fold: &Fold, visible: &
 pub fn learn(
     signals: &mut Signals,
     used: &[String],
-    material: &Material,
+    training: &TrainingData,
     folds: &[Fold],
     job: &Job,
 ) -> Result<Learned> {
-    let Usage { log, seed, .. } = material.usage;
+    let Interactions { log, seed, .. } = training.interactions;
     let recounts = |cost: f64| ((RECOUNT_BUDGET / cost) as usize).max(1);
     let recounts: Vec<usize> =
-        signals.among(used).iter().map(|(_, signal)| recounts(signal.cost(&material.usage))).collect();
+        signals.among(used).iter().map(|(_, signal)| recounts(signal.cost(&training.interactions))).collect();
     // A signal that is not counted again still serves a later cut, but has seen another sample.
     let most = if let [Fold::Sample(_), ..] = folds { recounts.iter().copied().min().unwrap_or(1) } else { usize::MAX };
     let folds = &folds[..folds.len().min(most)];
     let (mut tasks, mut learners, mut audience) = (teachable(log, folds), Vec::new(), None);
-    let (is_frugal, mut offered) = (log.items >= MANY_ITEMS, Vec::new());
+    let (is_large, mut offered) = (log.items >= MANY_ITEMS, Vec::new());
     for (at, fold) in folds.iter().enumerate() {
         let (visible, targets) = (fold.visible(log), fold.targets(log));
         let activity = Activity::new(&visible, job)?;
-        signals.inventory.set(inventory(material, fold, &activity));
+        signals.inventory.set(inventory(training, fold, &activity));
         for (signal, recounts) in signals.among_mut(used).into_iter().zip(&recounts) {
             if at.is_multiple_of(folds.len().div_ceil(*recounts)) {
-                signal.count(&Usage { log: &visible, activity: &activity, seed }, job)?;
+                signal.count(&Interactions { log: &visible, activity: &activity, seed }, job)?;
             }
         }
         drop(activity);
@@ -142,7 +142,7 @@ pub fn learn(
         if at == 0 {
             for &(task, _) in &tasks {
                 let start = Ranker::start(task, used, context)?;
-                learners.push(Learner::new(task, &start, is_frugal, seed));
+                learners.push(Learner::new(task, &start, is_large, seed));
                 offered.extend(start.terms.into_iter().map(|term| term.feature));
             }
             audience = Some(AudienceLearner::new(Audience::fixed(used, context)?));
@@ -175,7 +175,7 @@ pub fn learn(
         let mut own = offered.iter().filter(|feature| feature.signal == *signal).peekable();
         own.peek().is_some() && own.all(|feature| feature.is_bulky) && kept().all(|feature| feature.signal != *signal)
     };
-    let idle: Vec<String> = used.iter().filter(|signal| is_frugal && is_idle(signal)).cloned().collect();
+    let idle: Vec<String> = used.iter().filter(|signal| is_large && is_idle(signal)).cloned().collect();
     audience.iter_mut().for_each(|audience| audience.retain(|feature| !idle.contains(&feature.signal)));
     Ok(Learned { audience: audience.map(|audience| audience.finish(job)).transpose()?, rankers, idle })
 }

@@ -35,7 +35,7 @@ fn part(pools: &[Pool], validates: bool) -> Vec<&Example> {
 pub fn fit(
     ranker: &mut Ranker,
     pools: Vec<(u32, Example)>,
-    (is_wanted, is_frugal): (bool, bool),
+    (is_wanted, is_large): (bool, bool),
     seed: u64,
     job: &Job,
 ) -> Result<Spreads> {
@@ -49,7 +49,7 @@ pub fn fit(
     let (mut pools, mut reranker): (Vec<Pool>, _) =
         (pools.into_par_iter().map(with_scores).collect(), Reranker::default());
     if is_wanted && part(&pools, true).len() >= FEWEST_VALIDATION_CASES {
-        let (kept, weights) = fit_weights(ranker, &part(&pools, false), is_frugal, job)?;
+        let (kept, weights) = fit_weights(ranker, &part(&pools, false), is_large, job)?;
         if kept.len() < ranker.terms.len() {
             ranker.terms = picked(&ranker.terms, &kept);
             pools.par_iter_mut().for_each(|pool| pool.example.features = pool.example.features.of_terms(&kept));
@@ -80,7 +80,7 @@ pub fn fit(
 fn fit_weights(
     ranker: &Ranker,
     examples: &[&Example],
-    is_frugal: bool,
+    is_large: bool,
     job: &Job,
 ) -> Result<(Vec<usize>, Vec<Weights>)> {
     let (feature, zeros) = (|term: usize| &ranker.terms[term].feature, vec![Weights::default(); ranker.terms.len()]);
@@ -91,7 +91,7 @@ fn fit_weights(
     };
     let mut kept = Vec::from_iter(0..zeros.len());
     let mut weights = fit(&kept, &zeros)?;
-    let mut bulky = Vec::from_iter(kept.iter().map(|&at| feature(at)).filter(|feature| is_frugal && feature.is_bulky));
+    let mut bulky = Vec::from_iter(kept.iter().map(|&at| feature(at)).filter(|feature| is_large && feature.is_bulky));
     bulky.dedup_by_key(|feature| &feature.signal);
     for Feature { signal, .. } in bulky {
         let fewer =

@@ -47,8 +47,8 @@ impl Default for Dictionary {
 }
 
 impl Dictionary {
-    pub fn bound(&mut self) -> Result<()> {
-        self.rows.bound_sparse(usize::MAX, 0)
+    pub fn validate(&mut self) -> Result<()> {
+        self.rows.validate_sparse(usize::MAX, 0)
     }
 
     /// Visits the entries whose keys start with `prefix`, in order, until `visit` has had enough.

@@ -21,14 +21,14 @@ pub fn clipped(word: &str) -> &str {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum WordClass {
     /// Only these count in TF-IDF rows, lengths and nearness.
     Telling,
     Stop,
     Compound,
 }
 
-impl Kind {
+impl WordClass {
     pub fn of(token: &str, analyzer: &Analyzer) -> Self {
         match () {
             () if is_compound(token) => Self::Compound,
@@ -51,7 +51,7 @@ impl Element for Stored {}
 #[derive(Clone, Copy)]
 pub struct Word {
     pub term: u32,
-    pub kind: Kind,
+    pub kind: WordClass,
     /// How many documents held its term at the training.
     pub frequency: u32,
 }
@@ -70,9 +70,9 @@ impl Default for Lexicon {
 }
 
 impl Lexicon {
-    pub fn bound(&mut self) -> Result<()> {
-        self.words.bound(usize::MAX)?;
-        self.dictionary.bound()
+    pub fn validate(&mut self) -> Result<()> {
+        self.words.validate(usize::MAX)?;
+        self.dictionary.validate()
     }
 
     pub fn len(&self) -> usize {
@@ -92,7 +92,7 @@ impl Lexicon {
 
     #[inline]
     fn read(&self, number: u32, Stored { tag, frequency }: Stored) -> Result<Word> {
-        let kind = [Kind::Telling, Kind::Stop, Kind::Compound].get(tag as usize & 3);
+        let kind = [WordClass::Telling, WordClass::Stop, WordClass::Compound].get(tag as usize & 3);
         match (number.checked_sub(tag >> 2), kind) {
             (Some(term), Some(&kind)) if (number as usize) < self.len() => Ok(Word { term, kind, frequency }),
             _ => Err(damaged("word_terms", "does not match the dictionary")),
@@ -119,16 +119,16 @@ impl Lexicon {
         let (known, mut entries, mut terms) = (self.len(), Vec::new(), HashMap::<String, u32>::new());
         for word in words {
             check()?;
-            let (number, kind, word) = (self.len() as u32, Kind::of(word, analyzer), clipped(word));
+            let (number, kind, word) = (self.len() as u32, WordClass::of(word, analyzer), clipped(word));
             let mut stems: Vec<(String, Option<u32>)> = Vec::new();
-            for stem in if kind == Kind::Telling { analyzer.stems(word) } else { Vec::new() } {
+            for stem in if kind == WordClass::Telling { analyzer.stems(word) } else { Vec::new() } {
                 let term = terms.get(&stem).map_or_else(|| self.term_of_stem(source, &stem), |&term| Ok(Some(term)))?;
                 stems.push((stem, term));
             }
             let term = stems.iter().find_map(|stem| stem.1).unwrap_or(number);
             entries.push(Headword::new(word, false, number));
             // A word that is spelled as a stem stands for that stem too.
-            if kind == Kind::Telling {
+            if kind == WordClass::Telling {
                 terms.entry_ref(word).or_insert(term);
             }
             for (stem, _) in stems.into_iter().filter(|(stem, term)| term.is_none() && stem != word) {
@@ -147,7 +147,7 @@ impl Lexicon {
             .like(source, stem, |entry| numbers.extend((entry.spelling == stem.as_bytes()).then_some(entry.number)))?;
         numbers.sort_unstable();
         let words = numbers.into_iter().map(|number| self.word(source, number)).collect::<Result<Vec<_>>>()?;
-        Ok(words.iter().find(|word| word.kind == Kind::Telling).map(|word| word.term))
+        Ok(words.iter().find(|word| word.kind == WordClass::Telling).map(|word| word.term))
     }
 
     /// `frequencies` go by term.

@@ -17,7 +17,7 @@ use std::sync::OnceLock;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use self::lexicon::{Kind, Lexicon, Word};
+use self::lexicon::{Lexicon, Word, WordClass};
 use self::memo::Memo;
 use self::postings::{Pending, Tier};
 use super::{Field, TermStatistics};
@@ -113,17 +113,17 @@ impl Default for TextIndex {
 }
 
 impl TextIndex {
-    pub fn bound(&mut self, Sizes { items, .. }: Sizes) -> Result<()> {
+    pub fn validate(&mut self, Sizes { items, .. }: Sizes) -> Result<()> {
         self.summary.expect(|summary| {
             summary.pending.len() <= MOST_PENDING
                 && summary.pending.is_sorted_by(|a, b| a < b)
                 && summary.mean_lengths.iter().all(|length| (0.0..1e6).contains(length))
         });
-        self.lexicon.bound()?;
-        self.records.bound_sparse(items, 0)?;
-        self.measures.bound(items)?;
-        self.base.bound(self.lexicon.len())?;
-        self.recent.bound(self.lexicon.len())
+        self.lexicon.validate()?;
+        self.records.validate_sparse(items, 0)?;
+        self.measures.validate(items)?;
+        self.base.validate(self.lexicon.len())?;
+        self.recent.validate(self.lexicon.len())
     }
 
     #[inline]
@@ -177,7 +177,7 @@ impl TextIndex {
     }
 
     fn weigh(&self, source: &dyn Source, counted: impl Iterator<Item = (Word, u32)>) -> Result<Vec<Entry>> {
-        let mut words: Vec<_> = counted.filter(|(word, _)| word.kind == Kind::Telling).collect();
+        let mut words: Vec<_> = counted.filter(|(word, _)| word.kind == WordClass::Telling).collect();
         words.sort_by_key(|(word, _)| word.term);
         let summary = self.summary.get(source)?;
         let weigh = |forms: &[(Word, u32)]| {

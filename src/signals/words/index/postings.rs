@@ -34,8 +34,8 @@ impl Tier {
         Self(names.map(Rows::of_bytes))
     }
 
-    pub fn bound(&mut self, terms: usize) -> Result<()> {
-        self.0.iter_mut().try_for_each(|lists| lists.bound_sparse(terms, 0))
+    pub fn validate(&mut self, terms: usize) -> Result<()> {
+        self.0.iter_mut().try_for_each(|lists| lists.validate_sparse(terms, 0))
     }
 
     pub fn read(&self, source: &dyn Source, term: u32, field: Field, items: usize) -> Result<Vec<Counted>> {

@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::lexicon::{Kind, clipped};
+use super::lexicon::{WordClass, clipped};
 use super::postings::{BASE, Inverted, PENDING, RECENT};
 use super::{MOST_PENDING, Measures, Summary, TextIndex};
 use crate::data::corpus::{Corpus, Document};
@@ -55,11 +55,11 @@ impl TextIndex {
                 self.weights(source, &record, &words, field)?.iter().map(|term| term.value * term.value).sum();
             scales[field as usize] = if square > 0.0 { square.sqrt().recip().min(1.0) } else { 0.0 };
         }
-        let telling = words.iter().zip(&record.words).filter(|(word, _)| word.kind == Kind::Telling);
-        let in_title = |kind: Kind| record.title.iter().filter(|&&at| words[at as usize].kind == kind).count();
+        let telling = words.iter().zip(&record.words).filter(|(word, _)| word.kind == WordClass::Telling);
+        let in_title = |kind: WordClass| record.title.iter().filter(|&&at| words[at as usize].kind == kind).count();
         let text_length =
-            telling.map(|(_, own)| own.count as usize).sum::<usize>().saturating_sub(in_title(Kind::Telling));
-        let title_length = (record.title.len() - in_title(Kind::Compound)).try_into().unwrap_or(u8::MAX);
+            telling.map(|(_, own)| own.count as usize).sum::<usize>().saturating_sub(in_title(WordClass::Telling));
+        let title_length = (record.title.len() - in_title(WordClass::Compound)).try_into().unwrap_or(u8::MAX);
         Ok(Measures { scales, text_length: text_length.try_into().unwrap_or(u16::MAX), title_length, tier })
     }
 
@@ -169,7 +169,7 @@ impl Met {
                     let found = index.lexicon.find(source, token)?;
                     let number = found.unwrap_or((index.lexicon.len() + self.new.len()) as u32);
                     self.new.extend(found.is_none().then(|| token.into()));
-                    self.tokens.insert(token.into(), (number, Kind::of(token, analyzer) == Kind::Telling));
+                    self.tokens.insert(token.into(), (number, WordClass::of(token, analyzer) == WordClass::Telling));
                 }
                 tokens.push(self.tokens[token]);
                 self.meter.reach(WORD_BYTES * self.tokens.len() + 16 * tokens.len(), "documents")

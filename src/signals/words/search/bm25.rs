@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::kernels::{Entry, Tally};
 use crate::sections::Source;
 use crate::signals::words::Field;
-use crate::signals::words::index::lexicon::Kind;
+use crate::signals::words::index::lexicon::WordClass;
 use crate::signals::words::index::{Measures, Summary, TextIndex};
 
 /// The usual `k1` and `b`.
@@ -51,10 +51,10 @@ fn idf(summary: &Summary, frequency: usize) -> f32 {
 
 pub fn score(index: &TextIndex, source: &dyn Source, query: &Query) -> Result<Scores> {
     let (summary, mut tallies) = (index.summary.get(source)?, [(); 2].map(|()| Tally::new(index.items())));
-    let is_telling = query.words.iter().any(|word| word.kind == Kind::Telling && !word.senses.is_empty());
+    let is_telling = query.words.iter().any(|word| word.kind == WordClass::Telling && !word.senses.is_empty());
     let (mut idfs, mut unchecked) = (Vec::new(), 0);
     for word in &query.words {
-        let is_minor = is_telling && word.kind == Kind::Stop;
+        let is_minor = is_telling && word.kind == WordClass::Stop;
         let hits = read(index, source, word, is_minor)?;
         unchecked += hits.iter().map(|hits| hits.counts[0].len()).sum::<usize>();
         if unchecked > POSTINGS_BETWEEN_CHECKS {
@@ -66,7 +66,7 @@ pub fn score(index: &TextIndex, source: &dyn Source, query: &Query) -> Result<Sc
         let shared = sure.or(hits.iter().map(frequency).max()).unwrap_or(0);
         idfs.push(idf(summary, shared));
         let weight = match word.kind {
-            Kind::Compound if !word.has_digits => COMPOUND_WEIGHT,
+            WordClass::Compound if !word.has_digits => COMPOUND_WEIGHT,
             _ if is_minor => STOP_WEIGHT,
             _ => word.count as f32,
         };

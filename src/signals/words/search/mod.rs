@@ -8,7 +8,7 @@ mod pool;
 mod query;
 
 use super::index::TextIndex;
-use super::index::lexicon::Kind;
+use super::index::lexicon::WordClass;
 use crate::error::Result;
 use crate::kernels::{Entry, sparse};
 use crate::sections::Source;
@@ -69,7 +69,7 @@ pub fn search(
     matches.bm25.iter_mut().for_each(|found| found.value /= scores.best);
 
     let (mut counts, mut words) = (Vec::new(), Vec::new());
-    for word in query.words.iter().filter(|word| word.kind == Kind::Telling) {
+    for word in query.words.iter().filter(|word| word.kind == WordClass::Telling) {
         let Some(best) = word.senses.first() else { continue };
         counts.push(Counted { number: best.term, count: word.count });
         words.push(Entry::new(best.word, index.statistics(source, best.term)?.idf));

@@ -4,12 +4,12 @@ use hashbrown::HashMap;
 
 use super::Matches;
 use super::bm25::{Scores, saturated};
-use super::query::{Query, Reading};
+use super::query::{Match, Query};
 use crate::error::Result;
 use crate::kernels::{Entry, sparse};
 use crate::sections::Source;
 use crate::signals::words::index::TextIndex;
-use crate::signals::words::index::lexicon::{Kind, Word};
+use crate::signals::words::index::lexicon::{Word, WordClass};
 use crate::text::bits::Counted;
 use crate::text::record::Record;
 
@@ -28,7 +28,7 @@ const VERBATIM: f32 = 0.25;
 /// A document's word, as the query sees it.
 #[derive(Clone, Copy)]
 struct Seen<'a> {
-    kind: Kind,
+    kind: WordClass,
     number: u32,
     /// The places in the query of the words that it may stand for, each with the sense's weight.
     senses: &'a [(usize, f32)],
@@ -44,11 +44,11 @@ pub fn rerank(index: &TextIndex, source: &dyn Source, query: &Query, scores: &Sc
     for (place, word) in query.words.iter().enumerate() {
         word.senses.iter().for_each(|sense| senses.entry(sense.term).or_default().push((place, sense.weight)));
     }
-    let as_typed = |place: usize| query.words[place].senses.first().filter(|sense| sense.reading == Reading::AsTyped);
+    let as_typed = |place: usize| query.words[place].senses.first().filter(|sense| sense.reading == Match::AsTyped);
     let spellings: Vec<Option<u32>> =
         (0..query.words.len()).map(|place| as_typed(place).map(|sense| sense.word)).collect();
     let telling: Vec<usize> =
-        query.order.iter().copied().filter(|&place| query.words[place].kind == Kind::Telling).collect();
+        query.order.iter().copied().filter(|&place| query.words[place].kind == WordClass::Telling).collect();
     let mut pairs: Vec<[usize; 2]> =
         telling.windows(2).filter(|pair| pair[0] != pair[1]).map(|pair| [pair[0], pair[1]]).collect();
     pairs.sort_unstable();
@@ -65,12 +65,12 @@ pub fn rerank(index: &TextIndex, source: &dyn Source, query: &Query, scores: &Sc
         let see_all = |places: &[u32]| places.iter().map(|&at| seen[at as usize]).collect::<Vec<_>>();
         let (mut title, lead) =
             (see_all(&record.title[..record.title.len().min(LONGEST_TITLE)]), see_all(&record.lead));
-        title.retain(|word| word.kind != Kind::Compound);
+        title.retain(|word| word.kind != WordClass::Compound);
 
         let likeness = likeness(&query.order, &spellings, &title);
         let verbatim = if record.title_hash == hash && likeness > 0.5 { VERBATIM } else { 0.0 };
         matches.title.push(Entry::new(item, (1.0 - VERBATIM) * likeness.powi(4) + verbatim));
-        title.retain(|word| word.kind == Kind::Telling);
+        title.retain(|word| word.kind == WordClass::Telling);
         matches.nearness.push(Entry::new(item, nearness(&pairs, [&title, &lead], &scores.idf) / scores.best));
         matches.spelling.push(Entry::new(item, spelled_share(&query.order, &spellings, &record)));
     }

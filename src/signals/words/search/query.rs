@@ -10,7 +10,7 @@ use crate::data::tfidf::damped;
 use crate::error::Result;
 use crate::sections::Source;
 use crate::signals::words::Field;
-use crate::signals::words::index::lexicon::{Kind, clipped};
+use crate::signals::words::index::lexicon::{WordClass, clipped};
 use crate::signals::words::index::{Summary, TextIndex};
 use crate::text::analyzer::Analyzer;
 use crate::text::folding::fold;
@@ -33,7 +33,7 @@ const SURELY_HELD: u32 = 64;
 
 /// How a term came to stand for a typed word, surest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reading {
+pub enum Match {
     AsTyped,
     OtherForm,
     OtherAccents,
@@ -42,7 +42,7 @@ pub enum Reading {
     TwoEdits,
 }
 
-impl Reading {
+impl Match {
     pub fn is_guess(self) -> bool {
         self >= Self::Completed
     }
@@ -66,14 +66,14 @@ pub struct Sense {
     pub term: u32,
     /// The word that led to it.
     pub word: u32,
-    pub reading: Reading,
+    pub reading: Match,
     pub weight: f32,
     /// How many documents held the term at the training.
     pub frequency: u32,
 }
 
 pub struct TypedWord {
-    pub kind: Kind,
+    pub kind: WordClass,
     pub count: u32,
     pub has_digits: bool,
     /// Surest first, and of equally sure ones the commonest.
@@ -104,9 +104,9 @@ impl Query {
         };
         analyzer.read(text, || source.check(), take)?;
         let (is_typed, finder) = (order.len() <= LONGEST_TYPED, Finder { index, analyzer, source });
-        let kinds: Vec<Kind> = tokens.iter().map(|token| Kind::of(&token.0, analyzer)).collect();
+        let kinds: Vec<WordClass> = tokens.iter().map(|token| WordClass::of(&token.0, analyzer)).collect();
         // A compound comes after its last part, and both may be unfinished.
-        let ending = &order[order.iter().rposition(|&place| kinds[place] != Kind::Compound).unwrap_or(0)..];
+        let ending = &order[order.iter().rposition(|&place| kinds[place] != WordClass::Compound).unwrap_or(0)..];
         let (mut words, mut corrections) = (Vec::new(), 0);
         for (place, ((token, count), &kind)) in tokens.iter().zip(&kinds).enumerate() {
             if place % 1000 == 999 {
@@ -115,11 +115,11 @@ impl Query {
             let mut senses = finder.forms(token, kind)?;
             if is_typed && !exact {
                 let (is_spelled, has_forms) =
-                    (senses.iter().any(|sense| sense.reading != Reading::OtherForm), !senses.is_empty());
+                    (senses.iter().any(|sense| sense.reading != Match::OtherForm), !senses.is_empty());
                 if ending.contains(&place) {
                     senses.extend(finder.completions(token)?);
                 }
-                if !is_spelled && kind == Kind::Telling && corrections < MOST_CORRECTED {
+                if !is_spelled && kind == WordClass::Telling && corrections < MOST_CORRECTED {
                     corrections += 1;
                     senses.extend(finder.corrections(token, if senses.is_empty() { 2 } else { 1 })?);
                 }
@@ -133,7 +133,7 @@ impl Query {
                 senses: best_of(senses),
             });
         }
-        order.retain(|&place| is_typed && kinds[place] != Kind::Compound);
+        order.retain(|&place| is_typed && kinds[place] != WordClass::Compound);
         if !is_typed {
             keep_most_telling(&mut words, index.summary.get(source)?);
         }
@@ -153,8 +153,8 @@ fn best_of(mut senses: Vec<Sense>) -> Vec<Sense> {
 fn keep_most_telling(words: &mut Vec<TypedWord>, summary: &Summary) {
     words.retain(|word| !word.senses.is_empty());
     let worth = |word: &TypedWord| match word.kind {
-        Kind::Telling => damped(word.count as f32) * summary.idf(word.senses[0].frequency),
-        Kind::Stop | Kind::Compound => 0.0,
+        WordClass::Telling => damped(word.count as f32) * summary.idf(word.senses[0].frequency),
+        WordClass::Stop | WordClass::Compound => 0.0,
     };
     words.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
     words.truncate(MOST_SEARCHED);
@@ -168,26 +168,25 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     /// The word itself, with any accents, and the words that share a stem with it.
-    fn forms(&self, token: &str, kind: Kind) -> Result<Vec<Sense>> {
+    fn forms(&self, token: &str, kind: WordClass) -> Result<Vec<Sense>> {
         let (dictionary, mut spelled, mut stemmed) = (&self.index.lexicon.dictionary, Vec::new(), Vec::new());
         dictionary.like(self.source, token, |entry| {
-            let reading = if entry.spelling == token.as_bytes() { Reading::AsTyped } else { Reading::OtherAccents };
+            let reading = if entry.spelling == token.as_bytes() { Match::AsTyped } else { Match::OtherAccents };
             spelled.extend((!entry.is_stem).then_some((entry.number, reading)));
         })?;
-        for stem in if kind == Kind::Telling { self.analyzer.stems(token) } else { Vec::new() } {
+        for stem in if kind == WordClass::Telling { self.analyzer.stems(token) } else { Vec::new() } {
             dictionary.like(self.source, &stem, |entry| {
-                let reading =
-                    if entry.spelling == stem.as_bytes() { Reading::OtherForm } else { Reading::OtherAccents };
+                let reading = if entry.spelling == stem.as_bytes() { Match::OtherForm } else { Match::OtherAccents };
                 stemmed.push((entry.number, reading));
             })?;
         }
-        Ok([self.senses(spelled, |_| true)?, self.senses(stemmed, |kind| kind == Kind::Telling)?].concat())
+        Ok([self.senses(spelled, |_| true)?, self.senses(stemmed, |kind| kind == WordClass::Telling)?].concat())
     }
 
     fn completions(&self, token: &str) -> Result<Vec<Sense>> {
         let (prefix, mut found) = (fold(token), Vec::new());
         self.index.lexicon.dictionary.starting_with(self.source, prefix.as_bytes(), |entry| {
-            found.extend((!entry.is_stem).then_some((entry.number, Reading::Completed)));
+            found.extend((!entry.is_stem).then_some((entry.number, Match::Completed)));
             if found.len() < MOST_TRIED { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
         if found.len() > MOST_COMPLETIONS {
@@ -207,7 +206,7 @@ impl Finder<'_> {
         }
         let near = self.index.lexicon.dictionary.near(self.source, &automaton(&key, edits))?.into_iter();
         let found =
-            near.map(|(word, edits)| (word, if edits > 1 { Reading::TwoEdits } else { Reading::OneEdit })).collect();
+            near.map(|(word, edits)| (word, if edits > 1 { Match::TwoEdits } else { Match::OneEdit })).collect();
         let mut senses = self.senses(found, |_| true)?;
         let nearest = senses.iter().map(|sense| sense.reading).min();
         senses.retain(|sense| Some(sense.reading) == nearest);
@@ -215,12 +214,12 @@ impl Finder<'_> {
     }
 
     /// Those of the words that are of a `wanted` kind, and that some document still holds.
-    fn senses(&self, words: Vec<(u32, Reading)>, wanted: impl Fn(Kind) -> bool) -> Result<Vec<Sense>> {
+    fn senses(&self, words: Vec<(u32, Match)>, wanted: impl Fn(WordClass) -> bool) -> Result<Vec<Sense>> {
         let mut senses = Vec::new();
         for (number, reading) in words {
             let word = self.index.lexicon.word(self.source, number)?;
             // A completion that no document holds stands in no other reading's way.
-            let is_trusted = word.frequency >= SURELY_HELD || reading == Reading::Completed;
+            let is_trusted = word.frequency >= SURELY_HELD || reading == Match::Completed;
             if wanted(word.kind)
                 && (is_trusted || !self.index.postings(self.source, word.term, Field::Text)?.is_empty())
             {
