@@ -99,8 +99,8 @@ pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
 fn conventions(old: &OldConventions, ratings: Option<[f32; 2]>) -> Result<Conventions> {
     let [clock, visit_clock] = old.clocks.map(|clock| {
         let (trained, period, pause, half_life) = clock?;
-        let mut clock = Clock::new(trained);
-        (clock.period, clock.pause, clock.half_life) = (period, pause, half_life);
+        let mut clock = Clock::new(trained).moved_to(period);
+        (clock.pause, clock.half_life) = (pause, half_life);
         Some(clock)
     });
     let kind = |(name, weight, is_goal, usual_amount): &(String, f32, bool, Option<f32>)| {

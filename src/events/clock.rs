@@ -18,6 +18,8 @@ const TWO_KINDS_OF_GAP: f64 = 0.72;
 /// The quorum is this many actors, and one more for each so many in the log.
 const QUORUM: usize = 5;
 const ACTORS_PER_VOTE: usize = 1000;
+/// Past the quorum, each actor may move "now" by this many usual gaps.
+const GAPS_PER_ACTOR: f64 = 2.0;
 /// The latest times that show the usual gap, which is at least this share of the log's span.
 const GAP_SAMPLE: usize = 20_000;
 const SHORTEST_GAP: f64 = 1e-3;
@@ -65,11 +67,14 @@ impl Period {
 pub struct Clock {
     trained: Period,
     /// That of the events as the model last saw them. It ends at "now".
-    pub period: Period,
+    period: Period,
     /// A longer gap between two events of one user starts a new visit.
     pub pause: f32,
     /// The half-life of the counts that best foretell what people take up next.
     pub half_life: f32,
+    /// The latest time that a quorum has reached. "Now" follows from it and from the few actors who are past it, so
+    /// it does not depend on the updates that brought them.
+    agreed: f64,
     /// The longest gap between events that is usual, and the actors that it takes to cross a longer one.
     usual_gap: f64,
     quorum: usize,
@@ -85,10 +90,16 @@ impl Clock {
             period,
             pause: 0.0,
             half_life: 1.0,
+            agreed: period.last,
             usual_gap: 0.0,
             quorum: 1,
             placeholders: [None; PLACEHOLDERS],
         }
+    }
+
+    /// The same clock once it believes every time in another period.
+    pub fn moved_to(self, period: Period) -> Self {
+        Self { period, agreed: period.last, ..self }
     }
 
     /// `stamps` come actor by actor. `None` if the times do not differ.
@@ -98,33 +109,43 @@ impl Clock {
         (clock.period.span() > 0.0).then_some(Self { trained: clock.period, ..clock })
     }
 
-    /// Sets the period by all the times that there are now, which come actor by actor.
+    /// Sets the period by all the times that there are now, which come actor by actor. The quorum and the usual gap are
+    /// learned the first time, and kept.
     pub fn follow(&mut self, mut stamps: Vec<Stamp>) {
         stamps.retain(|stamp| !self.is_placeholder(stamp.0));
         let Some(period) = Period::of(stamps.iter().map(|stamp| stamp.0).collect()) else { return };
         stamps.retain(|stamp| (period.first..=period.last).contains(&stamp.0));
         let by_actor = stamps.chunk_by(|a, b| a.1 == b.1);
         let mut latest = Vec::from_iter(by_actor.map(|own| own.iter().fold(f64::MIN, |last, stamp| last.max(stamp.0))));
-        self.quorum = (QUORUM + latest.len() / ACTORS_PER_VOTE).min(latest.len() / 4).max(1);
-        let agreed = *latest.select_nth_unstable_by(self.quorum - 1, |a, b| b.total_cmp(a)).1;
+        let is_learning = self.usual_gap == 0.0;
+        if is_learning {
+            self.quorum = (QUORUM + latest.len() / ACTORS_PER_VOTE).min(latest.len() / 4).max(1);
+        }
+        let place = self.quorum.min(latest.len()) - 1;
+        let agreed = *latest.select_nth_unstable_by(place, |a, b| b.total_cmp(a)).1;
         self.period = if agreed > period.first { Period { last: agreed, ..period } } else { period };
-        let believed = stamps.iter().map(|stamp| stamp.0).filter(|&at| at <= self.period.last);
-        self.usual_gap = usual_gap(believed.collect()).max(SHORTEST_GAP * self.period.span());
+        self.agreed = self.period.last;
+        if is_learning {
+            let believed = stamps.iter().map(|stamp| stamp.0).filter(|&at| at <= self.agreed);
+            self.usual_gap = usual_gap(believed.collect()).max(SHORTEST_GAP * self.period.span());
+        }
         self.advance(stamps);
     }
 
-    /// Moves "now" on. `stamps` must hold all that lie past it.
+    /// Moves "now". `stamps` must hold all that are pending.
     pub fn advance(&mut self, mut stamps: Vec<Stamp>) {
-        stamps.retain(|&(at, _)| self.is_ahead(at) && self.period.is_near(at));
+        stamps.retain(|&(at, _)| self.is_pending(at) && self.period.is_near(at));
         stamps.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let mut met = HashSet::new();
         let agreed = stamps.iter().rev().find(|stamp| met.insert(stamp.1) && met.len() >= self.quorum);
-        let now = &mut self.period.last;
-        *now = agreed.map_or(*now, |stamp| stamp.0);
-        for run in stamps.chunk_by(|a, b| a.1 == b.1) {
-            let reach = *now + self.usual_gap;
-            *now = run.iter().map(|stamp| stamp.0).filter(|&at| at <= reach).fold(*now, f64::max);
+        self.agreed = agreed.map_or(self.agreed, |stamp| stamp.0);
+        let (mut now, mut reaches) = (self.agreed, HashMap::new());
+        for (at, actor) in stamps.into_iter().filter(|stamp| stamp.0 > self.agreed) {
+            if at <= *reaches.entry(actor).or_insert(now + GAPS_PER_ACTOR * self.usual_gap) {
+                now = at;
+            }
         }
+        self.period.last = now;
     }
 
     /// The model's time for any moment.
@@ -139,6 +160,11 @@ impl Clock {
 
     pub fn is_placeholder(&self, at: f64) -> bool {
         self.placeholders.contains(&Some(at))
+    }
+
+    /// Whether a time is past the quorum's, so that it has a say in "now".
+    pub fn is_pending(&self, at: f64) -> bool {
+        at > self.agreed && !self.is_placeholder(at)
     }
 
     pub fn is_ahead(&self, at: f64) -> bool {
@@ -164,7 +190,7 @@ impl Clock {
     }
 
     pub fn is_sound(&self) -> bool {
-        self.trained.first < self.trained.last && self.now().is_finite() && self.half_life > 0.0
+        self.quorum > 0 && self.trained.first < self.trained.last && self.now().is_finite() && self.half_life > 0.0
     }
 }
 

@@ -144,16 +144,19 @@ impl Conventions {
     }
 
     /// Moves the clocks on, in a log that now has this many anonymous visits. `actors` are those that have changed,
-    /// and those that are ahead.
+    /// and those that are pending.
     pub fn advance(&mut self, actors: impl Iterator<Item = Records>, visits: usize) {
         let stamps = self.clock.map(|_| self.stamps(actors));
         self.clock.iter_mut().zip(stamps).for_each(|(clock, stamps)| clock.advance(stamps));
-        self.visit_clock.iter_mut().zip(Period::counting(visits)).for_each(|(clock, period)| clock.period = period);
+        self.visit_clock
+            .iter_mut()
+            .zip(Period::counting(visits))
+            .for_each(|(clock, period)| *clock = clock.moved_to(period));
     }
 
-    /// Whether an actor has a time past "now", so that its timeline changes when "now" gets there.
-    pub fn is_ahead(&self, records: &Records) -> bool {
-        self.clock.is_some_and(|clock| records.times().any(|at| clock.is_ahead(at)))
+    /// Whether an actor has a say in "now", and a timeline that may change with it.
+    pub fn is_pending(&self, records: &Records) -> bool {
+        self.clock.is_some_and(|clock| records.times().any(|at| clock.is_pending(at)))
     }
 
     /// How many of these actors' rows have a time that the clock does not believe.

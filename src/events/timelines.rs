@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 use super::actors::Actors;
 use super::clock::Clock;
 use super::conventions::Conventions;
+use super::dialect;
 use super::log::{CLICK, Event, LIKED, LUKEWARM, Log, RATING, Stance};
 use super::names::Act;
 use super::records::{Record, Records, SessionKey, group_sessions};
@@ -117,8 +118,8 @@ impl Conventions {
         // A basket gets an order of its own, which the order of its rows has no part in.
         let are_at_once = |a: &Record, b: &Record| a.at == b.at && (self.clock.is_some() || a.session == b.session);
         for moment in actions.chunk_by_mut(are_at_once).filter(|moment| moment.len() > 1) {
-            let salt = u64::from(self.clock.map_or(0.0, |clock| clock.time(moment[0].at)).to_bits()) << 32;
-            moment.sort_by_key(|row| (row.session, mix(salt | u64::from(row.item)), row.kind, row.amount.to_bits()));
+            let salt = self.clock.map_or(0, |_| mix(dialect::in_unit(moment[0].at, Some(1.0)).to_bits()));
+            moment.sort_by_key(|row| (row.session, mix(salt ^ u64::from(row.item)), row.kind, row.amount.to_bits()));
         }
         // Sessions of clicks stay whole, as do all sessions where the times are no clock.
         let stay_together = |a: &Record, b: &Record| {

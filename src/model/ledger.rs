@@ -102,8 +102,8 @@ pub struct Standing {
     pub listing: Listing,
     /// The events that have come or gone since all signals were last counted from the log.
     pub unfitted_events: usize,
-    /// The actors that have a time past "now".
-    pub ahead: Vec<Actor>,
+    /// The actors whose times the clock has not settled yet.
+    pub pending: Vec<Actor>,
     /// Whether the training saw no events, so that updates choose the conventions.
     pub learns_conventions: bool,
     /// If the training saw no ratings: how many there were when an update last fitted them all.

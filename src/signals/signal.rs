@@ -25,7 +25,7 @@ impl<T: Sections + Learn + Update + Features + Describe + Send + Sync> Signal fo
 /// How a signal learns at a training.
 pub trait Learn {
     /// Whether the data has what the signal needs. One that does not is left out of the model.
-    fn applies(&self, _material: &TrainingData) -> bool {
+    fn applies(&self, _training: &TrainingData) -> bool {
         true
     }
 
@@ -33,18 +33,18 @@ pub trait Learn {
     fn memory(&self, work: &Work) -> f64;
 
     /// Learns what comes from the items themselves. A training calls this once.
-    fn fit(&mut self, _material: &TrainingData, _job: &Job) -> Result<()> {
+    fn fit(&mut self, _training: &TrainingData, _job: &Job) -> Result<()> {
         Ok(())
     }
 
     /// Learns what comes from events, in place of any before. A training calls this for each fold, and then for the
     /// whole log.
-    fn count(&mut self, _usage: &Interactions, _job: &Job) -> Result<()> {
+    fn count(&mut self, _interactions: &Interactions, _job: &Job) -> Result<()> {
         Ok(())
     }
 
     /// Roughly the processor seconds that `count` takes; zero if it is no more than a pass over the log.
-    fn cost(&self, _usage: &Interactions) -> f64 {
+    fn cost(&self, _interactions: &Interactions) -> f64 {
         0.0
     }
 

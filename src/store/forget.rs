@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::dataset::Reader;
 use super::events::{WITH_SESSIONS, is_nobody};
+use super::input_tables::{EVENTS, OurTable, RATINGS, SESSIONS};
 use super::marks::OF_EVENTS;
 use super::pages::Pages;
 use super::workers::Inline;
-use super::{catalog, input_tables, save, snapshot, staging, tombstones, values};
+use super::{catalog, erasure, save, snapshot, staging, tombstones, values};
 use crate::error::{Error, Result};
 use crate::events::records::{SessionKey, input_of};
 use crate::ids::{Id, Ids};
@@ -80,7 +81,7 @@ fn spellings_of<'a>(db: &Connection, user: Id, models: impl Iterator<Item = &'a 
     for (model, pages) in models {
         model.users.ids(pages)?.iter().for_each(|(_, id)| add(id));
     }
-    for kind in our_logs(db)? {
+    for (kind, _) in our_logs(db)? {
         let mut select = db.prepare(&format!("SELECT DISTINCT user FROM main.recsys_{kind}"))?;
         let mut rows = select.query([])?;
         while let Some(row) = rows.next()? {
@@ -90,8 +91,11 @@ fn spellings_of<'a>(db: &Connection, user: Id, models: impl Iterator<Item = &'a 
     Ok(all)
 }
 
-fn our_logs(db: &Connection) -> Result<impl Iterator<Item = &'static str>> {
-    Ok(["ratings", "sessions"].into_iter().chain(input_tables::EVENTS.is_ours(db)?.then_some("events")))
+/// Each with the name of its input.
+fn our_logs(db: &Connection) -> Result<impl Iterator<Item = (&'static str, OurTable)>> {
+    Ok([("ratings", RATINGS), ("sessions", SESSIONS)]
+        .into_iter()
+        .chain(EVENTS.is_ours(db)?.then_some(("events", EVENTS))))
 }
 
 /// What there is of a user before they are forgotten.
@@ -146,7 +150,7 @@ impl Trace {
 fn delete_rows(db: &Connection, Names { users, sessions }: &mut Names) -> Result<Json> {
     let (mut removed, spellings) =
         (Json::new(), Vec::from_iter(users.iter().flat_map(|(_, id)| values::spellings(id))));
-    for kind in our_logs(db)? {
+    for (kind, table) in our_logs(db)? {
         let (own, mut count) =
             (format!("FROM main.recsys_{kind} WHERE user IN ({})", vec!["?"; spellings.len()].join(", ")), 0);
         if let Some(input) = WITH_SESSIONS.iter().position(|input| input.kind == kind) {
@@ -162,7 +166,11 @@ fn delete_rows(db: &Connection, Names { users, sessions }: &mut Names) -> Result
                 count += db.execute(&delete, params_from_iter(some))?;
             }
         }
-        removed.insert(kind.into(), json!(count + db.execute(&format!("DELETE {own}"), params_from_iter(&spellings))?));
+        count += db.execute(&format!("DELETE {own}"), params_from_iter(&spellings))?;
+        if count > 0 {
+            erasure::rewrite(db, &table)?;
+        }
+        removed.insert(kind.into(), json!(count));
     }
     Ok(removed)
 }

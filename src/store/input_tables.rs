@@ -4,26 +4,26 @@ use rusqlite::{Connection, ffi};
 
 use crate::error::Result;
 
-pub struct InputTable {
+pub struct OurTable {
     pub name: &'static str,
-    columns: &'static [&'static str],
+    pub columns: &'static [&'static str],
     /// The columns by which a few rows are looked up.
     keys: &'static [&'static str],
 }
 
-const RATINGS: InputTable =
-    InputTable { name: "recsys_ratings", columns: &["user", "item", "rating", "at"], keys: &["user"] };
-const SESSIONS: InputTable =
-    InputTable { name: "recsys_sessions", columns: &["session", "item", "at", "user"], keys: &["user", "session"] };
-pub const EVENTS: InputTable = InputTable {
+pub const RATINGS: OurTable =
+    OurTable { name: "recsys_ratings", columns: &["user", "item", "rating", "at"], keys: &["user"] };
+pub const SESSIONS: OurTable =
+    OurTable { name: "recsys_sessions", columns: &["session", "item", "at", "user"], keys: &["user", "session"] };
+pub const EVENTS: OurTable = OurTable {
     name: "recsys_events",
     columns: &["user", "item", "kind", "amount", "at", "session"],
     keys: &["user", "session"],
 };
-pub const ATTRIBUTES: InputTable =
-    InputTable { name: "recsys_attributes", columns: &["item", "name", "value"], keys: &["item"] };
+pub const ATTRIBUTES: OurTable =
+    OurTable { name: "recsys_attributes", columns: &["item", "name", "value"], keys: &["item"] };
 
-impl InputTable {
+impl OurTable {
     /// Whether the database has an ordinary table of this name that starts with our columns. It may lack one
     /// because it is in format 1, or hold a table or view that the user made before the name was ours.
     pub fn is_ours(&self, db: &Connection) -> Result<bool> {
@@ -35,6 +35,17 @@ impl InputTable {
         let all = db.prepare(&format!("SELECT * FROM main.{}", self.name))?;
         let found = all.column_names();
         Ok(found.len() >= self.columns.len() && found.iter().zip(self.columns).all(|(a, b)| a.eq_ignore_ascii_case(b)))
+    }
+
+    /// Whether someone has given it more columns, or a trigger.
+    pub fn is_customised(&self, db: &Connection) -> Result<bool> {
+        let has_trigger = |schema| {
+            let select =
+                format!("SELECT 1 FROM {schema}.sqlite_schema WHERE type = 'trigger' AND lower(tbl_name) = ?1");
+            db.prepare(&select)?.exists([self.name])
+        };
+        let columns = db.prepare(&format!("SELECT * FROM main.{}", self.name))?.column_count();
+        Ok(columns != self.columns.len() || has_trigger("main")? || has_trigger("temp")?)
     }
 
     /// Where the host forbids PRAGMAs, only an index of our own name is seen.

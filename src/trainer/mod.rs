@@ -61,7 +61,7 @@ impl Trainer<'_> {
         let (scale, ratings) = (conventions.scale, std::mem::take(&mut data.events).rating_rows());
         self.report.warnings.extend(scale.warnings(ratings.values()));
         let (ratings, activity) = (scale.read_all(ratings), Activity::new(&log, job)?);
-        let ahead = Actor::those(&actors, |records| conventions.is_ahead(records));
+        let pending = Actor::those(&actors, |records| conventions.is_pending(records));
         self.model.log.set(&{ actors });
 
         let (interactions, clock) =
@@ -88,7 +88,7 @@ impl Trainer<'_> {
             lists,
         });
         self.describe_users(&log, user_vectors)?;
-        self.open_ledger(&data, ahead)?;
+        self.open_ledger(&data, pending)?;
 
         let input = size_of_val(log.events());
         drop((activity, log, data));
@@ -191,7 +191,7 @@ impl Trainer<'_> {
         self.model.users.set(&data.users);
     }
 
-    fn open_ledger(&mut self, data: &Dataset, ahead: Vec<Actor>) -> Result<()> {
+    fn open_ledger(&mut self, data: &Dataset, pending: Vec<Actor>) -> Result<()> {
         let (ledger, size) = (&mut self.model.ledger, self.model.log.size(&Resident)?);
         let [documents, vectors] = [&data.corpus.fingerprints, &data.imported.fingerprints];
         ledger.documents.set_all(documents);
@@ -202,7 +202,7 @@ impl Trainer<'_> {
         ledger.marks.set(data.marks.clone());
         ledger.standing.set(Standing {
             listing: Listing::new(!documents.is_empty(), !vectors.is_empty()),
-            ahead,
+            pending,
             learns_conventions: size.events == 0,
             fitted_ratings: (size.ratings == 0).then_some(0),
             ..Standing::default()

@@ -86,7 +86,7 @@ impl Updater<'_> {
     }
 
     /// Counts every signal from the whole log again, and sets the clock by it. Where the training saw no events, it
-    /// also chooses the conventions. Gives the actors that are ahead of the clock.
+    /// also chooses the conventions. Gives the actors that are pending.
     pub(super) fn recount(&mut self, conventions: &mut Conventions, learns_conventions: bool) -> Result<Vec<Actor>> {
         let (actors, items) = (self.model.log.actors(self.source, self.model.users.len())?, self.model.items.len());
         conventions.follow(&actors);
@@ -117,7 +117,7 @@ impl Updater<'_> {
             self.model.signals.inventory.set_norms(Norms::new(&activity.counts));
             self.model.fix_rankers(self.source, &used)?;
         }
-        Ok(Actor::those(&actors, |records| conventions.is_ahead(records)))
+        Ok(Actor::those(&actors, |records| conventions.is_pending(records)))
     }
 }
 

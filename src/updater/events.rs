@@ -72,7 +72,7 @@ impl Updater<'_> {
             self.drop_taste(user)?;
             self.delta.users.push(user);
         }
-        self.add_unchanged(&mut edits, &standing.ahead)?;
+        self.add_unchanged(&mut edits, &standing.pending)?;
         now.advance(edits.iter().map(|edit| edit.records(1)), self.model.log.visits() as usize);
 
         let are_due = |fitted: usize| {
@@ -87,10 +87,10 @@ impl Updater<'_> {
         }
         if refits || standing.unfitted_events > size.events / REFIT_ONE_IN || now.scale != before.scale {
             standing.unfitted_events = 0;
-            standing.ahead = self.recount(&mut now, standing.learns_conventions)?;
+            standing.pending = self.recount(&mut now, standing.learns_conventions)?;
         } else {
-            standing.ahead =
-                edits.iter().filter(|edit| now.is_ahead(&edit.records(1))).map(|edit| edit.actor).collect();
+            standing.pending =
+                edits.iter().filter(|edit| now.is_pending(&edit.records(1))).map(|edit| edit.actor).collect();
             edits.retain(|edit| edit.before != edit.after || now.clock != before.clock);
             self.revise(&edits, [&before, &now])?;
         }
