@@ -37,7 +37,7 @@ pub struct Kind {
     pub is_goal: bool,
     /// The median; `None` for a kind that no training has seen amounts of.
     pub usual_amount: Option<f32>,
-    /// Whether its brief events count against their item.
+    /// Whether its brief events count against their item. Until the log shows, those of a view or a play do.
     pub brief_is_against: bool,
 }
 
@@ -252,11 +252,12 @@ impl Kinds {
         let is_interest = |kind: &Kind| kind.role == Role::Interest;
         let is_free = |kind: &Kind| is_interest(kind) && !matches!(given(&kind.name, options), Some(Given::Weight(_)));
         let weighs = self.0.iter().filter(|kind| is_interest(kind)).count() > 1 && self.0.iter().any(is_free);
+        let before = self.clone();
+        self.0.iter_mut().for_each(|kind| kind.brief_is_against = kind.act == Act::View);
         if !weighs && !log.events().iter().any(|event| event.is(Event::BRIEF)) {
             return false;
         }
-        let (before, tallies) =
-            (self.clone(), foretelling::measure(log, usize::from(CLICK + 1) + self.0.len(), options.seed));
+        let tallies = foretelling::measure(log, usize::from(CLICK + 1) + self.0.len(), options.seed);
         let total = |part: fn(&Moments) -> f32| tallies.iter().map(|[usual, _]| part(usual)).sum::<f32>();
         let average = total(|usual| usual.sum) / total(|usual| usual.count);
         let shrunk = |[usual, _]: &[Moments; 2]| (usual.sum + SHRINKAGE * average) / (usual.count + SHRINKAGE);
@@ -271,8 +272,9 @@ impl Kinds {
             if weighs && best > 0.0 && is_free(kind) {
                 kind.weight = (shrunk(tally) / best).max(LIGHTEST);
             }
-            let is_telling = usual.mean() > 2.0 * usual.standard_error() && brief.count >= FEWEST_EVENTS;
-            kind.brief_is_against = is_telling && brief.mean() + brief.standard_error() < usual.mean() / 2.0;
+            if usual.mean() > 2.0 * usual.standard_error() && brief.count >= FEWEST_EVENTS {
+                kind.brief_is_against = brief.mean() + brief.standard_error() < usual.mean() / 2.0;
+            }
         }
         *self != before
     }

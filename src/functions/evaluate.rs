@@ -141,9 +141,7 @@ fn replay(
             || Reader::new(db, inputs)?.limited_to(replay.past(cut)).changes(&model, &Resident, &Scope::ALL, runner);
         let (changes, theirs) = ((cut > 0).then(&mut read).transpose()?, options.clone());
         (model, replay, evaluation) = runner.compute(move |job| {
-            changes
-                .map(|changes| Updater::new(&mut model, &Resident, &theirs, job).update(changes.refitting()))
-                .transpose()?;
+            changes.map(|changes| Updater::new(&mut model, &Resident, &theirs, job).update(changes)).transpose()?;
             replay.evaluate(cut, &mut evaluation, &mut model, job).map(|()| (model, replay, evaluation))
         })?;
     }

@@ -97,7 +97,7 @@ impl Update<'_> {
         summary.fields.extend(reader.finish(&mut summary.warnings));
         let theirs = options.clone();
         let updated = runner.run(&pages, move |source, job| {
-            Updater::new(&mut model, source, &theirs, job).update(changes.refitting()).map(|done| (model, done))
+            Updater::new(&mut model, source, &theirs, job).update(changes).map(|done| (model, done))
         });
         self.took = started.elapsed();
         let (model, (delta, report)) = updated?;

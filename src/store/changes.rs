@@ -30,6 +30,7 @@ impl Reader<'_> {
         self.for_model(model, source)?;
         let mut changes = Changes::default();
         (changes.is_full, changes.named_items) = (scope.is_all(), scope.items.clone().unwrap_or_default());
+        changes.refits = scope.is_all();
         changes.named.users = scope.users.clone().unwrap_or_default();
         if scope.appended {
             let marks = model.ledger.marks.get(source)?;

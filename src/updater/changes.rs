@@ -39,7 +39,7 @@ impl Scope {
 pub struct Changes {
     /// Whether every row was read.
     pub is_full: bool,
-    /// Whether there is time to count every signal from the whole log again.
+    /// Whether to count every signal from the whole log again, as an update does that was asked to read all rows.
     pub refits: bool,
     /// Documents and vectors that the model does not know. Their numbers go on from its last.
     pub(super) new_items: Ids,
@@ -114,11 +114,6 @@ impl<T> Scan<T> {
 }
 
 impl Changes {
-    /// Has a full update leave no signal waiting.
-    pub fn refitting(self) -> Self {
-        Self { refits: self.is_full, ..self }
-    }
-
     fn number(&mut self, model: &Model, source: &dyn Source, id: Id) -> Result<u32> {
         Ok(model.items.find(source, id)?.unwrap_or_else(|| model.items.len() as u32 + self.new_items.number(id)))
     }

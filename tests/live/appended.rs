@@ -64,7 +64,7 @@ fn a_view_and_a_table_whose_rowids_do_not_grow_are_read_in_full() {
     .unwrap();
     summary(&db, &site::training(json!({"sessions": "clicks"})));
     assert!(appended(&db)["warnings"][0].as_str().unwrap().contains("\"clicks\" has no rowids"));
-    summary(&db, &site::training(json!({"documents": "pages"})));
+    summary(&db, &site::training(json!({"documents": "pages", "sessions": {}})));
     db.execute_batch("INSERT INTO pages SELECT 500, text FROM pages WHERE id = 1").unwrap();
     assert_eq!(appended(&db)["warnings"], json!([]));
     db.execute_batch("INSERT INTO pages SELECT 400, text FROM pages WHERE id = 1").unwrap();

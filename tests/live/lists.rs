@@ -20,7 +20,8 @@ fn what_was_just_opened_is_left_out_and_steers_the_list_with_no_write() {
     click(&writer, "visit", stored[0], LATER, Some(1));
     click(&writer, "visit", 777, LATER + 1, Some(1));
     assert!(!live(&reader, 1).contains(&stored[0]) && live(&reader, 1).len() == stored.len() - 1);
-    assert_eq!(items(&reader, "recommend(1)"), stored);
+    assert_eq!(items(&reader, "recommend(1)"), live(&reader, 1));
+    assert_eq!(items(&reader, r#"recommend(1, NULL, '{"live": false}')"#), stored);
 
     [(2, None), (6, None), (10, Some(99))]
         .into_iter()
@@ -31,7 +32,7 @@ fn what_was_just_opened_is_left_out_and_steers_the_list_with_no_write() {
     assert!(!items(&reader, &format!("trending(NULL, {options})")).contains(&10));
     assert_ne!(
         items(&reader, &format!("similar(1, NULL, {options})")),
-        items(&reader, r#"similar(1, NULL, '{"user": 99}')"#)
+        items(&reader, r#"similar(1, NULL, '{"user": 99, "live": false}')"#)
     );
     let explained: f64 = one(
         &reader,

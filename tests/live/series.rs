@@ -106,6 +106,8 @@ fn an_item_whose_only_click_is_deleted_is_unknown_again() {
 fn they_do_with_all_default_signals_on_thousands_of_items() {
     let start = common::open(":memory:");
     site::fill_with_visits(&start, 2000, 4000);
+    // Without a date an item's age is that of its first event, which is no count, and lags behind a deletion.
+    start.execute_batch("INSERT INTO recsys_attributes SELECT id, 'published', id FROM recsys_documents").unwrap();
     common::summary(&start, &site::training(json!({"signals": null})));
     series_agree("series with all signals", 2, &start, 2000);
 }

@@ -10,7 +10,7 @@ use crate::common::{one, summary};
 use crate::site::{self, File, LATER, USERS, click, items, liked, update};
 use crate::trials::{self, Random};
 
-const TEST: &str = "soak::no_call_fails_and_the_lists_end_as_those_of_one_full_update";
+const TEST: &str = "soak::no_call_fails_and_the_lists_end_near_those_of_a_full_update";
 
 /// What one connection does once, and the milliseconds that it rests afterwards.
 type Role = (fn(&Connection, &mut Random, u32), u64);
@@ -103,7 +103,7 @@ fn play(path: &str, process: u64) -> [u32; 8] {
 }
 
 #[test]
-fn no_call_fails_and_the_lists_end_as_those_of_one_full_update() {
+fn no_call_fails_and_the_lists_end_near_those_of_a_full_update() {
     if let Some(path) = trials::errand() {
         return println!("rounds in the second process: {:?}", play(&path, 1));
     }

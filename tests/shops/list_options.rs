@@ -177,7 +177,7 @@ fn a_models_defaults_serve_the_lists_that_take_them() {
         ids(&db, &format!("recsys_recommend('customer-000', NULL, {given})"))
     );
     assert!(ids(&db, "recsys_recommend('customer-000')").len() < 60);
-    assert_eq!(ids(&db, r#"recsys_recommend('customer-000', NULL, '{"repeats": true, "except": []}')"#).len(), 240);
+    assert_eq!(ids(&db, r#"recsys_recommend('customer-000', NULL, '{"repeats": true, "except": []}')"#).len(), 239);
     assert_eq!(ids(&db, "recsys_similar('red-plain-mug')").len(), 238);
     for (call, cause) in [
         (r#"similar('red-plain-mug', 3, '{"repeats": true}')"#, "recsys_similar has no option \"repeats\""),

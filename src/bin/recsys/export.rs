@@ -40,7 +40,8 @@ pub fn run(arguments: &Export) -> Result<()> {
 
 /// Both formats start with the count and the dimensions, and then give each key, a space and its values.
 fn vectors(db: &Connection, model: &Model, key: &str, binary: bool, out: &mut dyn Write) -> Result<()> {
-    let source = format!("FROM recsys_{key}_vectors WHERE model = ?1");
+    let is_public = if key == "item" { "recsys_is_listed(item, ?1)" } else { "1" };
+    let source = format!("FROM recsys_{key}_vectors WHERE model = ?1 AND {is_public}");
     let size = format!("SELECT count(*), coalesce(max(length(vector)), 0) / 4 {source}");
     let (count, dimensions): (u32, u32) = db.query_row(&size, [&model.name], |row| row.try_into())?;
     ensure!(count > 0, Failure::NoAnswer(format!("the model {:?} has no {key} vectors", model.name)));

@@ -33,7 +33,8 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
         None => Model::find(&db, None)?,
         name => Some(Model::require(&db, name)?),
     };
-    let mut options = options(&arguments.settings, model);
+    let mut options = options(&arguments.settings, None);
+    options.entry("model").or_insert(model.map(|model| model.name).into());
     for (option, values) in &arguments.sweep {
         let list =
             serde_json::from_str(&format!("[{values}]")).unwrap_or_else(|_| values.split(',').map(value).collect());
@@ -54,7 +55,7 @@ pub fn evaluate(arguments: &Evaluate) -> Result<()> {
 pub fn measure(db: &Connection, mut options: Map<String, Value>) -> Result<(Table, Option<String>)> {
     let spinner = progress::spinner("Training on part of the data and measuring on the rest");
     options.insert("progress".into(), false.into());
-    // These are all the options, so the default model's must not show through.
+    // Unless they name a model, these are all the options, and the default model's must not show through.
     options.entry("model").or_insert(Value::Null);
     let mut statement = db.prepare("SELECT *, value_low, value_high, split_warning FROM recsys_evaluate(?1)")?;
     let mut table = Table::query(&mut statement, [Value::from(options).to_string()])?;

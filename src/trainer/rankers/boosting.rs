@@ -20,7 +20,7 @@ const EXAMPLES_FOR_FULL_RATE: f32 = 5000.0;
 /// on the validation examples.
 const LONGEST_WAY: f32 = 30.0;
 const PATIENCE: f32 = 2.0;
-/// The trees are kept if they lower that loss by this many standard errors.
+/// More trees are kept only if they lower that loss by this many standard errors.
 const LEAST_GAIN: f64 = 2.0;
 /// Added to a leaf's Hessian, which is about its number of right answers.
 const RIDGE: f32 = 10.0;
@@ -65,7 +65,7 @@ impl<'a> Binned<'a> {
     }
 
     /// By example.
-    fn losses(&self) -> Vec<f64> {
+    fn losses(&self) -> Array1<f64> {
         let mut scores = self.scores.clone();
         let mut rest = &mut scores[..];
         self.examples
@@ -103,18 +103,18 @@ impl<'a> Binned<'a> {
     }
 }
 
-/// As many trees as lower the loss on the `validation` groups; none if that may be chance.
+/// The fewest trees whose loss on the `validation` groups cannot be told from the lowest.
 pub fn fit(training: Vec<Group>, validation: Vec<Group>, seed: u64, job: &Job) -> Result<Forest> {
     let inputs = training.first().map_or(0, |group| group.inputs.nrows());
     let edges: Vec<Vec<f32>> = (0..inputs).into_par_iter().map(|input| edges(&training, input)).collect();
     let useful: Vec<usize> = (0..inputs).filter(|&input| !edges[input].is_empty()).collect();
     let (mut training, mut validation) = (Binned::new(&{ training }, &edges), Binned::new(&{ validation }, &edges));
-    let (mut trees, mut random, mut best) =
-        (Vec::new(), kernels::random(seed, 13), (validation.losses().iter().sum::<f64>(), 0));
+    let (mut trees, mut random) = (Vec::new(), kernels::random(seed, 13));
     let rate = (LEARNING_RATES[1] * (training.examples.len() as f32 / EXAMPLES_FOR_FULL_RATE).sqrt())
         .clamp(LEARNING_RATES[0], LEARNING_RATES[1]);
-    let (before, mut after) = (validation.losses(), Vec::new());
-    while (trees.len() as f32) < (LONGEST_WAY / rate).min(best.1 as f32 + PATIENCE / rate) && !useful.is_empty() {
+    // The validation examples' losses with each number of trees, and the number that does best.
+    let (mut losses, mut best) = (vec![validation.losses()], 0);
+    while (trees.len() as f32) < (LONGEST_WAY / rate).min(best as f32 + PATIENCE / rate) && !useful.is_empty() {
         job.check()?;
         let (_, derivatives) = training.derivatives();
         let tried = index::sample(
@@ -134,14 +134,17 @@ pub fn fit(training: Vec<Group>, validation: Vec<Group>, seed: u64, job: &Job) -
         training.add(&leaves, &tree);
         validation.add(&validation.leaves(&splits), &tree);
         trees.push(tree);
-        let losses = validation.losses();
-        if losses.iter().sum::<f64>() < best.0 {
-            (best, after) = ((losses.iter().sum(), trees.len()), losses);
+        losses.push(validation.losses());
+        if losses[trees.len()].sum() < losses[best].sum() {
+            best = trees.len();
         }
     }
-    let gains = Array1::from_iter(before.iter().zip(after).map(|(before, after)| before - after));
-    let is_real = best.1 > 0 && gains.sum() > LEAST_GAIN * gains.std(0.0) * (gains.len() as f64).sqrt();
-    trees.truncate(if is_real { best.1 } else { 0 });
+    let trails = |count: usize| {
+        let gaps = &losses[count] - &losses[best];
+        gaps.sum() > LEAST_GAIN * gaps.std(0.0) * (gaps.len() as f64).sqrt()
+    };
+    // Further trees would gain no more than chance, and would make the lists differ from one training to the next.
+    trees.truncate((0..best).find(|&count| !trails(count)).unwrap_or(best));
     Ok(Forest(trees))
 }
 
