@@ -109,20 +109,13 @@ impl Size {
     }
 }
 
-pub struct EventLog {
-    users: Rows<u8>,
-    visits: Rows<u8>,
-    /// The actors that have rows of each session.
-    sessions: Buckets,
-    size: Blob<Size>,
-}
-
-sections!(EventLog: users, visits, sessions, size);
-
-impl Default for EventLog {
-    fn default() -> Self {
-        let [users, visits] = ["user_events", "visit_events"].map(Rows::of_bytes);
-        Self { users, visits, sessions: Buckets::packed("session_actors"), size: Blob::new("event_counts") }
+sections! {
+    pub struct EventLog {
+        users: Rows<u8> = Rows::of_bytes("user_events"),
+        visits: Rows<u8> = Rows::of_bytes("visit_events"),
+        /// The actors that have rows of each session.
+        sessions: Buckets = Buckets::packed("session_actors"),
+        size: Blob<Size> = Blob::new("event_counts"),
     }
 }
 

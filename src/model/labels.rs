@@ -15,25 +15,14 @@ use crate::signals::inventory::Status;
 /// The lengths of the TF-IDF rows of a text and of its opening, beside a vector of length one.
 const PARTS: [f32; 2] = [2.0, 1.4];
 
-pub struct Labels {
-    pub names: IdMap,
-    /// For a vector alone.
-    pub classifier: Blob<Classifier>,
-    /// For an item's vector and words together, if the model learns from both: the vector's part, and each term's.
-    pub joint: Blob<Classifier>,
-    pub words: Rows<Entry>,
-}
-
-sections!(Labels: names, classifier, joint, words);
-
-impl Default for Labels {
-    fn default() -> Self {
-        Self {
-            names: IdMap::new(["label_ids", "label_buckets"]),
-            classifier: Blob::new("classifier"),
-            joint: Blob::new("joint_classifier"),
-            words: Rows::versioned("label_words", 1, Codec::packed::<RoundedEntries<false>>()),
-        }
+sections! {
+    pub struct Labels {
+        pub names: IdMap = IdMap::new(["label_ids", "label_buckets"]),
+        /// For a vector alone.
+        pub classifier: Blob<Classifier> = Blob::new("classifier"),
+        /// For an item's vector and words together, if the model learns from both: the vector's part, and each term's.
+        pub joint: Blob<Classifier> = Blob::new("joint_classifier"),
+        pub words: Rows<Entry> = Rows::versioned("label_words", 1, Codec::packed::<RoundedEntries<false>>()),
     }
 }
 

@@ -10,33 +10,18 @@ use crate::sections::{Blob, Column, Rows, Source, sections};
 /// A retraining is due once this share of the documents, or of the events, has changed.
 const STALE_SHARE: f64 = 0.25;
 
-pub struct Ledger {
-    /// A fingerprint of each item's row in these inputs; 0 if it has none.
-    pub documents: Column<u64>,
-    pub vectors: Column<u64>,
-    pub embeddings: Column<u64>,
-    pub attributes: Column<u64>,
-    /// For an item whose text has changed, the fingerprint and the vector that it had, in case that text comes back.
-    displaced: Rows<u8>,
-    pub marks: Blob<Marks>,
-    pub standing: Blob<Standing>,
-    pub drift: Blob<Drift>,
-}
-
-sections!(Ledger: documents, vectors, embeddings, attributes, displaced, marks, standing, drift);
-
-impl Default for Ledger {
-    fn default() -> Self {
-        Self {
-            documents: Column::new("document_fingerprints"),
-            vectors: Column::new("vector_fingerprints"),
-            embeddings: Column::new("embedding_fingerprints"),
-            attributes: Column::new("attribute_fingerprints"),
-            displaced: Rows::of_bytes("displaced_vectors"),
-            marks: Blob::new("ledger_marks"),
-            standing: Blob::versioned("ledger_standing", 2),
-            drift: Blob::versioned("ledger_drift", 2),
-        }
+sections! {
+    pub struct Ledger {
+        /// A fingerprint of each item's row in these inputs; 0 if it has none.
+        pub documents: Column<u64> = Column::new("document_fingerprints"),
+        pub vectors: Column<u64> = Column::new("vector_fingerprints"),
+        pub embeddings: Column<u64> = Column::new("embedding_fingerprints"),
+        pub attributes: Column<u64> = Column::new("attribute_fingerprints"),
+        /// For an item whose text has changed, the fingerprint and the vector that it had, in case that text comes back.
+        displaced: Rows<u8> = Rows::of_bytes("displaced_vectors"),
+        pub marks: Blob<Marks> = Blob::new("ledger_marks"),
+        pub standing: Blob<Standing> = Blob::versioned("ledger_standing", 2),
+        pub drift: Blob<Drift> = Blob::versioned("ledger_drift", 2),
     }
 }
 

@@ -30,7 +30,7 @@ use crate::options::Algorithm;
 use crate::ranking::audience::Profiles;
 use crate::ranking::ranker::Rankers;
 use crate::rating::Ratings;
-use crate::sections::{Blob, Codec, IdMap, Resident, RoundedVector, Rows, Section, Sections, Source, sections};
+use crate::sections::{Blob, IdMap, Resident, Rows, Section, Sections, Source, sections};
 
 use crate::signals::Signals;
 use crate::signals::space::Space;
@@ -45,57 +45,31 @@ pub struct Facts {
     pub lists: String,
 }
 
-pub struct Model {
-    pub facts: Blob<Facts>,
-    pub items: IdMap,
-    pub users: IdMap,
-    pub words: IdMap,
-    pub signals: Signals,
-    pub rankers: Blob<Rankers>,
-    pub conventions: Blob<Conventions>,
-    pub word_vectors: Space,
-    pub encoder: Blob<Encoder>,
-    pub log: EventLog,
-    /// From the user layer.
-    pub user_vectors: Rows<f32>,
-    /// The mean direction of a user's items, where that takes long to work out and they are as the training saw them.
-    pub tastes: Rows<f32>,
-
-    pub ratings: Ratings,
-    pub ledger: Ledger,
-    pub schedule: Blob<Schedule>,
-    pub labels: Labels,
-
-    /// These two are made when they are first asked for.
-    pub profiles: OnceLock<(Profiles, Ragged<Event>)>,
-    pub all_tastes: OnceLock<Ragged<f32>>,
-}
-
-sections!(Model: facts, items, users, words, signals, rankers, conventions, word_vectors, encoder, log, user_vectors, tastes, ratings, ledger, schedule, labels);
-
-impl Default for Model {
-    fn default() -> Self {
-        Self {
-            facts: Blob::versioned("facts", 3),
-            items: IdMap::new(["item_ids", "item_buckets"]),
-            users: IdMap::new(["user_ids", "user_buckets"]),
-            words: IdMap::new(["word_ids", "word_buckets"]),
-            signals: Signals::default(),
-            rankers: Blob::versioned("rankers", 2),
-            conventions: Blob::versioned("conventions", 2),
-            word_vectors: Space::new(["word_vectors", "word_codes"]),
-            encoder: Blob::new("encoder"),
-            log: EventLog::default(),
-            profiles: OnceLock::new(),
-            all_tastes: OnceLock::new(),
-            tastes: Rows::versioned("user_tastes", 1, Codec::packed::<RoundedVector>()),
-
-            user_vectors: Rows::new("user_vectors"),
-            ratings: Ratings::default(),
-            ledger: Ledger::default(),
-            schedule: Blob::new("schedule"),
-            labels: Labels::default(),
-        }
+sections! {
+    pub struct Model {
+        pub facts: Blob<Facts> = Blob::versioned("facts", 3),
+        pub items: IdMap = IdMap::new(["item_ids", "item_buckets"]),
+        pub users: IdMap = IdMap::new(["user_ids", "user_buckets"]),
+        pub words: IdMap = IdMap::new(["word_ids", "word_buckets"]),
+        pub signals: Signals = Signals::default(),
+        pub rankers: Blob<Rankers> = Blob::versioned("rankers", 2),
+        pub conventions: Blob<Conventions> = Blob::versioned("conventions", 2),
+        pub word_vectors: Space = Space::new(["word_vectors", "word_codes"]),
+        pub encoder: Blob<Encoder> = Blob::new("encoder"),
+        pub log: EventLog = EventLog::default(),
+        /// From the user layer.
+        pub user_vectors: Rows<f32> = Rows::new("user_vectors"),
+        /// The mean direction of a user's items, where that takes long to work out and they are as the training saw them.
+        pub tastes: Rows<f32> = Rows::rounded("user_tastes"),
+        pub ratings: Ratings = Ratings::default(),
+        pub ledger: Ledger = Ledger::default(),
+        pub schedule: Blob<Schedule> = Blob::new("schedule"),
+        pub labels: Labels = Labels::default(),
+    }
+    unstored {
+        /// These two are made when they are first asked for.
+        pub profiles: OnceLock<(Profiles, Ragged<Event>)>,
+        pub all_tastes: OnceLock<Ragged<f32>>,
     }
 }
 

@@ -16,7 +16,7 @@ use self::features::Blocks;
 use crate::error::Result;
 use crate::kernels::simd;
 use crate::options::Solver;
-use crate::sections::{Blob, Codec, Column, Element, Page, RoundedVector, Rows, Section, Sections, Source, sections};
+use crate::sections::{Blob, Codec, Column, Element, Page, Rows, Section, Sections, Source, sections};
 use crate::signals::Signals;
 
 /// What a result rests on.
@@ -94,26 +94,26 @@ impl Element for ItemSums {
     }
 }
 
-pub struct Ratings {
-    /// `None` if the model has seen no rating.
-    settings: Blob<Option<Hyperparameters>>,
-    /// The features are left out of these rows where they can be worked out from the signals and `rater_factors`.
-    items: Rows<f32>,
-    rater_factors: Rows<f32>,
-    item_sums: Column<ItemSums>,
-    users: Rows<f32>,
-    /// Each user's bias at the training. Items are fitted against these.
-    pub trained_biases: Column<f32>,
-    /// One to a page, so that a view can show the page as it is. For an empty row it shows `zero_weights`.
-    pub weights: Rows<f32>,
-    zero_weights: Rows<f32>,
-    /// Each user's weights on the features that a new item has.
-    pub cold_weights: Rows<f32>,
-    /// Each word's part in `TEXT_BIAS`.
-    word_biases: Blob<Vec<f32>>,
+sections! {
+    pub struct Ratings {
+        /// `None` if the model has seen no rating.
+        settings: Blob<Option<Hyperparameters>> = Blob::new("rating_settings"),
+        /// The features are left out of these rows where they can be worked out from the signals and `rater_factors`.
+        items: Rows<f32> = Rows::new("rating_items"),
+        rater_factors: Rows<f32> = Rows::rounded("rater_factors"),
+        item_sums: Column<ItemSums> = Column::new("rating_sums"),
+        users: Rows<f32> = Rows::new("rating_users"),
+        /// Each user's bias at the training. Items are fitted against these.
+        pub trained_biases: Column<f32> = Column::new("trained_user_biases"),
+        /// One to a page, so that a view can show the page as it is. For an empty row it shows `zero_weights`.
+        pub weights: Rows<f32> = Rows::versioned("user_weights", 1, BARE),
+        zero_weights: Rows<f32> = Rows::new("zero_weights"),
+        /// Each user's weights on the features that a new item has.
+        pub cold_weights: Rows<f32> = Rows::rounded("rounded_cold_weights"),
+        /// Each word's part in `TEXT_BIAS`.
+        word_biases: Blob<Vec<f32>> = Blob::new("word_biases"),
+    }
 }
-
-sections!(Ratings: settings, items, rater_factors, item_sums, users, trained_biases, weights, zero_weights, cold_weights, word_biases);
 
 /// A page is the values of its one row, however many those are.
 const BARE: Codec<f32> = Codec {
@@ -123,25 +123,6 @@ const BARE: Codec<f32> = Codec {
         Some(Page { ends: Vec::from_iter((width == 0).then_some(values.len() as u32)), values })
     },
 };
-
-impl Default for Ratings {
-    fn default() -> Self {
-        let rounded = |name| Rows::versioned(name, 1, Codec::packed::<RoundedVector>());
-        Self {
-            settings: Blob::new("rating_settings"),
-            items: Rows::new("rating_items"),
-            rater_factors: rounded("rater_factors"),
-            item_sums: Column::new("rating_sums"),
-            users: Rows::new("rating_users"),
-            trained_biases: Column::new("trained_user_biases"),
-            weights: Rows::versioned("user_weights", 1, BARE),
-            zero_weights: Rows::new("zero_weights"),
-            cold_weights: rounded("rounded_cold_weights"),
-
-            word_biases: Blob::new("word_biases"),
-        }
-    }
-}
 
 impl Ratings {
     /// Says what the stored settings must be, in a model that has just been opened.

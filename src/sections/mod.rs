@@ -158,20 +158,42 @@ impl<T: Section> Sections for T {
 }
 
 /// Implements [`Sections`] for a struct, from the fields that are stored.
+///
+/// Given the whole struct, with each field's empty section after an `=`, it also declares it and its `Default`. Fields
+/// that are only in memory follow in `unstored { … }`.
 macro_rules! sections {
-    ([$($generics:tt)*] $type:ty: $($field:ident),+) => {
+    (
+        $(#[$about:meta])*
+        pub struct $type:ident { $($(#[$doc:meta])* $scope:vis $field:ident: $section:ty = $empty:expr,)+ }
+        $(unstored { $($(#[$other_doc:meta])* $other_scope:vis $other:ident: $other_type:ty,)+ })?
+    ) => {
+        $(#[$about])*
+        pub struct $type {
+            $($(#[$doc])* $scope $field: $section,)+
+            $($($(#[$other_doc])* $other_scope $other: $other_type,)+)?
+        }
+
+        impl Default for $type {
+            fn default() -> Self {
+                Self { $($field: $empty,)+ $($($other: Default::default(),)+)? }
+            }
+        }
+
+        $crate::sections::sections!($type: $($field),+);
+    };
+    ([$($generics:tt)*] $type:ty: $($field:ident),*) => {
         impl<$($generics)*> $crate::sections::Sections for $type {
             fn sections(&self) -> Vec<&dyn $crate::sections::Section> {
-                [$($crate::sections::Sections::sections(&self.$field)),+].concat()
+                std::iter::empty()$(.chain($crate::sections::Sections::sections(&self.$field)))*.collect()
             }
 
             fn sections_mut(&mut self) -> Vec<&mut dyn $crate::sections::Section> {
-                [$($crate::sections::Sections::sections_mut(&mut self.$field)),+].into_iter().flatten().collect()
+                std::iter::empty()$(.chain($crate::sections::Sections::sections_mut(&mut self.$field)))*.collect()
             }
         }
     };
-    ($type:ty: $($field:ident),+) => {
-        $crate::sections::sections!([] $type: $($field),+);
+    ($type:ty: $($field:ident),*) => {
+        $crate::sections::sections!([] $type: $($field),*);
     };
 }
 pub(crate) use sections;

@@ -14,15 +14,9 @@ use crate::sections::sections;
 /// Users must have more than this many visits on average, or `behaviour` says the same already.
 const FEWEST_VISITS: f64 = 1.5;
 
-pub struct Baskets {
-    neighbours: Neighbours,
-}
-
-sections!(Baskets: neighbours);
-
-impl Default for Baskets {
-    fn default() -> Self {
-        Self { neighbours: Neighbours::new(["basket_weights", "basket_cosines"]) }
+sections! {
+    pub struct Baskets {
+        neighbours: Neighbours = Neighbours::new(["basket_weights", "basket_cosines"]),
     }
 }
 

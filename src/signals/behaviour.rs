@@ -10,15 +10,9 @@ use crate::kernels::Tally;
 use crate::memory::Work;
 use crate::sections::sections;
 
-pub struct Behaviour {
-    pub neighbours: Neighbours,
-}
-
-sections!(Behaviour: neighbours);
-
-impl Default for Behaviour {
-    fn default() -> Self {
-        Self { neighbours: Neighbours::new(["behaviour_weights", "behaviour_together"]) }
+sections! {
+    pub struct Behaviour {
+        pub neighbours: Neighbours = Neighbours::new(["behaviour_weights", "behaviour_together"]),
     }
 }
 

@@ -34,23 +34,13 @@ impl Element for Member {
     }
 }
 
-pub struct Clusters {
-    /// Their codes, all in one page.
-    centres: Rows<u8>,
-    members: Rows<Member>,
-    /// How many a search looks in.
-    probes: Blob<usize>,
-}
-
-sections!(Clusters: centres, members, probes);
-
-impl Default for Clusters {
-    fn default() -> Self {
-        Self {
-            centres: Rows::new("cluster_centres"),
-            members: Rows::new("cluster_members"),
-            probes: Blob::new("cluster_probes"),
-        }
+sections! {
+    pub struct Clusters {
+        /// Their codes, all in one page.
+        centres: Rows<u8> = Rows::new("cluster_centres"),
+        members: Rows<Member> = Rows::new("cluster_members"),
+        /// How many a search looks in.
+        probes: Blob<usize> = Blob::new("cluster_probes"),
     }
 }
 

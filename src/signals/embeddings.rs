@@ -16,18 +16,12 @@ use crate::sections::{Blob, Source, sections};
 /// The mean is taken as if there were this many more vectors of zeros, so that a few keep their own directions.
 const SHRINKAGE: f32 = 10.0;
 
-pub struct Embeddings {
-    space: Space,
-    /// The mean direction at the training. Some models put all texts in one narrow cone, and taking it off gives
-    /// the cosines of all models about the same spread.
-    centre: Blob<Vec<f32>>,
-}
-
-sections!(Embeddings: space, centre);
-
-impl Default for Embeddings {
-    fn default() -> Self {
-        Self { space: Space::new(["embedding_vectors", "embedding_codes"]), centre: Blob::new("embedding_centre") }
+sections! {
+    pub struct Embeddings {
+        space: Space = Space::new(["embedding_vectors", "embedding_codes"]),
+        /// The mean direction at the training. Some models put all texts in one narrow cone, and taking it off gives
+        /// the cosines of all models about the same spread.
+        centre: Blob<Vec<f32>> = Blob::new("embedding_centre"),
     }
 }
 

@@ -19,16 +19,10 @@ const LONGEST_ROW: usize = 100;
 const FRONTIER: usize = 40;
 const STEPS: [&str; 3] = ["one_step", "two_steps", "three_steps"];
 
-pub struct Graph {
-    /// Each item's edges, heaviest first.
-    edges: Rows<Entry>,
-}
-
-sections!(Graph: edges);
-
-impl Default for Graph {
-    fn default() -> Self {
-        Self { edges: Rows::versioned("graph_edges", 1, Codec::packed::<RoundedEntries<true>>()) }
+sections! {
+    pub struct Graph {
+        /// Each item's edges, heaviest first.
+        edges: Rows<Entry> = Rows::versioned("graph_edges", 1, Codec::packed::<RoundedEntries<true>>()),
     }
 }
 

@@ -140,22 +140,14 @@ impl Packing<Stock> for Stock {
     }
 }
 
-/// An update reads and changes single items, and a list reads all.
-pub struct StoredInventory {
-    stocks: Column<Stock>,
-    pub norms: Blob<Norms>,
-    whole: OnceLock<Inventory>,
-}
-
-sections!(StoredInventory: stocks, norms);
-
-impl Default for StoredInventory {
-    fn default() -> Self {
-        Self {
-            stocks: Column::packed::<Stock>("inventory"),
-            norms: Blob::new("inventory_norms"),
-            whole: OnceLock::new(),
-        }
+sections! {
+    /// An update reads and changes single items, and a list reads all.
+    pub struct StoredInventory {
+        stocks: Column<Stock> = Column::packed::<Stock>("inventory"),
+        pub norms: Blob<Norms> = Blob::new("inventory_norms"),
+    }
+    unstored {
+        whole: OnceLock<Inventory>,
     }
 }
 

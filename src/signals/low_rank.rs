@@ -24,16 +24,10 @@ const EVENTS_PER_DIRECTION: usize = 2000;
 /// With shorter histories on average, the leading directions are just the graph's many small islands.
 const SHORTEST_HISTORIES: usize = 5;
 
-pub struct LowRank {
-    /// `D_i^-½ V`.
-    factors: Packed,
-}
-
-sections!(LowRank: factors);
-
-impl Default for LowRank {
-    fn default() -> Self {
-        Self { factors: Packed::new("low_rank_factors") }
+sections! {
+    pub struct LowRank {
+        /// `D_i^-½ V`.
+        factors: Packed = Packed::new("low_rank_factors"),
     }
 }
 

@@ -39,17 +39,11 @@ use crate::sections::{damaged, sections};
 /// Declares the struct of all signals. A field's name is the signal's name in SQL.
 macro_rules! signals {
     ($($name:ident: $type:ty,)+) => {
-        /// All that is known about the items. A signal that is not in use stays empty.
-        pub struct Signals {
-            pub inventory: StoredInventory,
-            $(pub $name: $type,)+
-        }
-
-        sections!(Signals: inventory, $($name),+);
-
-        impl Default for Signals {
-            fn default() -> Self {
-                Self { inventory: StoredInventory::default(), $($name: <$type>::default(),)+ }
+        sections! {
+            /// All that is known about the items. A signal that is not in use stays empty.
+            pub struct Signals {
+                pub inventory: StoredInventory = StoredInventory::default(),
+                $(pub $name: $type = <$type>::default(),)+
             }
         }
 

@@ -10,7 +10,7 @@ use crate::job::Job;
 use crate::kernels::regression::{self, Target};
 use crate::kernels::{Sparse, Tally};
 use crate::memory::Work;
-use crate::sections::{Section, Sections};
+use crate::sections::sections;
 
 /// An item starts as if it had had this many goal events, at the usual rate.
 const GOALS_ASSUMED: f32 = 2.0;
@@ -27,15 +27,7 @@ const DOUBTERS: f32 = 10.0;
 #[derive(Default)]
 pub struct Popularity;
 
-impl Sections for Popularity {
-    fn sections(&self) -> Vec<&dyn Section> {
-        Vec::new()
-    }
-
-    fn sections_mut(&mut self) -> Vec<&mut dyn Section> {
-        Vec::new()
-    }
-}
+sections!(Popularity:);
 
 impl Popularity {
     /// The one feature of the list for an unknown user, where nothing better is learned.

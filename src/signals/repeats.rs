@@ -63,16 +63,10 @@ impl Returns {
     }
 }
 
-pub struct Repeats {
-    by_item: Column<Returns>,
-    by_kind: Blob<Vec<Returns>>,
-}
-
-sections!(Repeats: by_item, by_kind);
-
-impl Default for Repeats {
-    fn default() -> Self {
-        Self { by_item: Column::packed::<Varints>("item_repeats"), by_kind: Blob::new("kind_repeats") }
+sections! {
+    pub struct Repeats {
+        by_item: Column<Returns> = Column::packed::<Varints>("item_repeats"),
+        by_kind: Blob<Vec<Returns>> = Blob::new("kind_repeats"),
     }
 }
 

@@ -146,16 +146,10 @@ impl Element for Published {
     }
 }
 
-pub struct Trends {
-    counts: Column<Trend>,
-    published: Column<Published>,
-}
-
-sections!(Trends: counts, published);
-
-impl Default for Trends {
-    fn default() -> Self {
-        Self { counts: Column::packed::<Trend>("trend_counts"), published: Column::new("item_times") }
+sections! {
+    pub struct Trends {
+        counts: Column<Trend> = Column::packed::<Trend>("trend_counts"),
+        published: Column<Published> = Column::new("item_times"),
     }
 }
 

@@ -16,22 +16,17 @@ use crate::sections::{Source, damaged, sections};
 
 const OUTPUTS: &str = "item_outputs";
 
-pub struct Vectors {
-    /// Kept even where the signal is not in use, for search, labels and the views.
-    pub inputs: Space,
-    pub clusters: Clusters,
-    /// Empty unless streams were learned from.
-    outputs: Packed,
-    /// Whether an item gets a vector without events. Only a training knows.
-    come_from_content: bool,
-}
-
-sections!(Vectors: inputs, clusters, outputs);
-
-impl Default for Vectors {
-    fn default() -> Self {
-        let inputs = Space::new(["item_vectors", "item_codes"]);
-        Self { inputs, clusters: Clusters::default(), outputs: Packed::new(OUTPUTS), come_from_content: false }
+sections! {
+    pub struct Vectors {
+        /// Kept even where the signal is not in use, for search, labels and the views.
+        pub inputs: Space = Space::new(["item_vectors", "item_codes"]),
+        pub clusters: Clusters = Clusters::default(),
+        /// Empty unless streams were learned from.
+        outputs: Packed = Packed::new(OUTPUTS),
+    }
+    unstored {
+        /// Whether an item gets a vector without events. Only a training knows.
+        come_from_content: bool,
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{PAGE_BYTES, Rows};
 use crate::error::Result;
 use crate::kernels::{Matrix, MatrixExt, Ragged};
-use crate::sections::{Element, Page, Shape, Source, damaged};
+use crate::sections::{Codec, Element, Page, RoundedVector, Shape, Source, damaged};
 
 impl<T: Element> Rows<T> {
     /// Replaces the section with rows of one width. `page_rows` defaults to what suits reading single rows.
@@ -90,6 +90,11 @@ impl<T: Element> Rows<T> {
 }
 
 impl Rows<f32> {
+    /// Rows of any length, stored at a byte for each value.
+    pub fn rounded(name: &'static str) -> Self {
+        Self::versioned(name, 1, Codec::packed::<RoundedVector>())
+    }
+
     pub fn set_matrix(&mut self, matrix: &Matrix, page_rows: Option<usize>) {
         self.set_dense(matrix.ncols(), matrix.values(), page_rows);
     }

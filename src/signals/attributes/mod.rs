@@ -42,27 +42,15 @@ struct Summary {
     places: Vec<u8>,
 }
 
-pub struct Attributes {
-    /// With each term's part in predicted popularity.
-    encoding: Blob<(Encoding, Vec<f32>)>,
-    summary: Blob<Summary>,
-    /// The log count of likes that an item's attributes would lead one to expect, about the mean.
-    predicted_popularity: Column<f32>,
-    index: Index,
-    topics: Topics,
-}
-
-sections!(Attributes: encoding, summary, predicted_popularity, index, topics);
-
-impl Default for Attributes {
-    fn default() -> Self {
-        Self {
-            encoding: Blob::new("attribute_encoding"),
-            summary: Blob::new("attribute_summary"),
-            predicted_popularity: Column::new("attribute_priors"),
-            index: Index::new(["attribute_terms", "attribute_postings"]),
-            topics: Topics::new(["attribute_vectors", "attribute_codes", "attribute_basis", "attribute_emphasis"]),
-        }
+sections! {
+    pub struct Attributes {
+        /// With each term's part in predicted popularity.
+        encoding: Blob<(Encoding, Vec<f32>)> = Blob::new("attribute_encoding"),
+        summary: Blob<Summary> = Blob::new("attribute_summary"),
+        /// The log count of likes that an item's attributes would lead one to expect, about the mean.
+        predicted_popularity: Column<f32> = Column::new("attribute_priors"),
+        index: Index = Index::new(["attribute_terms", "attribute_postings"]),
+        topics: Topics = Topics::new(["attribute_vectors", "attribute_codes", "attribute_basis", "attribute_emphasis"]),
     }
 }
 
