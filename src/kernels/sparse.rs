@@ -131,6 +131,7 @@ pub fn counts(indexes: &[u32]) -> Vec<Entry> {
 }
 
 /// Sums by index, at a cost that follows the number of additions and not the size.
+#[derive(Default)]
 pub struct Tally {
     sums: Vec<f32>,
     touched: Vec<u32>,

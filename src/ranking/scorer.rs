@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::kernels::{Entry, Matrix, MatrixExt, Tally, picked, simd};
 use crate::signals::feature::{Feature, Form, Weights, weigh};
 use crate::signals::query::Query;
-use crate::signals::{Context, FeatureValues, Filler};
+use crate::signals::{Context, FeatureValues, Filler, Inquiry};
 
 /// What one term says of the items.
 enum Values<'a> {
@@ -69,13 +69,13 @@ pub struct Scorer<'a> {
 
 impl<'a> Scorer<'a> {
     pub fn new(ranker: &'a Ranker, query: &'a Query, hidden: &'a [u32], context: Context<'a>) -> Result<Self> {
-        let mut tally = Tally::new(context.inventory.len());
+        let mut inquiry = Inquiry { query, context, tally: Tally::new(context.inventory.len()) };
         let mut values = Vec::with_capacity(ranker.terms.len());
         for terms in ranker.terms.chunk_by(|a, b| a.feature.signal == b.feature.signal) {
             let (slot, signal) = context.signals.named(&terms[0].feature.signal)?;
             let asked: Vec<&Feature> =
                 terms.iter().map(|term| &term.feature).filter(|feature| feature.form != Form::Prior).collect();
-            let mut answers = signal.feature_values(&asked, query, context, &mut tally)?.into_iter();
+            let mut answers = signal.feature_values(&asked, &mut inquiry)?.into_iter();
             for Term { feature, .. } in terms {
                 let answer = if feature.form == Form::Prior { None } else { answers.next() };
                 values.push(match (feature.form, answer, signal.space()) {

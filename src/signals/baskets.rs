@@ -2,12 +2,12 @@
 
 use super::cooccurrence::Neighbours;
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
-use super::query::{Query, Window};
-use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Sizes, TrainingData, Update};
+use super::query::Window;
+use super::{Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Sizes, TrainingData, Update};
 use crate::error::Result;
 use crate::events::log::{self, Event, Log, RATING};
 use crate::job::Job;
-use crate::kernels::{Entry, Sparse, Tally};
+use crate::kernels::{Entry, Sparse};
 use crate::memory::Work;
 use crate::sections::sections;
 
@@ -74,14 +74,8 @@ impl Features for Baskets {
         ])
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        tally: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
-        self.neighbours.feature_values(features, query, context, tally)
+    fn values_of<'a>(&'a self, feature: &Feature, asked: &mut Inquiry<'a>) -> Result<FeatureValues<'a>> {
+        self.neighbours.values_of(feature, asked)
     }
 }
 

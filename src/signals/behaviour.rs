@@ -2,11 +2,10 @@
 
 use super::cooccurrence::Neighbours;
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, SIMILAR, TASTE, TOGETHER};
-use super::query::{Query, Window};
-use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Sizes, Update};
+use super::query::Window;
+use super::{Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Sizes, Update};
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::Tally;
 use crate::memory::Work;
 use crate::sections::sections;
 
@@ -57,14 +56,8 @@ impl Features for Behaviour {
         Ok(table)
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        tally: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
-        self.neighbours.feature_values(features, query, context, tally)
+    fn values_of<'a>(&'a self, feature: &Feature, asked: &mut Inquiry<'a>) -> Result<FeatureValues<'a>> {
+        self.neighbours.values_of(feature, asked)
     }
 }
 

@@ -4,13 +4,13 @@
 //! `(G_NN + ridge I)⁻¹ G_Nj`. That is EASE (Steck 2019) made local, so the cost is linear in items.
 
 use super::feature::Feature;
-use super::query::Query;
-use super::{Context, FeatureValues};
+use super::query::Window;
+use super::{FeatureValues, Inquiry};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{self, Entry, Matrix, MatrixExt, Sparse, Tally, linear, simd, sparse};
 use crate::memory::Work;
-use crate::sections::{Codec, RoundedEntries, Rows, Section, Source, sections};
+use crate::sections::{Codec, RoundedEntries, Rows, Section, sections};
 
 const NEIGHBOURS: usize = 100;
 /// The ridge is the first, and the second for each item of a usual set: in large sets, more pairs meet by chance.
@@ -124,26 +124,17 @@ impl Neighbours {
     }
 
     /// For the features `ease`, `knn` and `knn_squared`.
-    pub fn feature_values<'a>(
-        &self,
-        features: &[&Feature],
-        query: &Query,
-        context: Context,
-        tally: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
-        let values_of = |feature: &&Feature| {
-            let rows = match feature.source.as_str() {
-                "ease" => &self.ease,
-                "knn" | "knn_squared" => &self.knn,
-                _ => return Err(feature.unknown()),
-            };
-            let mut sums = sum_rows(rows, &query.window(feature.window, context)?, context.source, tally)?;
-            if feature.source == "knn_squared" {
-                sums.iter_mut().for_each(|sum| sum.value *= sum.value);
-            }
-            Ok(FeatureValues::Sparse(sums))
+    pub fn values_of<'a>(&self, feature: &Feature, asked: &mut Inquiry) -> Result<FeatureValues<'a>> {
+        let rows = match feature.source.as_str() {
+            "ease" => &self.ease,
+            "knn" | "knn_squared" => &self.knn,
+            _ => return Err(feature.unknown()),
         };
-        features.iter().map(values_of).collect()
+        let mut sums = sum_rows(rows, feature.window, asked)?;
+        if feature.source == "knn_squared" {
+            sums.iter_mut().for_each(|sum| sum.value *= sum.value);
+        }
+        Ok(FeatureValues::Sparse(sums))
     }
 }
 
@@ -160,10 +151,15 @@ pub fn store(section: &mut Rows<Entry>, rows: Sparse, budget: usize) {
     section.set_ragged_in_pages_of(&sparse::pruned(rows, budget), 2048);
 }
 
-/// The sum of some items' rows, each times the item's weight.
-pub fn sum_rows(rows: &Rows<Entry>, items: &[Entry], source: &dyn Source, tally: &mut Tally) -> Result<Vec<Entry>> {
+/// The sum of the rows of the items in a window, each times the item's weight.
+pub fn sum_rows(
+    rows: &Rows<Entry>,
+    window: Window,
+    Inquiry { query, context, tally }: &mut Inquiry,
+) -> Result<Vec<Entry>> {
+    let items = query.window(window, *context)?;
     let indexes: Vec<u32> = items.iter().map(|item| item.index).collect();
-    rows.for_each(source, &indexes, |at, row| tally.add_row(items[at].value, row))?;
+    rows.for_each(context.source, &indexes, |at, row| tally.add_row(items[at].value, row))?;
     Ok(tally.take())
 }
 

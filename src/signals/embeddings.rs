@@ -3,13 +3,15 @@
 use rayon::prelude::*;
 
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, SEARCH, SIMILAR, TASTE, TOGETHER};
-use super::query::{Query, Text, Window};
+use super::query::{Text, Window};
 use super::space::Space;
-use super::{Context, Describe, FeatureValues, Features, ItemChanges, Learn, Search, Sizes, TrainingData, Update};
+use super::{
+    Context, Describe, FeatureValues, Features, Inquiry, ItemChanges, Learn, Search, Sizes, TrainingData, Update,
+};
 use crate::error::{Result, invalid};
 use crate::job::Job;
 use crate::kernels::svd::weighted_sum;
-use crate::kernels::{MatrixExt, Tally, simd};
+use crate::kernels::{MatrixExt, simd};
 use crate::memory::Work;
 use crate::sections::{Blob, Source, sections};
 
@@ -114,21 +116,15 @@ impl Features for Embeddings {
         ])
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        _: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
-        let values_of = |feature: &&Feature| match (feature.source.as_str(), feature.window) {
+    fn values_of<'a>(&'a self, feature: &Feature, asked: &mut Inquiry<'a>) -> Result<FeatureValues<'a>> {
+        let Inquiry { query, context, .. } = *asked;
+        match (feature.source.as_str(), feature.window) {
             ("cosine", Window::Text) => Ok(FeatureValues::Dense(query.text.embedding.clone())),
             ("cosine", window) => {
                 FeatureValues::direction(&self.space, &query.profile(window, context)?, context.source)
             }
             _ => Err(feature.unknown()),
-        };
-        features.iter().map(values_of).collect()
+        }
     }
 
     fn read_query(&self, source: &dyn Source, search: Search, text: &mut Text) -> Result<()> {

@@ -91,9 +91,10 @@ impl Task {
 }
 
 /// How a feature's values are had, and so where they can be used. Stored, so variants keep their order.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Form {
     /// The same for every query.
+    #[default]
     Prior,
     /// Zero for most items. It enters through all the transforms.
     Sparse,
@@ -103,7 +104,7 @@ pub enum Form {
     Pool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Feature {
     pub signal: String,
     /// Which of the signal's values it is.
@@ -130,18 +131,7 @@ pub struct Feature {
 impl Feature {
     /// Its signal is filled in when the features are collected.
     pub fn new(form: Form, source: &str, window: Window) -> Self {
-        let (signal, start) = Default::default();
-        Self {
-            signal,
-            source: source.into(),
-            window,
-            form,
-            start,
-            is_content: false,
-            is_fixed: false,
-            is_monotonic: false,
-            is_bulky: false,
-        }
+        Self { source: source.into(), window, form, ..Self::default() }
     }
 
     pub fn prior(source: &str) -> Self {

@@ -5,8 +5,8 @@
 
 use super::cooccurrence::{Sets, budget, store, sum_rows};
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
-use super::query::{Query, Window};
-use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Sizes, Update};
+use super::query::Window;
+use super::{Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Sizes, Update};
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Sparse, Tally, sparse};
@@ -79,29 +79,22 @@ impl Features for Graph {
         ])
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        tally: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
+    fn feature_values<'a>(&'a self, features: &[&Feature], asked: &mut Inquiry<'a>) -> Result<Vec<FeatureValues<'a>>> {
         // Features come in order of steps, so each goes on where the one before it stopped.
         let (mut walked, mut reached) = ((Window::None, 0), Vec::new());
         let mut values = Vec::new();
         for feature in features {
             let steps = STEPS.iter().position(|&steps| steps == feature.source).ok_or_else(|| feature.unknown())?;
             if walked.0 != feature.window || walked.1 > steps {
-                let items = query.window(feature.window, context)?;
-                (walked, reached) = ((feature.window, 0), sum_rows(&self.edges, &items, context.source, tally)?);
+                (walked, reached) = ((feature.window, 0), sum_rows(&self.edges, feature.window, asked)?);
             }
             for _ in std::mem::replace(&mut walked.1, steps)..steps {
                 let cut = sparse::cut(&mut reached, FRONTIER);
                 reached.retain(|item| item.value > cut);
                 let frontier: Vec<u32> = reached.iter().map(|item| item.index).collect();
-                self.edges.for_each(context.source, &frontier, |at, edges| {
-                    tally.add_row(reached[at].value, heaviest(edges))
-                })?;
+                let (source, tally) = (asked.context.source, &mut asked.tally);
+                self.edges
+                    .for_each(source, &frontier, |at, edges| tally.add_row(reached[at].value, heaviest(edges)))?;
                 reached = tally.take();
             }
             values.push(FeatureValues::Sparse(reached.clone()));

@@ -4,13 +4,13 @@
 
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::packed::Packed;
-use super::query::{Query, Window};
-use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Sizes, TrainingData, Update};
+use super::query::Window;
+use super::{Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Sizes, TrainingData, Update};
 use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::job::Job;
 use crate::kernels::svd::Problem;
-use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, Tally, simd};
+use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, simd};
 use crate::memory::Work;
 use crate::sections::sections;
 
@@ -99,13 +99,8 @@ impl Features for LowRank {
         ])
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        _: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
+    fn feature_values<'a>(&'a self, features: &[&Feature], asked: &mut Inquiry<'a>) -> Result<Vec<FeatureValues<'a>>> {
+        let Inquiry { query, context, .. } = *asked;
         let (source, counts, mut sum) = (context.source, &context.inventory.counts, (Window::None, Vec::new()));
         let values_of = |feature: &&Feature| {
             if sum.0 != feature.window {

@@ -27,8 +27,8 @@ pub mod words;
 
 use self::inventory::StoredInventory;
 pub use self::signal::{
-    Context, Describe, FeatureValues, Features, Filler, Interactions, ItemChanges, Learn, Revision, Search, Signal,
-    Sizes, TrainingData, Update,
+    Context, Describe, FeatureValues, Features, Filler, Inquiry, Interactions, ItemChanges, Learn, Revision, Search,
+    Signal, Sizes, TrainingData, Update,
 };
 use self::space::Space;
 use crate::error::{Result, excerpt, invalid, suggest};

@@ -1,14 +1,14 @@
 //! The `popularity` signal: how many have had an item.
 
 use super::feature::{Feature, FeatureTable, PERSONAL, RECOMMEND, SEARCH, SIMILAR, TRENDING};
-use super::query::{Query, Window};
-use super::{Context, Describe, FeatureValues, Features, Learn, Sizes, Update};
+use super::query::Window;
+use super::{Context, Describe, FeatureValues, Features, Inquiry, Learn, Sizes, Update};
 use crate::error::Result;
 use crate::events::activity::{Activity, Counts};
 use crate::events::log;
 use crate::job::Job;
+use crate::kernels::Sparse;
 use crate::kernels::regression::{self, Target};
-use crate::kernels::{Sparse, Tally};
 use crate::memory::Work;
 use crate::sections::sections;
 
@@ -76,55 +76,39 @@ impl Features for Popularity {
     }
 
     fn prior(&self, feature: &Feature, items: &[u32], context: Context) -> Result<Vec<f32>> {
-        let all = items.iter().map(|&item| &context.inventory.counts[item as usize]);
-        if feature.source == "conversion" {
+        let usual = context.inventory.norms.goal_share;
+        let value: fn(&Counts, f32) -> f32 = match feature.source.as_str() {
+            "all" => |counts, _| counts.all.ln_1p(),
+            "goals" => |counts, _| counts.liked.ln_1p(),
+            "recent" => |counts, _| counts.recent.ln_1p(),
+            "overall" => |counts, _| (counts.all + counts.liked + counts.recent).ln_1p(),
             // The log of the share of an item's takers who went on to a goal, beside the usual share.
-            let usual = context.inventory.norms.goal_share;
-            return Ok(all
-                .map(|counts| ((counts.liked + GOALS_ASSUMED) / (counts.all * usual + GOALS_ASSUMED)).ln())
-                .collect());
-        }
-        if feature.source == "acclaim" {
-            return Ok(all.map(|counts| counts.liked / (counts.all + DOUBTERS)).collect());
-        }
-        if feature.source == "share" {
-            return Ok(all.map(|counts| counts.all.ln_1p()).map(|size| size / (size + HALF_SHARE)).collect());
-        }
-        let count: fn(&Counts) -> f32 = match feature.source.as_str() {
-            "all" => |counts| counts.all,
-            "goals" => |counts| counts.liked,
-            "recent" => |counts| counts.recent,
-            "overall" => |counts| counts.all + counts.liked + counts.recent,
+            "conversion" => {
+                |counts, usual| ((counts.liked + GOALS_ASSUMED) / (counts.all * usual + GOALS_ASSUMED)).ln()
+            }
+            "acclaim" => |counts, _| counts.liked / (counts.all + DOUBTERS),
+            "share" => |counts, _| counts.all.ln_1p() / (counts.all.ln_1p() + HALF_SHARE),
             _ => return Err(feature.unknown()),
         };
-        Ok(all.map(|counts| count(counts).ln_1p()).collect())
+        Ok(items.iter().map(|&item| value(&context.inventory.counts[item as usize], usual)).collect())
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        _: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
-        let value = |feature: &Feature| {
-            Ok(match feature.source.as_str() {
-                "history_items" => (query.interests.len() as f32).ln_1p(),
-                "history_visits" => (log::visits(&query.events).count() as f32).ln_1p(),
-                "history_popularity" => {
-                    let recent = query.window(Window::Recent, context)?;
-                    let popularity =
-                        recent.iter().map(|item| item.value * context.inventory.counts[item.at()].all.ln_1p());
-                    popularity.sum::<f32>() / recent.iter().map(|item| item.value).sum::<f32>().max(f32::MIN_POSITIVE)
-                }
-                "absence" => {
-                    let since = query.interests.first().zip(context.pace);
-                    since.map_or(0.0, |(last, pace)| ((pace.now - last.time).max(0.0) / pace.half_life).ln_1p())
-                }
-                _ => return Err(feature.unknown()),
-            })
-        };
-        features.iter().map(|feature| value(feature).map(FeatureValues::constant)).collect()
+    fn values_of<'a>(&'a self, feature: &Feature, asked: &mut Inquiry<'a>) -> Result<FeatureValues<'a>> {
+        let Inquiry { query, context, .. } = *asked;
+        Ok(FeatureValues::constant(match feature.source.as_str() {
+            "history_items" => (query.interests.len() as f32).ln_1p(),
+            "history_visits" => (log::visits(&query.events).count() as f32).ln_1p(),
+            "history_popularity" => {
+                let recent = query.window(Window::Recent, context)?;
+                let popularity = recent.iter().map(|item| item.value * context.inventory.counts[item.at()].all.ln_1p());
+                popularity.sum::<f32>() / recent.iter().map(|item| item.value).sum::<f32>().max(f32::MIN_POSITIVE)
+            }
+            "absence" => {
+                let since = query.interests.first().zip(context.pace);
+                since.map_or(0.0, |(last, pace)| ((pace.now - last.time).max(0.0) / pace.half_life).ln_1p())
+            }
+            _ => return Err(feature.unknown()),
+        }))
     }
 }
 

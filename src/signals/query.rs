@@ -22,8 +22,9 @@ const RECENT_DECAY: f32 = 0.6;
 const HALVINGS: f32 = 3.0;
 
 /// The part of a query that a feature asks about. Stored, so variants keep their order.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Window {
+    #[default]
     None,
     /// The last item, or the last basket.
     Last,

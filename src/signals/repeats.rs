@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::feature::{Feature, FeatureTable, Form, RECOMMEND_AGAIN, REPEATS};
 use super::query::{Query, Window};
-use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Revision, Sizes, Update};
+use super::{Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Revision, Sizes, Update};
 use crate::error::Result;
 use crate::events::log::{self, Event, Log, Stance};
 use crate::job::Job;
-use crate::kernels::{Entry, Tally};
+use crate::kernels::Entry;
 use crate::memory::Work;
 use crate::sections::{Blob, Column, Element, Source, Varints, sections};
 
@@ -184,13 +184,8 @@ impl Features for Repeats {
         Ok(table)
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        _: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
+    fn feature_values<'a>(&'a self, features: &[&Feature], asked: &mut Inquiry<'a>) -> Result<Vec<FeatureValues<'a>>> {
+        let Inquiry { query, context, .. } = *asked;
         if features.is_empty() {
             return Ok(Vec::new());
         }

@@ -84,16 +84,14 @@ pub trait Features {
         Err(feature.unknown())
     }
 
-    /// What each of its other features says for a query. They come together so that they can share work. The tally
-    /// is empty scratch, with a place for each item.
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        _query: &'a Query,
-        _context: Context<'a>,
-        _tally: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
-        features.iter().map(|feature| Err(feature.unknown())).collect()
+    /// What one of its other features says for a query.
+    fn values_of<'a>(&'a self, feature: &Feature, _asked: &mut Inquiry<'a>) -> Result<FeatureValues<'a>> {
+        Err(feature.unknown())
+    }
+
+    /// The same for several. A signal whose features share work implements this one instead.
+    fn feature_values<'a>(&'a self, features: &[&Feature], asked: &mut Inquiry<'a>) -> Result<Vec<FeatureValues<'a>>> {
+        features.iter().map(|feature| self.values_of(feature, asked)).collect()
     }
 
     /// What its dense values are multiplied with.
@@ -106,7 +104,8 @@ pub trait Features {
         let (alone, mut tally) = (feature.of_whole_history(), Tally::new(context.inventory.len()));
         let mut cause = |past: Entry| {
             let query = Query::new(&[Event::click(past.index, 0.0)], context);
-            let value = match self.feature_values(&[&alone], &query, context, &mut tally)?.pop() {
+            let mut asked = Inquiry { query: &query, context, tally: std::mem::take(&mut tally) };
+            let value = match self.feature_values(&[&alone], &mut asked)?.pop() {
                 Some(FeatureValues::Dense(direction)) => {
                     self.space().map_or(Ok(0.0), |space| space.score(context.source, &direction, item))?
                 }
@@ -119,6 +118,7 @@ pub trait Features {
                 }
                 None => 0.0,
             };
+            tally = asked.tally;
             Ok(Entry::new(past.index, past.value * value))
         };
         let window = if self.space().is_some() { Query::profile } else { Query::window };
@@ -157,6 +157,14 @@ pub struct Search<'a> {
     pub exact: bool,
     /// From the model that made the embeddings.
     pub vector: Option<&'a [f32]>,
+}
+
+/// What features are worked out from.
+pub struct Inquiry<'a> {
+    pub query: &'a Query,
+    pub context: Context<'a>,
+    /// Empty scratch, with a place for each item.
+    pub tally: Tally,
 }
 
 /// What one feature says of the items.

@@ -6,11 +6,11 @@
 use super::clusters::Clusters;
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, PERSONAL, RECOMMEND, SEARCH, SIMILAR, TASTE, TOGETHER};
 use super::packed::Packed;
-use super::query::{Query, Window};
+use super::query::Window;
 use super::space::Space;
-use super::{Context, Describe, FeatureValues, Features, Learn, Sizes, Update};
+use super::{Context, Describe, FeatureValues, Features, Inquiry, Learn, Sizes, Update};
 use crate::error::Result;
-use crate::kernels::{Matrix, Tally, simd};
+use crate::kernels::{Matrix, simd};
 use crate::memory::Work;
 use crate::sections::{Source, damaged, sections};
 
@@ -103,34 +103,22 @@ impl Features for Vectors {
         Ok(table)
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        _: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
-        let values_of = |feature: &&Feature| {
-            let items = query.profile(feature.window, context)?;
-            match feature.source.as_str() {
-                "cosine" if feature.window == Window::Text => Ok(FeatureValues::Dense(simd::unit(&query.text.vector))),
-                "cosine" => FeatureValues::direction(&self.inputs, &items, context.source),
-                "odds" => {
-                    let (mut mean, total) =
-                        (vec![0.0; self.inputs.width()], items.iter().map(|item| item.value).sum::<f32>());
-                    for item in items.iter().filter(|item| item.value > 0.0) {
-                        simd::add_scaled(
-                            &mut mean,
-                            item.value / total,
-                            self.inputs.vectors.row(context.source, item.index)?,
-                        );
-                    }
-                    Ok(self.outputs.probe(context.source, &mean, |_, odds| odds))
+    fn values_of<'a>(&'a self, feature: &Feature, asked: &mut Inquiry<'a>) -> Result<FeatureValues<'a>> {
+        let Inquiry { query, context: context @ Context { source, .. }, .. } = *asked;
+        let items = query.profile(feature.window, context)?;
+        match feature.source.as_str() {
+            "cosine" if feature.window == Window::Text => Ok(FeatureValues::Dense(simd::unit(&query.text.vector))),
+            "cosine" => FeatureValues::direction(&self.inputs, &items, source),
+            "odds" => {
+                let (mut mean, total) =
+                    (vec![0.0; self.inputs.width()], items.iter().map(|item| item.value).sum::<f32>());
+                for item in items.iter().filter(|item| item.value > 0.0) {
+                    simd::add_scaled(&mut mean, item.value / total, self.inputs.vectors.row(source, item.index)?);
                 }
-                _ => Err(feature.unknown()),
+                Ok(self.outputs.probe(source, &mean, |_, odds| odds))
             }
-        };
-        features.iter().map(values_of).collect()
+            _ => Err(feature.unknown()),
+        }
     }
 
     fn space(&self) -> Option<&Space> {

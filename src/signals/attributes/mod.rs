@@ -12,7 +12,7 @@ use super::popularity::predict_popularity;
 use super::query::{Query, Window};
 use super::space::Space;
 use super::topics::Topics;
-use super::{Context, Describe, FeatureValues, Features, ItemChanges, Learn, Sizes, TrainingData, Update};
+use super::{Context, Describe, FeatureValues, Features, Inquiry, ItemChanges, Learn, Sizes, TrainingData, Update};
 use crate::error::Result;
 use crate::job::Job;
 
@@ -112,13 +112,8 @@ impl Learn for Attributes {
         let (encoding, rows) = Encoding::fit(&data.attributes, &interactions.activity.histories, interactions.seed);
         let columns = rows.transpose(encoding.terms.len());
         let rank = TOPICS.min(columns.len()).min(rows.len()).max(2);
-        self.topics.fit(
-            &Problem { rows: &rows, columns: &columns, centre: None },
-            rank,
-            data.items.len(),
-            interactions.seed,
-            job,
-        )?;
+        let terms = Problem { rows: &rows, columns: &columns, centre: None };
+        self.topics.fit(&terms, rank, data.items.len(), interactions.seed, job)?;
         let popularity = predict_popularity(&rows, columns.len(), interactions.activity, job)?;
         self.index.set(rows, columns, job)?;
 
@@ -198,26 +193,17 @@ impl Features for Attributes {
         self.predicted_popularity.map(context.source, items, |_, value| value)
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        tally: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
-        let (source, featured) = (context.source, &self.summary.get(context.source)?.featured);
-        let values_of = |feature: &&Feature| {
-            let items = query.profile(feature.window, context)?;
-            match feature.source.as_str() {
-                "topics" => FeatureValues::direction(&self.topics.space, &items, source),
-                "shared" => self.shared(source, &items, tally).map(FeatureValues::Sparse),
-                other => {
-                    let place = featured.iter().position(|name| Some(name.as_str()) == other.strip_prefix(SAME));
-                    self.same(source, &items, place.ok_or_else(|| feature.unknown())?)
-                }
+    fn values_of<'a>(&'a self, feature: &Feature, asked: &mut Inquiry<'a>) -> Result<FeatureValues<'a>> {
+        let (source, items) = (asked.context.source, asked.query.profile(feature.window, asked.context)?);
+        match feature.source.as_str() {
+            "topics" => FeatureValues::direction(&self.topics.space, &items, source),
+            "shared" => self.shared(source, &items, &mut asked.tally).map(FeatureValues::Sparse),
+            other => {
+                let featured = &self.summary.get(source)?.featured;
+                let place = featured.iter().position(|name| Some(name.as_str()) == other.strip_prefix(SAME));
+                self.same(source, &items, place.ok_or_else(|| feature.unknown())?)
             }
-        };
-        features.iter().map(values_of).collect()
+        }
     }
 
     fn space(&self) -> Option<&Space> {

@@ -5,12 +5,14 @@ pub mod links;
 
 use self::links::{AFTER, BEFORE, FIRST, LINK_BUDGETS, Link, NEARNESS, SECOND};
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
-use super::query::{Query, Window};
-use super::{Context, Describe, FeatureValues, Features, Interactions, Learn, Revision, Sizes, TrainingData, Update};
+use super::query::Window;
+use super::{
+    Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Revision, Sizes, TrainingData, Update,
+};
 
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::{Entry, Tally, sparse};
+use crate::kernels::{Entry, sparse};
 use crate::memory::Work;
 use crate::sections::{Codec, Rows, Section, Source, sections};
 
@@ -130,13 +132,8 @@ impl Features for Transitions {
         ])
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        tally: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
+    fn feature_values<'a>(&'a self, features: &[&Feature], asked: &mut Inquiry<'a>) -> Result<Vec<FeatureValues<'a>>> {
+        let Inquiry { query, context, ref mut tally } = *asked;
         let values_of = |feature: &&Feature| {
             let position = match feature.source.as_str() {
                 "next" => Some(FIRST),

@@ -17,14 +17,16 @@ use super::popularity::predict_popularity;
 use super::query::{Query, Text, Window};
 use super::space::Space;
 use super::topics::Topics;
-use super::{Context, Describe, FeatureValues, Features, ItemChanges, Learn, Search, Sizes, TrainingData, Update};
+use super::{
+    Context, Describe, FeatureValues, Features, Inquiry, ItemChanges, Learn, Search, Sizes, TrainingData, Update,
+};
 
 use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::job::Job;
 
 use crate::kernels::svd::Problem;
-use crate::kernels::{Entry, Sparse, Tally, simd, sparse};
+use crate::kernels::{Entry, Sparse, simd, sparse};
 use crate::memory::Work;
 use crate::sections::{Blob, Column, Element, Resident, Section, Sections, Source, sections};
 use crate::text::analyzer::Analyzer;
@@ -258,13 +260,8 @@ impl Features for Words {
         self.priors.map(context.source, items, |_, priors| value(&priors))
     }
 
-    fn feature_values<'a>(
-        &'a self,
-        features: &[&Feature],
-        query: &'a Query,
-        context: Context<'a>,
-        tally: &mut Tally,
-    ) -> Result<Vec<FeatureValues<'a>>> {
+    fn feature_values<'a>(&'a self, features: &[&Feature], asked: &mut Inquiry<'a>) -> Result<Vec<FeatureValues<'a>>> {
+        let Inquiry { query, context, ref mut tally } = *asked;
         let (source, mut profile) = (context.source, (Window::Text, query.text.terms.clone()));
         let values_of = |feature: &&Feature| {
             if feature.source == "topics" {
