@@ -8,7 +8,7 @@ use crate::data::corpus::Corpus;
 use crate::data::tfidf::{self, TfIdf};
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::svd::{Problem, weighted_sum};
+use crate::kernels::svd::{Problem, mean_row, weighted_sum};
 use crate::kernels::{Matrix, MatrixExt, matrix, simd, sparse};
 use crate::options::{Algorithm, Options};
 
@@ -37,8 +37,7 @@ impl Projection {
 pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<Embeddings> {
     let TfIdf { idf, rows } = TfIdf::new(corpus, job)?;
     let columns = rows.transpose(idf.len());
-    let mean: Vec<f32> =
-        columns.rows().map(|column| column.iter().map(|entry| entry.value).sum::<f32>() / rows.len() as f32).collect();
+    let mean = mean_row(&columns, rows.len());
     let centre = (options.algorithm == Algorithm::Pca).then_some(mean.as_slice());
     let problem = Problem { rows: &rows, columns: &columns, centre };
     let svd = problem.solve(options.dimensions, options.seed, job)?;

@@ -38,17 +38,16 @@ pub fn chosen() -> (&'static str, Arch) {
     (name, detect().unwrap_or(Arch::Scalar))
 }
 
-/// Compiles a loop for the chosen set. Mark the closure `#[inline(always)]`, or it stays plain.
-#[inline(always)]
-pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
-    compiled_for_set(chosen().1, work)
+/// Compiles an expression's loops for the chosen set. Only what is inlined into it is compiled so.
+macro_rules! vectorized {
+    ($work:expr) => {
+        $crate::kernels::simd::chosen().1.dispatch(
+            #[inline(always)]
+            || $work,
+        )
+    };
 }
-
-/// The same for a set that is picked at run time.
-#[inline(always)]
-pub fn compiled_for_set<T>(arch: Arch, work: impl FnOnce() -> T) -> T {
-    arch.dispatch(work)
-}
+pub(crate) use vectorized;
 
 /// Gives `each` some rows that lie far apart, with their places, and fetches the next ones meanwhile.
 #[inline(always)]

@@ -18,17 +18,14 @@ pub fn exp(x: f32) -> f32 {
 
 /// Turns scores into probabilities, and gives the log of the sum of their exponentials.
 pub fn softmax(scores: &mut [f32]) -> f32 {
-    simd::vectorized(
-        #[inline(always)]
-        || {
-            let highest = reduce(scores, f32::MIN, |a, b| if b > a { b } else { a });
-            scores.iter_mut().for_each(|score| *score = exp(*score - highest));
-            let sum = reduce(scores, 0.0, |a, b| a + b);
-            let share = sum.recip();
-            scores.iter_mut().for_each(|score| *score *= share);
-            highest + sum.ln()
-        },
-    )
+    simd::vectorized!({
+        let highest = reduce(scores, f32::MIN, |a, b| if b > a { b } else { a });
+        scores.iter_mut().for_each(|score| *score = exp(*score - highest));
+        let sum = reduce(scores, 0.0, |a, b| a + b);
+        let share = sum.recip();
+        scores.iter_mut().for_each(|score| *score *= share);
+        highest + sum.ln()
+    })
 }
 
 /// A fold that runs in lanes, since the compiler may not reorder one over floats.

@@ -49,17 +49,14 @@ pub fn add_rows(sum: &mut [f32], weights: &[Entry], dense: &Matrix) {
     const AHEAD: usize = 4;
     let (values, width) = (dense.values(), dense.ncols());
     let row = |weight: &Entry| &values[weight.at() * width..][..width];
-    simd::vectorized(
-        #[inline(always)]
-        || {
-            for (at, weight) in weights.iter().enumerate() {
-                if let Some(later) = weights.get(at + AHEAD) {
-                    simd::prefetch(row(later).as_ptr(), width);
-                }
-                sum.iter_mut().zip(row(weight)).for_each(|(sum, value)| *sum += weight.value * value);
+    simd::vectorized!({
+        for (at, weight) in weights.iter().enumerate() {
+            if let Some(later) = weights.get(at + AHEAD) {
+                simd::prefetch(row(later).as_ptr(), width);
             }
-        },
-    );
+            sum.iter_mut().zip(row(weight)).for_each(|(sum, value)| *sum += weight.value * value);
+        }
+    });
 }
 
 /// The dot product with a dense vector, which is zero past its end.
@@ -86,13 +83,9 @@ pub fn normalize(row: &mut [Entry]) {
     }
 }
 
-/// Keeps the `count` largest entries, in no particular order.
-pub fn keep_largest(entries: &mut Vec<Entry>, count: usize) {
-    cut(entries, count);
-}
-
-/// The same, and gives the largest value that was cut off. Entries that tie with it were kept for their indexes alone.
-pub fn cut(entries: &mut Vec<Entry>, count: usize) -> f32 {
+/// Keeps the `count` largest entries, in no particular order, and gives the largest value that was cut off. Entries that
+/// tie with it were kept for their indexes alone.
+pub fn keep_largest(entries: &mut Vec<Entry>, count: usize) -> f32 {
     if entries.len() <= count {
         return f32::NEG_INFINITY;
     }

@@ -41,7 +41,8 @@ impl Problem<'_> {
         for iteration in 0..ITERATIONS {
             job.advance(iteration as f32 / ITERATIONS as f32)?;
             let problem = rough.as_ref().filter(|_| iteration < ROUGH_ITERATIONS).unwrap_or(self);
-            basis = orthonormal(&problem.back(&problem.project(&basis, job)?, job)?, job)?;
+            // Centring leaves each column of the projection summing to zero, so the way back needs no shift.
+            basis = orthonormal(&problem.columns.times(&problem.project(&basis, job)?, job)?, job)?;
         }
         let (mut squares, rotation) = linear::eigen(&linear::gram(&self.project(&basis, job)?, job)?);
         squares.resize(rank, 0.0);
@@ -49,11 +50,8 @@ impl Problem<'_> {
             .iter()
             .map(|&square| if square > NEGLIGIBLE * squares[0] { square.sqrt() as f32 } else { 0.0 })
             .collect();
-        let kept =
-            Matrix::from_shape_fn(
-                (width, rank),
-                |(row, at)| if values[at] > 0.0 { rotation[(row, at)] as f32 } else { 0.0 },
-            );
+        let turned = |(row, at): (usize, usize)| if values[at] > 0.0 { rotation[(row, at)] as f32 } else { 0.0 };
+        let kept = Matrix::from_shape_fn((width, rank), turned);
         Ok(Svd { basis: linear::times(&basis, kept.view(), job)?, values })
     }
 
@@ -77,11 +75,11 @@ impl Problem<'_> {
         }
         Ok(projected)
     }
+}
 
-    /// The transpose times `projected`. Its columns sum to zero when rows are centred, so no shift is due.
-    fn back(&self, projected: &Matrix, job: &Job) -> Result<Matrix> {
-        self.columns.times(projected, job)
-    }
+/// The mean row of the matrix that has these columns, and this many rows.
+pub fn mean_row(columns: &Sparse, rows: usize) -> Vec<f32> {
+    columns.rows().map(|column| column.iter().map(|entry| entry.value).sum::<f32>() / rows as f32).collect()
 }
 
 /// The sum of the rows, each times its weight.

@@ -9,10 +9,7 @@ fn count(values: &[f32], least: f32) -> u32 {
 
 /// How many values reach `least`.
 pub fn count_from(values: &[f32], least: f32) -> usize {
-    simd::vectorized(
-        #[inline(always)]
-        || count(values, least) as usize,
-    )
+    simd::vectorized!(count(values, least) as usize)
 }
 
 /// Replaces `rows` with the places of the finite values that reach `least`.
@@ -20,20 +17,17 @@ pub fn rows_from(values: &[f32], least: f32, rows: &mut Vec<u32>) {
     const RUN: usize = 64;
     let (least, (runs, rest)) = (least.max(f32::MIN), values.as_chunks::<RUN>());
     rows.clear();
-    simd::vectorized(
-        #[inline(always)]
-        || {
-            for (run, first) in runs.iter().zip((0..).step_by(RUN)) {
-                if count(run, least) > 0 {
-                    let mut marks = (0..RUN).fold(0_u64, |marks, at| marks | u64::from(run[at] >= least) << at);
-                    while marks != 0 {
-                        rows.push(first + marks.trailing_zeros());
-                        marks &= marks - 1;
-                    }
+    simd::vectorized!({
+        for (run, first) in runs.iter().zip((0..).step_by(RUN)) {
+            if count(run, least) > 0 {
+                let mut marks = (0..RUN).fold(0_u64, |marks, at| marks | u64::from(run[at] >= least) << at);
+                while marks != 0 {
+                    rows.push(first + marks.trailing_zeros());
+                    marks &= marks - 1;
                 }
             }
-        },
-    );
+        }
+    });
     let rest = rest.iter().zip((runs.len() * RUN) as u32..);
     rows.extend(rest.filter(|(value, _)| **value >= least).map(|(_, row)| row));
 }

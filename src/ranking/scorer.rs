@@ -112,14 +112,11 @@ impl<'a> Scorer<'a> {
                 Values::Sparse { ref entries, over_largest } => {
                     // Nearly all items are warm, and their divisions are quicker in a loop of their own.
                     warm.resize(entries.len(), 0.0);
-                    simd::vectorized(
-                        #[inline(always)]
-                        || {
-                            warm.iter_mut()
-                                .zip(entries)
-                                .for_each(|(warm, entry)| *warm = weigh(&weights[0], entry.value, over_largest))
-                        },
-                    );
+                    simd::vectorized!({
+                        warm.iter_mut()
+                            .zip(entries)
+                            .for_each(|(warm, entry)| *warm = weigh(&weights[0], entry.value, over_largest))
+                    });
                     for (entry, &warm) in entries.iter().zip(&warm) {
                         let is_warm = statuses[entry.at()].group() == 0;
                         base[entry.at()] += if is_warm { warm } else { weigh(&weights[1], entry.value, over_largest) };

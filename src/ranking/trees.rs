@@ -30,20 +30,17 @@ impl Forest {
     /// `inputs` has a row for each input, and a column for each score.
     pub fn add_scores(&self, inputs: &Matrix, scores: &mut [f32]) {
         let mut nodes = vec![0_u32; scores.len()];
-        simd::vectorized(
-            #[inline(always)]
-            || {
-                for tree in &self.0 {
-                    nodes.fill(1);
-                    for split in &tree.splits {
-                        for (node, &value) in nodes.iter_mut().zip(inputs.row_slice(split.input as usize)) {
-                            *node = 2 * *node + u32::from(value > split.threshold);
-                        }
+        simd::vectorized!({
+            for tree in &self.0 {
+                nodes.fill(1);
+                for split in &tree.splits {
+                    for (node, &value) in nodes.iter_mut().zip(inputs.row_slice(split.input as usize)) {
+                        *node = 2 * *node + u32::from(value > split.threshold);
                     }
-                    scores.iter_mut().zip(&nodes).for_each(|(score, &node)| *score += tree.nodes[node as usize]);
                 }
-            },
-        );
+                scores.iter_mut().zip(&nodes).for_each(|(score, &node)| *score += tree.nodes[node as usize]);
+            }
+        });
     }
 
     /// The sum of the roots, and what the splits on each input add to that along one column's paths (Saabas 2014).

@@ -89,7 +89,7 @@ impl Features for Graph {
                 (walked, reached) = ((feature.window, 0), sum_rows(&self.edges, feature.window, asked)?);
             }
             for _ in std::mem::replace(&mut walked.1, steps)..steps {
-                let cut = sparse::cut(&mut reached, FRONTIER);
+                let cut = sparse::keep_largest(&mut reached, FRONTIER);
                 reached.retain(|item| item.value > cut);
                 let frontier: Vec<u32> = reached.iter().map(|item| item.index).collect();
                 let (source, tally) = (asked.context.source, &mut asked.tally);

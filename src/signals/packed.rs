@@ -1,13 +1,11 @@
 //! Vectors in one byte a dimension, for signals that only order the pool and so need no exact ones.
 
-use rayon::prelude::*;
-
 use super::FeatureValues;
 use crate::error::Result;
 use crate::kernels::{Entry, Matrix, MatrixExt, simd};
-use crate::sections::{Rows, Section, Source, sections};
+use crate::sections::{Packing, RoundedVector, Rows, Section, Source, sections};
 
-/// A row starts with its step, as float32.
+/// A row is stored as [`RoundedVector`] packs it, and so starts with its step, as float32.
 const HEADER: usize = size_of::<f32>();
 
 pub struct Packed {
@@ -25,12 +23,8 @@ impl Packed {
         if vectors.is_empty() {
             return self.clear();
         }
-        let pack = |item: usize| {
-            let vector = vectors.row_slice(item);
-            let step = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
-            step.to_le_bytes().into_iter().chain(vector.iter().map(move |value| (value / step).round() as i8 as u8))
-        };
-        let bytes: Vec<u8> = (0..vectors.nrows()).into_par_iter().flat_map_iter(pack).collect();
+        let mut bytes = Vec::with_capacity(vectors.nrows() * (HEADER + vectors.ncols()));
+        vectors.row_slices().for_each(|vector| RoundedVector::put(vector, &mut bytes));
         self.rows.set_dense(HEADER + vectors.ncols(), &bytes, None);
     }
 
@@ -56,10 +50,7 @@ impl Packed {
         self.rows.for_each(source, &rows, |at, row| {
             let (step, steps) = unpack(row);
             let weight = step * items[at].value;
-            simd::vectorized(
-                #[inline(always)]
-                || sum.iter_mut().zip(steps).for_each(|(sum, &steps)| *sum += weight * f32::from(steps)),
-            );
+            simd::vectorized!(sum.iter_mut().zip(steps).for_each(|(sum, &steps)| *sum += weight * f32::from(steps)));
         })?;
         Ok(sum)
     }
@@ -77,10 +68,8 @@ impl Packed {
         FeatureValues::Each(Box::new(move |items, values| {
             self.rows.for_each(source, items, |at, row| {
                 let (step, steps) = unpack(row);
-                let sum: i32 = simd::vectorized(
-                    #[inline(always)]
-                    || query.iter().zip(steps).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum(),
-                );
+                let sum: i32 =
+                    simd::vectorized!(query.iter().zip(steps).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum());
                 values[at] = shape(items[at], sum as f32 * unit * step);
             })
         }))

@@ -92,10 +92,7 @@ impl Sampler {
                 {
                     job.check()?;
                     let document = shard.counts.row_slice_mut(tokens[0].document as usize);
-                    simd::vectorized(
-                        #[inline(always)]
-                        || turn.resample(tokens, document, words, &mut shard.random),
-                    );
+                    simd::vectorized!(turn.resample(tokens, document, words, &mut shard.random));
                 }
                 Ok(turn)
             });

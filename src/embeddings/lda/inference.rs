@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::svd::{Problem, weighted_sum};
+use crate::kernels::svd::{Problem, mean_row, weighted_sum};
 use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, matrix, simd, sparse};
 
 const ROUNDS: usize = 20;
@@ -78,8 +78,7 @@ impl Whitening {
         let sample = shares.row_slices().filter(|row| !simd::is_zero(row)).step_by(shares.len().div_ceil(PCA_SAMPLE));
         let rows: Sparse = sample.map(|row| (0..).zip(row).map(|(topic, &share)| Entry::new(topic, share))).collect();
         let (columns, count) = (rows.transpose(width), rows.len() as f32);
-        let mean: Vec<f32> =
-            columns.rows().map(|column| column.iter().map(|entry| entry.value).sum::<f32>() / count).collect();
+        let mean = mean_row(&columns, rows.len());
         let svd = Problem { rows: &rows, columns: &columns, centre: Some(&mean) }.solve(width, seed, job)?;
         let variances: Vec<f32> = svd.values.iter().map(|value| value * value / count).collect();
         // Whitened in full, fewer documents than topics would all be equally far apart. This floor, the mean

@@ -120,10 +120,7 @@ impl Window {
                 1.0,
                 &mut view_mut(states, width),
             );
-            simd::vectorized(
-                #[inline(always)]
-                || states.iter_mut().for_each(|state| *state = 1.0 / (1.0 + exp(-*state)) - 0.5),
-            );
+            simd::vectorized!(states.iter_mut().for_each(|state| *state = 1.0 / (1.0 + exp(-*state)) - 0.5));
             self.carried.copy_from_slice(states);
         }
         Ok(())

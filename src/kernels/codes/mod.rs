@@ -53,10 +53,7 @@ pub fn encode(vector: &[f32]) -> Vec<u8> {
 #[inline]
 pub fn decode(code: &[u8], steps: &mut [f32]) -> f32 {
     let Some(bytes) = code.get(HEADER..) else { return 0.0 };
-    simd::vectorized(
-        #[inline(always)]
-        || steps.iter_mut().zip(bytes).for_each(|(steps, &byte)| *steps = f32::from(byte) - 128.0),
-    );
+    simd::vectorized!(steps.iter_mut().zip(bytes).for_each(|(steps, &byte)| *steps = f32::from(byte) - 128.0));
     Some(header(code)[0]).filter(|step| (0.0..=1.0).contains(step)).unwrap_or(0.0)
 }
 
@@ -117,8 +114,7 @@ impl Probe {
             // SAFETY: the token proves NEON.
             return unsafe { neon::add(self, estimates, codes, rows) };
         }
-        simd::compiled_for_set(
-            arch,
+        arch.dispatch(
             #[inline(always)]
             || self.add_plainly(estimates, codes, rows),
         );

@@ -44,16 +44,13 @@ impl Sketch {
     pub fn new(codes: &[u8], width: usize) -> Self {
         let (stride, per_group) = (code_width(width), lines_in_group(width));
         let mut lines = vec![Line::zeroed(); (codes.len() / stride).div_ceil(LANES) * per_group];
-        simd::vectorized(
-            #[inline(always)]
-            || {
-                for (group, codes) in lines.chunks_exact_mut(per_group).zip(codes.chunks(LANES * stride)) {
-                    for (lane, code) in (0..LANES).zip(codes.chunks_exact(stride)) {
-                        pack(code, group, lane);
-                    }
+        simd::vectorized!({
+            for (group, codes) in lines.chunks_exact_mut(per_group).zip(codes.chunks(LANES * stride)) {
+                for (lane, code) in (0..LANES).zip(codes.chunks_exact(stride)) {
+                    pack(code, group, lane);
                 }
-            },
-        );
+            }
+        });
         Self(lines)
     }
 
