@@ -16,39 +16,19 @@ mod test_cases;
 pub use self::estimate::Estimate;
 pub use self::evaluation::Evaluation;
 use crate::events::rows::Events;
-use crate::options::Choice;
+use crate::options::choice;
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-pub enum Measure {
-    Rmse,
-    Ndcg,
-    Reorder,
-    Basket,
-    Audience,
-    NextHit,
-    Coverage,
-    Similar,
-    Labels,
-}
-
-impl Choice for Measure {
-    const ALL: &'static [Self] = &[
-        Self::Rmse,
-        Self::Ndcg,
-        Self::Reorder,
-        Self::Basket,
-        Self::Audience,
-        Self::NextHit,
-        Self::Coverage,
-        Self::Similar,
-        Self::Labels,
-    ];
-
-    fn name(self) -> &'static str {
-        ["rmse", "ndcg", "reorder_ndcg", "basket_ndcg", "audience_ndcg", "next_hit", "coverage", "similar", "labels"]
-            [self as usize]
-    }
-}
+choice!(Measure {
+    Rmse = "rmse",
+    Ndcg = "ndcg",
+    Reorder = "reorder_ndcg",
+    Basket = "basket_ndcg",
+    Audience = "audience_ndcg",
+    NextHit = "next_hit",
+    Coverage = "coverage",
+    Similar = "similar",
+    Labels = "labels",
+});
 
 impl Measure {
     pub fn needs_labels(self) -> bool {

@@ -6,21 +6,9 @@ use super::Measure;
 use crate::error::{Result, excerpt, invalid};
 use crate::limits;
 use crate::options::reader::{Reader, wrong};
-use crate::options::{Choice, Json, Options, RATING_OPTIONS};
+use crate::options::{Json, Options, RATING_OPTIONS, choice};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum SplitBy {
-    Time,
-    User,
-}
-
-impl Choice for SplitBy {
-    const ALL: &'static [Self] = &[Self::Time, Self::User];
-
-    fn name(self) -> &'static str {
-        ["time", "per_user"][self as usize]
-    }
-}
+choice!(SplitBy { Time = "time", User = "per_user" });
 
 /// The stored options that the given ones are laid over.
 pub enum Start {

@@ -11,6 +11,7 @@ use super::table::{Definition, Order, Rows, no_rows};
 use crate::error::Result;
 use crate::ids::Id;
 use crate::limits;
+use crate::options::Choice;
 use crate::options::lists::{ListOptions, Takes};
 use crate::ranking::request::Request;
 use crate::ranking::top_k::Scored;

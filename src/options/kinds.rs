@@ -1,13 +1,12 @@
 //! The option `kinds`: a weight or a role for each kind of event that it names.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::reader::Reader;
 use super::{Choice, choice};
 use crate::error::Result;
 
-choice!(Role {
+choice!(#[derive(Default)] Role {
     Shown = "shown",
     Seen = "seen",
     #[default]

@@ -5,7 +5,6 @@ pub mod kinds;
 pub mod lists;
 pub mod reader;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::inputs::{Field, Input, Inputs};
@@ -16,19 +15,20 @@ use crate::text::analyzer::TextOptions;
 
 pub type Json = Map<String, Value>;
 
-/// An option whose values are a few names.
+/// A value that is one of a few names, as some options are.
 pub trait Choice: Copy + PartialEq + 'static {
     const ALL: &'static [Self];
     fn name(self) -> &'static str;
 }
 
 macro_rules! choice {
-    ($type:ident { $($(#[$default:meta])? $variant:ident = $name:literal),+ $(,)? }) => {
+    ($(#[$about:meta])* $type:ident { $($(#[$each:meta])* $variant:ident = $name:literal),+ $(,)? }) => {
         // Stored models hold the variant's position, so new ones go last.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-        pub enum $type { $($(#[$default])? $variant),+ }
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub enum $type { $($(#[$each])* $variant),+ }
 
-        impl Choice for $type {
+        impl $crate::options::Choice for $type {
             const ALL: &'static [Self] = &[$(Self::$variant),+];
             fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name),+ }
@@ -36,10 +36,9 @@ macro_rules! choice {
         }
     };
 }
+pub(crate) use choice;
 
-use choice;
-
-choice!(Algorithm {
+choice!(#[derive(Default)] Algorithm {
     #[default]
     Hdv = "hdv",
     Paragraph2Vec = "paragraph2vec",
@@ -52,9 +51,9 @@ choice!(Algorithm {
     Pca = "pca",
     Imported = "imported",
 });
-choice!(Architecture { Cbow = "cbow", #[default] Skipgram = "skipgram" });
-choice!(Loss { #[default] NegativeSampling =  "negative_sampling", HierarchicalSoftmax = "hierarchical_softmax" });
-choice!(Solver { #[default] Normal = "normal", Gradient = "gradient" });
+choice!(Architecture { Cbow = "cbow", Skipgram = "skipgram" });
+choice!(Loss { NegativeSampling = "negative_sampling", HierarchicalSoftmax = "hierarchical_softmax" });
+choice!(Solver { Normal = "normal", Gradient = "gradient" });
 
 /// The options of `recsys_fit_users`.
 pub const RATING_OPTIONS: &[&str] = &["biases", "lambda", "solver", "iterations", "refine"];
@@ -118,8 +117,8 @@ impl Options {
             given: given.clone(),
             inputs: Inputs::read(&mut read)?,
             algorithm: read.choice("algorithm")?.unwrap_or_default(),
-            architecture: read.choice("architecture")?.unwrap_or_default(),
-            loss: read.choice("loss")?.unwrap_or_default(),
+            architecture: read.choice("architecture")?.unwrap_or(Architecture::Skipgram),
+            loss: read.choice("loss")?.unwrap_or(Loss::NegativeSampling),
             dimensions: read.whole("dimensions", 1..=limits::DIMENSIONS)?.unwrap_or(100),
             window: read.whole("window", 1..=100)?.unwrap_or(5),
             stream_window: read.whole("stream_window", 1..=100)?.unwrap_or(5),
@@ -143,7 +142,7 @@ impl Options {
             biases: read.flag("biases")?.unwrap_or(true),
             liked_above: read.number("liked_above", -limits::RATING..=limits::RATING)?,
             lambda: read.number("lambda", 0.0..=1e12)?,
-            solver: read.choice("solver")?.unwrap_or_default(),
+            solver: read.choice("solver")?.unwrap_or(Solver::Normal),
             iterations: read.whole("iterations", 1..=1_000_000)?.unwrap_or(100),
             refine: read.whole("refine", 0..=1000)?.unwrap_or(0),
             seed: read.whole("seed", 0..=usize::MAX)?.unwrap_or(1) as u64,

@@ -15,32 +15,22 @@ use self::features::Blocks;
 
 use crate::error::Result;
 use crate::kernels::simd;
-use crate::options::Solver;
+use crate::options::{Solver, choice};
 use crate::sections::{Blob, Codec, Column, Element, Page, Rows, Section, Sections, Source, sections};
 use crate::signals::Signals;
 
-/// What a result rests on.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Basis {
-    Personal,
-    /// The item has no events yet.
-    Content,
-    /// The user is unknown.
-    Popular,
-    /// The item is unknown.
-    Average,
-}
-
-impl Basis {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Personal => "personal",
-            Self::Content => "content",
-            Self::Popular => "popular",
-            Self::Average => "average",
-        }
+choice!(
+    /// What a result rests on.
+    Basis {
+        Personal = "personal",
+        /// The item has no events yet.
+        Content = "content",
+        /// The user is unknown.
+        Popular = "popular",
+        /// The item is unknown.
+        Average = "average",
     }
-}
+);
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Hyperparameters {
