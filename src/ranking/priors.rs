@@ -21,71 +21,67 @@ pub struct Priors {
 
 /// The scores of an earlier version of the model, and the items for which they no longer hold.
 #[derive(Clone)]
-pub struct Earlier {
+struct Earlier {
     scores: Arc<Vec<f32>>,
     stale_priors: Vec<u32>,
 }
 
-impl Earlier {
-    /// `None` if there is little to keep.
-    pub fn new(priors: &Priors, stale_priors: &[u32]) -> Option<Self> {
-        let own = priors.scores.get().map(|scores| Self { scores: scores.clone(), stale_priors: Vec::new() });
-        let mut earlier = own.or_else(|| priors.earlier.clone())?;
-        earlier.stale_priors.extend(stale_priors);
-        (earlier.stale_priors.len() < earlier.scores.len() / 2).then_some(earlier)
-    }
-}
-
-impl From<Option<Earlier>> for Priors {
-    fn from(earlier: Option<Earlier>) -> Self {
-        Self { earlier, ..Self::default() }
-    }
-}
-
 impl Priors {
+    /// Those for a later version of the model, in which just the `stale_priors` items differ. They start from the
+    /// present scores, unless there is little to keep.
+    pub fn passed_on(&self, stale_priors: &[u32]) -> Self {
+        let own = self.scores.get().map(|scores| Earlier { scores: scores.clone(), stale_priors: Vec::new() });
+        let mut earlier = own.or_else(|| self.earlier.clone());
+        earlier.iter_mut().for_each(|earlier| earlier.stale_priors.extend(stale_priors));
+        Self { earlier: earlier.filter(|kept| kept.stale_priors.len() < kept.scores.len() / 2), ..Self::default() }
+    }
+}
+
+impl Ranker {
     /// Call this before asking for the values of some items. Once lists have asked for as many as there are, working
     /// out all is the cheaper way.
-    pub fn expect(&self, ranker: &Ranker, items: usize, context: Context) -> Result<()> {
-        let is_due = self.values.get().is_none() && self.asked.fetch_add(items, Relaxed) > context.inventory.len();
-        if is_due { self.remember(ranker, context) } else { Ok(()) }
+    pub fn expect_priors(&self, items: usize, context: Context) -> Result<()> {
+        let Priors { values, asked, .. } = &self.priors;
+        let is_due = values.get().is_none() && asked.fetch_add(items, Relaxed) > context.inventory.len();
+        if is_due { self.remember_priors(context) } else { Ok(()) }
     }
 
-    pub fn values(&self, ranker: &Ranker, term: usize, items: &[u32], context: Context) -> Result<Vec<f32>> {
-        let feature = &ranker.terms[term].feature;
-        match self.values.get() {
+    /// Some items' values of a term that is a prior.
+    pub fn prior_values(&self, term: usize, items: &[u32], context: Context) -> Result<Vec<f32>> {
+        let feature = &self.terms[term].feature;
+        match self.priors.values.get() {
             Some(all) => Ok(items.iter().map(|&item| all[term][item as usize]).collect()),
             None => context.signals.named(&feature.signal)?.1.prior(feature, items, context),
         }
     }
 
-    pub fn remember(&self, ranker: &Ranker, context: Context) -> Result<()> {
+    /// Works out all priors ahead, for a ranker that is about to be asked very often.
+    pub fn remember_priors(&self, context: Context) -> Result<()> {
         let all = Vec::from_iter(0..context.inventory.len() as u32);
         let column = |(term, Term { feature, .. }): (usize, &Term)| match feature.form {
-            Form::Prior => self.values(ranker, term, &all, context),
+            Form::Prior => self.prior_values(term, &all, context),
             _ => Ok(Vec::new()),
         };
-        let values = ranker.terms.iter().enumerate().map(column).collect::<Result<_>>()?;
-        self.values.get_or_init(|| values);
-        self.scores(ranker, context).map(drop)
+        let values = self.terms.iter().enumerate().map(column).collect::<Result<_>>()?;
+        self.priors.values.get_or_init(|| values);
+        self.prior_scores(context).map(drop)
     }
 
-    pub fn scores(&self, ranker: &Ranker, context: Context) -> Result<&Arc<Vec<f32>>> {
-        if let Some(scores) = self.scores.get() {
+    /// Each item's score from what no query changes; minus infinity if it may not be listed.
+    pub fn prior_scores(&self, context: Context) -> Result<&Arc<Vec<f32>>> {
+        if let Some(scores) = self.priors.scores.get() {
             return Ok(scores);
         }
         let count = context.inventory.len() as u32;
-        let (mut scores, mut due) = self
-            .earlier
-            .as_ref()
-            .map(|earlier| (earlier.scores.to_vec(), earlier.stale_priors.clone()))
-            .unwrap_or_default();
+        let earlier = self.priors.earlier.as_ref().map(|kept| (kept.scores.to_vec(), kept.stale_priors.clone()));
+        let (mut scores, mut due) = earlier.unwrap_or_default();
         due.retain(|&item| item < count);
         due.extend(scores.len() as u32..count);
         scores.resize(count as usize, 0.0);
         let mut sums = [(); 2].map(|()| vec![0.0; due.len()]);
-        for (at, term) in ranker.terms.iter().enumerate() {
+        for (at, term) in self.terms.iter().enumerate() {
             if term.feature.form == Form::Prior && term.is_weighed() {
-                let values = self.values(ranker, at, &due, context)?;
+                let values = self.prior_values(at, &due, context)?;
                 sums.iter_mut()
                     .zip(term.weights)
                     .for_each(|(sums, weights)| simd::add_scaled(sums, weights[0], &values));
@@ -93,9 +89,9 @@ impl Priors {
         }
         for (at, &item) in due.iter().enumerate() {
             let status = context.inventory.status(item);
-            scores[item as usize] = ranker.offset(status) + sums[status.group()][at];
+            scores[item as usize] = self.offset(status) + sums[status.group()][at];
         }
         // Made outside the lock, which a fork could otherwise find held.
-        Ok(self.scores.get_or_init(|| scores.into()))
+        Ok(self.priors.scores.get_or_init(|| scores.into()))
     }
 }

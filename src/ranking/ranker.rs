@@ -1,11 +1,9 @@
 //! What is stored for each kind of list: named features, their weights, and perhaps a reranker.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
 use super::audience::Audience;
-use super::priors::{Earlier, Priors};
+use super::priors::Priors;
 use super::reranker::Reranker;
 use crate::error::{Error, Result};
 use crate::sections::damaged;
@@ -42,7 +40,7 @@ pub struct Ranker {
     pub new_offset: f32,
     pub reranker: Option<Reranker>,
     #[serde(skip)]
-    priors: Priors,
+    pub(super) priors: Priors,
 }
 
 impl Ranker {
@@ -116,26 +114,6 @@ impl Ranker {
         }
     }
 
-    /// Each item's score from what no query changes; minus infinity if it may not be listed.
-    pub fn prior_scores(&self, context: Context) -> Result<&Arc<Vec<f32>>> {
-        self.priors.scores(self, context)
-    }
-
-    /// Comes before asking for that many items' values of the priors.
-    pub fn expect_priors(&self, items: usize, context: Context) -> Result<()> {
-        self.priors.expect(self, items, context)
-    }
-
-    /// Some items' values of a term that is a prior.
-    pub fn prior_values(&self, term: usize, items: &[u32], context: Context) -> Result<Vec<f32>> {
-        self.priors.values(self, term, items, context)
-    }
-
-    /// Works out all priors ahead, for a ranker that is about to be asked very often.
-    pub fn remember_priors(&self, context: Context) -> Result<()> {
-        self.priors.remember(self, context)
-    }
-
     pub fn is_sound(&self) -> bool {
         let weights = self.terms.iter().flat_map(|term| term.weights.as_flattened());
         self.terms.len() <= MOST_TERMS
@@ -193,8 +171,8 @@ impl Rankers {
     /// `None`, those of any.
     pub fn passed_on(&self, stale_priors: Option<&[u32]>) -> Self {
         let pass_on = |ranker: &Ranker| {
-            let earlier = stale_priors.and_then(|stale_priors| Earlier::new(&ranker.priors, stale_priors));
-            Ranker { priors: Priors::from(earlier), ..ranker.fresh() }
+            let priors = stale_priors.map(|stale_priors| ranker.priors.passed_on(stale_priors));
+            Ranker { priors: priors.unwrap_or_default(), ..ranker.fresh() }
         };
         Self {
             by_task: self.by_task.iter().map(|(task, ranker)| (*task, pass_on(ranker))).collect(),
