@@ -41,10 +41,12 @@ pub enum Encoder {
     #[default]
     None,
     Projection(lsa::Projection),
-    ExactSgd(sgd::Inference<sgd::Exact>),
+    /// Only read, since a training rounds the weights.
+    #[serde(skip_serializing, deserialize_with = "sgd::Inference::with_exact_weights")]
+    ExactSgd(sgd::Inference),
     Rnn(rnn::Inference),
     Lda(lda::Inference),
-    Sgd(sgd::Inference<sgd::Rounded>),
+    Sgd(sgd::Inference),
 }
 
 impl Encoder {
@@ -53,8 +55,7 @@ impl Encoder {
         match self {
             Self::None => None,
             Self::Projection(encoder) => Some(encoder.encode(words)),
-            Self::ExactSgd(encoder) => Some(encoder.encode(words)),
-            Self::Sgd(encoder) => Some(encoder.encode(words)),
+            Self::Sgd(encoder) | Self::ExactSgd(encoder) => Some(encoder.encode(words)),
             Self::Rnn(encoder) => Some(encoder.encode(words)),
             Self::Lda(encoder) => Some(encoder.encode(words)),
         }
@@ -65,8 +66,7 @@ impl Encoder {
         match self {
             Self::None => true,
             Self::Projection(encoder) => encoder.fits(words, width),
-            Self::ExactSgd(encoder) => encoder.fits(words, width),
-            Self::Sgd(encoder) => encoder.fits(words, width),
+            Self::Sgd(encoder) | Self::ExactSgd(encoder) => encoder.fits(words, width),
             Self::Rnn(encoder) => encoder.fits(words, width),
             Self::Lda(encoder) => encoder.fits(words, width),
         }

@@ -1,9 +1,6 @@
 //! A new text's vector: the same SGD on that vector alone, with all else frozen.
 
-use std::marker::PhantomData;
-
 use pulp::{Simd, WithSimd};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Layer;
@@ -20,17 +17,15 @@ use crate::sections::{Packing, RoundedVector};
 const MOST_STEPS: usize = 200_000;
 const EPOCHS: std::ops::RangeInclusive<usize> = 10..=200;
 
-/// `Stored` is the form that its weights take in a file.
 #[derive(Deserialize)]
-#[serde(try_from = "(InferenceSettings, Stored, Stored)", bound = "Stored: StoredWeights")]
-pub struct Inference<Stored> {
+#[serde(try_from = "(InferenceSettings, Rounded, Rounded)")]
+pub struct Inference {
     settings: Box<InferenceSettings>,
     words: Box<Layer>,
-    stored: PhantomData<Stored>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct InferenceSettings {
+struct InferenceSettings {
     architecture: Architecture,
     loss: Loss,
     window: usize,
@@ -43,29 +38,9 @@ pub struct InferenceSettings {
     shift: Vec<f32>,
 }
 
-pub trait StoredWeights: Serialize + DeserializeOwned + Sync {
-    fn new(weights: &Weights) -> Self;
-    /// `None` if they are malformed.
-    fn weights(&self) -> Option<Weights>;
-}
-
-/// As format 1 has them.
-#[derive(Serialize, Deserialize)]
-pub struct Exact(#[serde(with = "matrix::stored")] Matrix);
-
-impl StoredWeights for Exact {
-    fn new(weights: &Weights) -> Self {
-        Self(weights.to_matrix())
-    }
-
-    fn weights(&self) -> Option<Weights> {
-        Some(Weights::from_matrix(&self.0))
-    }
-}
-
 /// A byte for each value, which is far finer than the noise of inference.
 #[derive(Serialize, Deserialize)]
-pub struct Rounded {
+struct Rounded {
     width: usize,
     #[serde(deserialize_with = "at_once")]
     rows: Vec<u8>,
@@ -76,7 +51,7 @@ fn at_once<'de, D: Deserializer<'de>>(bytes: D) -> Result<Vec<u8>, D::Error> {
     <&[u8]>::deserialize(bytes).map(<[u8]>::to_vec)
 }
 
-impl StoredWeights for Rounded {
+impl Rounded {
     fn new(weights: &Weights) -> Self {
         let (mut rows, mut row) = (Vec::new(), vec![0.0; weights.width()]);
         for index in 0..weights.len() as u32 {
@@ -86,6 +61,7 @@ impl StoredWeights for Rounded {
         Self { width: weights.width(), rows }
     }
 
+    /// `None` if they are malformed.
     fn weights(&self) -> Option<Weights> {
         let width = Some(self.width).filter(|width| (1..=crate::limits::DIMENSIONS).contains(width))?;
         let (weights, mut row) = (Weights::zeros(self.rows.len() / (width + size_of::<f32>()), width), Vec::new());
@@ -99,17 +75,31 @@ impl StoredWeights for Rounded {
     }
 }
 
-impl<Stored: StoredWeights> Serialize for Inference<Stored> {
+impl Serialize for Inference {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        (&self.settings, Stored::new(&self.words.inputs), Stored::new(&self.words.outputs)).serialize(out)
+        (&self.settings, Rounded::new(&self.words.inputs), Rounded::new(&self.words.outputs)).serialize(out)
     }
 }
 
-impl<Stored: StoredWeights> TryFrom<(InferenceSettings, Stored, Stored)> for Inference<Stored> {
+impl TryFrom<(InferenceSettings, Rounded, Rounded)> for Inference {
     type Error = &'static str;
 
-    fn try_from((settings, inputs, outputs): (InferenceSettings, Stored, Stored)) -> Result<Self, Self::Error> {
-        let (inputs, outputs) = inputs.weights().zip(outputs.weights()).ok_or("malformed weights")?;
+    fn try_from((settings, inputs, outputs): (InferenceSettings, Rounded, Rounded)) -> Result<Self, Self::Error> {
+        Self::checked(settings, inputs.weights().zip(outputs.weights()).ok_or("malformed weights")?)
+    }
+}
+
+impl Inference {
+    /// Reads one whose weights are stored as float32.
+    pub fn with_exact_weights<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Exact(#[serde(with = "matrix::stored")] Matrix);
+        let (settings, Exact(inputs), Exact(outputs)) = Deserialize::deserialize(input)?;
+        let weights = (Weights::from_matrix(&inputs), Weights::from_matrix(&outputs));
+        Self::checked(settings, weights).map_err(serde::de::Error::custom)
+    }
+
+    fn checked(settings: InferenceSettings, (inputs, outputs): (Weights, Weights)) -> Result<Self, &'static str> {
         let needed = if settings.architecture == Architecture::Cbow { outputs.len() } else { 0 };
         let sound = (1..=100).contains(&settings.window)
             && settings.negative <= 100
@@ -119,11 +109,9 @@ impl<Stored: StoredWeights> TryFrom<(InferenceSettings, Stored, Stored)> for Inf
             return Err("settings out of range");
         }
         let targets = Targets::new(&settings.counts, settings.loss, settings.negative, settings.sample);
-        Ok(Self { settings: settings.into(), words: Layer { inputs, outputs, targets }.into(), stored: PhantomData })
+        Ok(Self { settings: settings.into(), words: Layer { inputs, outputs, targets }.into() })
     }
-}
 
-impl<Stored> Inference<Stored> {
     pub(super) fn new(mut words: Layer, counts: &[u64], shift: Vec<f32>, plan: &Plan, options: &Options) -> Self {
         let Plan { architecture, window, rate, sample, .. } = *plan;
         if architecture == Architecture::Skipgram {
@@ -143,7 +131,7 @@ impl<Stored> Inference<Stored> {
             counts: counts.into(),
             shift,
         };
-        Self { settings: settings.into(), words: words.into(), stored: PhantomData }
+        Self { settings: settings.into(), words: words.into() }
     }
 
     pub fn encode(&self, words: &[u32]) -> Vec<f32> {
@@ -174,17 +162,10 @@ impl WithSimd for Fit<'_> {
         let steps = epochs * text.len().div_ceil(PIECE);
         for (step, piece) in text.chunks(PIECE).cycle().take(steps).enumerate() {
             let rate = settings.rate * decay(step as f32 / steps as f32);
+            let companion = Some(vector.row(0));
             worker.sequence(
                 piece,
-                Pass {
-                    layer,
-                    is_text: true,
-                    companion: Some(vector.row(0)),
-                    companion_share: 1.0,
-                    architecture,
-                    window,
-                    rate,
-                },
+                Pass { layer, is_text: true, companion, companion_share: 1.0, architecture, window, rate },
             );
         }
         vector.to_matrix().values().to_vec()

@@ -10,7 +10,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 use serde_json::json;
 
-pub use self::inference::{Exact, Inference, Rounded};
+pub use self::inference::Inference;
 use self::loss::Targets;
 use self::plan::Plan;
 use super::lsa::Projection;

@@ -102,13 +102,8 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
         if pass.architecture == Architecture::Cbow {
             user.write(&before);
             for &item in items {
-                pass.layer.targets.outputs(
-                    item,
-                    &pass.layer.outputs,
-                    &mut self.draws[0],
-                    &mut self.random,
-                    &mut self.outputs,
-                );
+                let Self { draws, random, outputs, .. } = self;
+                pass.layer.targets.outputs(item, &pass.layer.outputs, &mut draws[0], random, outputs);
                 self.stepper.step::<LEARN>(&[user], &self.outputs, pass.rate, false);
             }
         }
@@ -118,13 +113,8 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
     fn look_ahead(&mut self, symbols: &[u32], next: usize, Pass { layer, is_text, window, .. }: Pass<'a>) {
         std::mem::swap(&mut self.outputs, &mut self.upcoming);
         if let Some(&target) = symbols.get(next) {
-            layer.targets.outputs(
-                target,
-                &layer.outputs,
-                &mut self.draws[usize::from(is_text)],
-                &mut self.random,
-                &mut self.upcoming,
-            );
+            let draws = &mut self.draws[usize::from(is_text)];
+            layer.targets.outputs(target, &layer.outputs, draws, &mut self.random, &mut self.upcoming);
         }
         if let Some(&entering) = symbols.get(next + window).filter(|_| layer.inputs.len() > 0) {
             layer.inputs.row(entering).prefetch();
@@ -241,10 +231,8 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
 
 impl LossSum {
     pub fn add(&mut self, other: Self) {
-        *self = Self {
-            loss: self.loss + other.loss,
-            steps: self.steps + other.steps,
-            outputs: self.outputs + other.outputs,
-        };
+        self.loss += other.loss;
+        self.steps += other.steps;
+        self.outputs += other.outputs;
     }
 }
