@@ -10,6 +10,7 @@ use rusqlite::{Connection, ffi};
 
 use super::arguments::Call;
 use super::boundary::{Scalar, WRITER, guarded};
+use super::summary::Summary;
 use crate::error::{Error, Result, invalid};
 use crate::store::{erasure, input_tables, schema};
 
@@ -52,9 +53,16 @@ pub fn write<T>(call: &Call, writes: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Runs a writer that computes with no lock held. If another write overtakes it, it runs again under the lock.
-pub fn retried(call: &Call, mut attempt: impl FnMut() -> Result<()>) -> Result<()> {
-    match attempt() {
-        Err(Error::Overtaken(_)) => write(call, attempt),
+pub fn retried(
+    call: &Call,
+    summary: &mut Summary,
+    mut run: impl FnMut(&Call, &mut Summary) -> Result<()>,
+) -> Result<()> {
+    match run(call, summary) {
+        Err(Error::Overtaken(_)) => {
+            summary.warnings.clear();
+            write(call, || run(call, summary))
+        }
         done => done,
     }
 }

@@ -13,12 +13,12 @@ use crate::store::{host, quoted};
 /// Fails if this call of `function` might come from a table or an index.
 pub fn require(db: &Connection, function: &str) -> Result<()> {
     let running = host::running_statements(db);
-    if running.iter().all(|sql| uses_no_table(sql)) {
+    if running.iter().all(|(sql, _)| uses_no_table(sql)) {
         return Ok(());
     }
     let schemas = host::schemas(db)?;
     // Attached databases cannot be searched if they cannot be listed. The caller must then at least ask for it.
-    if schemas.is_none() && !running.iter().any(|sql| calls(sql, function)) {
+    if schemas.is_none() && !running.iter().any(|(sql, _)| calls(sql, function)) {
         return Err(invalid!("unsafe use of {function}: call it directly, as in SELECT {function}(...)"));
     }
     for schema in schemas.unwrap_or_else(|| vec!["main".into(), "temp".into()]) {

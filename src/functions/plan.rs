@@ -48,9 +48,9 @@ pub fn choose(table: &Definition, info: &mut IndexInfo) -> bool {
         number |= RANK_BOUND;
     }
     for (&(constraint, settled), place) in passed.iter().zip(1..) {
-        let mut interactions = info.constraint_usage(constraint);
-        interactions.set_argv_index(place);
-        interactions.set_omit(settled);
+        let mut usage = info.constraint_usage(constraint);
+        usage.set_argv_index(place);
+        usage.set_omit(settled);
     }
     let complete = number.trailing_ones() as usize >= table.required;
     let few = number & (RANK_BOUND | 1 << table.k().unwrap_or(1)) != 0;

@@ -65,7 +65,7 @@ fn take_ids(given: &mut Json, option: &str) -> Result<Option<Ids>> {
 
 impl Update<'_> {
     fn retried(&mut self, summary: &mut Summary) -> Result<()> {
-        atomic::retried(self.call, || match self.run(false, summary) {
+        atomic::retried(self.call, summary, |_, summary| match self.run(false, summary) {
             Err(Error::Overtaken(_)) if self.took >= SHORT => self.run(true, summary),
             done => done,
         })

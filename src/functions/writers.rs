@@ -27,8 +27,8 @@ pub const ALL: &[Scalar] = &[
     writer!("recsys_init", 0..=0, init),
     writer!("recsys_train", 0..=2, super::train::train),
     writer!("recsys_update", 0..=2, super::update::update),
-    writer!("recsys_fit_users", 0..=2, |call, summary| retried(call, summary, fit_users)),
-    writer!("recsys_fit_labels", 0..=2, |call, summary| retried(call, summary, super::labels::fit)),
+    writer!("recsys_fit_users", 0..=2, |call, summary| atomic::retried(call, summary, fit_users)),
+    writer!("recsys_fit_labels", 0..=2, |call, summary| atomic::retried(call, summary, super::labels::fit)),
     writer!("recsys_use", 1..=1, use_model),
     writer!("recsys_drop", 1..=1, drop_model),
     writer!("recsys_copy", 2..=2, copy),
@@ -47,13 +47,6 @@ fn writer(call: &Call, run: fn(&Call, &mut Summary) -> Result<()>) -> Result<Val
         schema::prepare(call.db)?;
         run(call, &mut summary)?;
         Ok(Value::Text(serde_json::Value::from(summary.json()).to_string()))
-    })
-}
-
-fn retried(call: &Call, summary: &mut Summary, run: fn(&Call, &mut Summary) -> Result<()>) -> Result<()> {
-    atomic::retried(call, || {
-        summary.warnings.clear();
-        run(call, summary)
     })
 }
 

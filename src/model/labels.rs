@@ -33,10 +33,6 @@ impl Labels {
 }
 
 impl Model {
-    pub fn label_names(&self) -> &IdMap {
-        &self.labels.names
-    }
-
     /// The vectors and the words of the labelled items. `labels` has a row for each item.
     pub fn examples(&self, source: &dyn Source, labels: &Ragged<u32>) -> Result<Examples> {
         let (inventory, vectors) =

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use rusqlite::types::ValueRef;
 
 use super::dataset::Reader;
-use super::input::{self, Only, Row};
+use super::input::{InputTable, Only, Row};
 use super::values::{self, Parsed};
 use crate::data::attributes::{Attribute, Attributes, PUBLISHED};
 use crate::error::Result;
@@ -67,12 +67,14 @@ impl Reader<'_> {
     pub(super) fn attributes(&mut self, items: &mut Ids, adds_items: bool, only: Option<&[Id]>) -> Result<Attributes> {
         let (mut gathered, only) = (Gathered::default(), only.map(|ids| Only { field: 0, ids }));
         let number = |items: &mut Ids, id: Id| if adds_items { Some(items.number(id)) } else { items.find(id) };
-        input::scan(self.db, self.inputs.document_attributes.as_ref(), only, |row| {
-            let Some(item) = row.get(0, values::id)?.and_then(|id| number(items, id)) else { return Ok(false) };
-            gathered.add(item, PUBLISHED, row, 1)?;
-            (2..row.len()).try_for_each(|column| gathered.add(item, row.name(column), row, column).map(drop))?;
-            Ok(true)
-        })?;
+        if let Some(input) = &self.inputs.document_attributes {
+            InputTable::open(self.db, input)?.scan(only.into(), |row| {
+                let Some(item) = row.get(0, values::id)?.and_then(|id| number(items, id)) else { return Ok(false) };
+                gathered.add(item, PUBLISHED, row, 1)?;
+                (2..row.len()).try_for_each(|column| gathered.add(item, row.name(column), row, column).map(drop))?;
+                Ok(true)
+            })?;
+        }
         self.scan("attributes", only, |row| {
             let short_text = |value| values::id(value).and_then(|_| values::text(value));
             let (Some(id), Some(name)) = (row.get(0, values::id)?, row.get(1, short_text)?) else { return Ok(false) };

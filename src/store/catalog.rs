@@ -142,7 +142,7 @@ pub fn verified_places(db: &Connection, schema: &str, version: &Version) -> Resu
     }
     // Every value takes a byte at least, so no shape can make us allocate out of proportion to the file.
     let values = |shape: &Shape| u64::from(shape.rows) * u64::from(shape.width.max(1));
-    let mut bytes = super::host::bytes_on_disk(db, schema)?;
+    let mut bytes = super::host::file_sizes(db, schema)?.iter().sum();
     if places.iter().any(|place| values(&place.shape) > bytes) {
         let select = format!("SELECT total(length(data)) FROM {}.recsys_pages", quoted(schema));
         bytes = db.query_row(&select, [], |row| row.get::<_, f64>(0))? as u64;

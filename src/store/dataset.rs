@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 use serde_json::json;
 
-use super::input::{InputTable, Only, Row, Selection, Tally, scan};
+use super::input::{InputTable, Only, Row, Selection, Tally};
 use super::snapshot::ReadLock;
 use super::workers::Workers;
 use super::{input_tables, values};
@@ -96,14 +96,16 @@ impl<'a> Reader<'a> {
         let input = self.input(kind)?;
         let [item, at] = ["item", "at"].map(|name| input?.field(name));
         let item = item.unwrap_or(0);
-        let tally = scan(self.db, input, only, |row| match self.past {
+        let take_if_past = |row: &Row| match self.past {
             Some(past)
                 if !past.holds(row.get(item, values::id)?, at.map_or(Ok(None), |at| row.get(at, values::time))?) =>
             {
                 Ok(false)
             }
             _ => take(row),
-        })?;
+        };
+        let table = input.map(|input| InputTable::open(self.db, input)).transpose()?;
+        let tally = table.map_or(Ok(Tally::default()), |table| table.scan(only.into(), take_if_past))?;
         match self.tallies.iter_mut().find(|(own, _)| *own == kind) {
             Some((_, sum)) => *sum = Tally { read: sum.read + tally.read, skipped: sum.skipped + tally.skipped },
             None => self.tallies.push((kind, tally)),

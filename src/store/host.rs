@@ -1,22 +1,22 @@
 //! Facts about the caller's connection. A host's authorizer may forbid every PRAGMA, so nothing may depend on one.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_char};
 use std::ptr::null_mut;
 
 use rusqlite::{Connection, ffi};
 
 use crate::error::{Result, invalid};
 
-/// The text of each statement that has started and not ended, the caller's among them.
-pub fn running_statements(db: &Connection) -> Vec<Vec<u8>> {
+/// The statements that have started and not ended, the caller's among them: each one's text, and whether it writes.
+pub fn running_statements(db: &Connection) -> Vec<(Vec<u8>, bool)> {
     // SAFETY: the handle is open, and its mutex is held all through the call into us, so the statements that
     // SQLite lists and their texts stay valid.
     unsafe {
         let after = |statement| Some(ffi::sqlite3_next_stmt(db.handle(), statement)).filter(|next| !next.is_null());
+        let text = |sql: *const c_char| if sql.is_null() { Vec::new() } else { CStr::from_ptr(sql).to_bytes().into() };
         std::iter::successors(after(null_mut()), |&statement| after(statement))
             .filter(|&statement| ffi::sqlite3_stmt_busy(statement) != 0)
-            .map(|statement| ffi::sqlite3_sql(statement))
-            .map(|sql| if sql.is_null() { Vec::new() } else { CStr::from_ptr(sql).to_bytes().into() })
+            .map(|statement| (text(ffi::sqlite3_sql(statement)), ffi::sqlite3_stmt_readonly(statement) == 0))
             .collect()
     }
 }
@@ -35,12 +35,7 @@ pub fn if_allowed<T>(result: rusqlite::Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// The size of a database's file and its write-ahead log. Pages that are only in memory are in neither.
-pub fn bytes_on_disk(db: &Connection, schema: &str) -> Result<u64> {
-    Ok(file_sizes(db, schema)?.iter().sum())
-}
-
-/// The two sizes apart.
+/// The sizes of a database's file and of its write-ahead log. Pages that are only in memory are in neither.
 pub fn file_sizes(db: &Connection, schema: &str) -> Result<[u64; 2]> {
     let name = CString::new(schema).map_err(|_| invalid!("a database's name cannot hold a NUL"))?;
     let file_bytes = |which| -> Result<u64> {

@@ -104,7 +104,7 @@ fn of_model(db: &Connection, version: Version, entity: Entity) -> Result<Option<
     let ids = match entity {
         Entity::Items => &model.items,
         Entity::Users => &model.users,
-        Entity::Labels => model.label_names(),
+        Entity::Labels => &model.labels.names,
     };
     let mut deciding = None;
     for number in 0..ids.len() as u32 {

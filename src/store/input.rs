@@ -1,8 +1,8 @@
 //! Goes through the rows of one input table or view, whose names are checked against the schema.
 
 use hashbrown::HashSet;
+use rusqlite::Connection;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, params_from_iter};
 
 use super::prepared::Prepared;
 use super::quoted;
@@ -45,25 +45,8 @@ impl<'a> From<Option<Only<'a>>> for Selection<'a> {
 pub struct Row<'a> {
     table: &'a str,
     columns: &'a [Option<String>],
-    cells: &'a dyn Cells,
+    cells: &'a Prepared,
     position: usize,
-}
-
-trait Cells {
-    fn cell(&self, column: usize) -> Result<ValueRef<'_>>;
-}
-
-impl Cells for Prepared {
-    #[inline]
-    fn cell(&self, column: usize) -> Result<ValueRef<'_>> {
-        self.value(column)
-    }
-}
-
-impl Cells for rusqlite::Row<'_> {
-    fn cell(&self, column: usize) -> Result<ValueRef<'_>> {
-        Ok(self.get_ref(column)?)
-    }
 }
 
 impl<'a> Row<'a> {
@@ -73,16 +56,16 @@ impl<'a> Row<'a> {
 
     #[inline]
     pub fn get<T>(&self, column: usize, read: impl Fn(ValueRef<'a>) -> Parsed<T>) -> Result<Option<T>> {
-        read(self.cells.cell(column)?).map_err(|fault| self.fault(column, &fault))
+        read(self.cells.value(column)?).map_err(|fault| self.fault(column, &fault))
     }
 
     /// An error that names the table, the row and the value. `fault` completes the sentence.
     #[cold]
     pub fn fault(&self, column: usize, fault: &str) -> Error {
-        let row =
-            self.cells.cell(self.len()).ok().and_then(|rowid| rowid.as_i64().ok()).unwrap_or(self.position as i64);
-        let value = self.cells.cell(column).map_or(String::new(), values::shown);
-        let first = self.cells.cell(0).ok().filter(|_| column > 0).map(values::shown);
+        let cell = |column| self.cells.value(column).ok();
+        let row = cell(self.len()).and_then(|rowid| rowid.as_i64().ok()).unwrap_or(self.position as i64);
+        let value = cell(column).map_or(String::new(), values::shown);
+        let first = cell(0).filter(|_| column > 0).map(values::shown);
         let known_as = first.map_or(String::new(), |first| format!(" ({} {first})", self.name(0)));
         invalid!("{}, row {row}{known_as}: the {} {value} {fault}", excerpt(self.table), self.name(column))
     }
@@ -90,16 +73,6 @@ impl<'a> Row<'a> {
     pub fn name(&self, column: usize) -> &str {
         self.columns[column].as_deref().unwrap_or_default()
     }
-}
-
-/// Calls `take` with each row, in table order. It answers false for a row that it has to skip.
-pub fn scan<'a>(
-    db: &Connection,
-    input: Option<&Input>,
-    selection: impl Into<Selection<'a>>,
-    take: impl FnMut(&Row) -> Result<bool>,
-) -> Result<Tally> {
-    input.map_or(Ok(Tally::default()), |input| InputTable::open(db, input)?.scan(selection.into(), take))
 }
 
 /// An input whose names have been checked.
@@ -136,49 +109,45 @@ impl<'a> InputTable<'a> {
         )
     }
 
-    pub fn scan(
-        &self,
-        Selection { mut keys, after }: Selection,
-        mut take: impl FnMut(&Row) -> Result<bool>,
-    ) -> Result<Tally> {
+    /// `take` answers false for a row that it has to skip.
+    pub fn scan(&self, selection: Selection, mut take: impl FnMut(&Row) -> Result<bool>) -> Result<Tally> {
+        let Selection { mut keys, after } = selection;
         let (mut tally, mut position, is_keyed) = (Tally::default(), 0, !keys.is_empty());
         keys.retain(|only| !only.ids.is_empty());
         let wanted: Vec<HashSet<_>> = keys.iter().map(|only| only.ids.iter().map(|id| id.key()).collect()).collect();
-        let mut visit = |cells: &dyn Cells| {
+        let mut rows = match keys.iter().map(|only| only.ids.len()).sum() {
+            0 if is_keyed => return Ok(tally),
+            1..=MOST_LOOKUPS => self.look_up(&keys, after)?,
+            // An index that covers the columns would give the rows in its own order.
+            _ => Prepared::new(self.db, &format!("{} NOT INDEXED WHERE {}", self.select(), is_after(after)))?,
+        };
+        while rows.step()? {
             position += 1;
             let mut is_wanted = !is_keyed;
             for (only, wanted) in keys.iter().zip(&wanted) {
-                is_wanted |= values::sought(cells.cell(only.field)?).is_some_and(|id| wanted.contains(&id.key()));
+                is_wanted |= values::sought(rows.value(only.field)?).is_some_and(|id| wanted.contains(&id.key()));
             }
             if is_wanted {
-                let taken = take(&Row { table: &self.input.table, columns: &self.columns, cells, position })?;
+                let taken = take(&Row { table: &self.input.table, columns: &self.columns, cells: &rows, position })?;
                 *(if taken { &mut tally.read } else { &mut tally.skipped }) += 1;
-            }
-            Ok::<_, Error>(())
-        };
-        let is_later = is_after(after);
-        if !is_keyed || keys.iter().map(|only| only.ids.len()).sum::<usize>() > MOST_LOOKUPS {
-            // An index that covers the columns would give the rows in its own order.
-            let mut rows = Prepared::new(self.db, &format!("{} NOT INDEXED WHERE {is_later}", self.select()))?;
-            while rows.step()? {
-                visit(&rows)?;
-            }
-        } else if !keys.is_empty() {
-            let spellings: Vec<Vec<_>> =
-                keys.iter().map(|only| only.ids.iter().flat_map(|&id| values::spellings(id)).collect()).collect();
-            let test = |(only, all): (&Only, &Vec<_>)| {
-                format!("{} IN ({})", self.column(only.field), vec!["?"; all.len()].join(", "))
-            };
-            let tests = keys.iter().zip(&spellings).map(test).collect::<Vec<_>>().join(" OR ");
-            let order = if self.has_rowid { "ORDER BY +t._rowid_" } else { "" };
-            let mut statement =
-                self.db.prepare(&format!("{} WHERE ({tests}) AND {is_later} {order}", self.select()))?;
-            let mut rows = statement.query(params_from_iter(spellings.iter().flatten()))?;
-            while let Some(row) = rows.next()? {
-                visit(row)?;
             }
         }
         Ok(tally)
+    }
+
+    /// The rows that hold any spelling of one of the keys.
+    fn look_up(&self, keys: &[Only], after: Option<i64>) -> Result<Prepared> {
+        let spellings: Vec<Vec<_>> =
+            keys.iter().map(|only| only.ids.iter().flat_map(|&id| values::spellings(id)).collect()).collect();
+        let test = |(only, all): (&Only, &Vec<_>)| {
+            format!("{} IN ({})", self.column(only.field), vec!["?"; all.len()].join(", "))
+        };
+        let tests = keys.iter().zip(&spellings).map(test).collect::<Vec<_>>().join(" OR ");
+        let order = if self.has_rowid { "ORDER BY +t._rowid_" } else { "" };
+        let select = format!("{} WHERE ({tests}) AND {} {order}", self.select(), is_after(after));
+        let mut rows = Prepared::new(self.db, &select)?;
+        rows.start(&Vec::from_iter(spellings.iter().flatten().map(ValueRef::from)));
+        Ok(rows)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The input tables that we create: telling them from a user's own of the same name, and indexing them.
 
-use rusqlite::{Connection, ffi};
+use rusqlite::Connection;
 
 use crate::error::Result;
 
@@ -76,11 +76,5 @@ pub fn index(db: &Connection) -> Result<()> {
 
 /// False while a statement of the caller's is writing. It would not know of a new index, and leave rows out of it.
 pub fn can_index(db: &Connection) -> bool {
-    // SAFETY: the handle is open, and its mutex is held all through the call into us, so the statements that
-    // SQLite lists stay valid.
-    unsafe {
-        let after = |statement| Some(ffi::sqlite3_next_stmt(db.handle(), statement)).filter(|next| !next.is_null());
-        std::iter::successors(after(std::ptr::null_mut()), |&statement| after(statement))
-            .all(|statement| ffi::sqlite3_stmt_busy(statement) == 0 || ffi::sqlite3_stmt_readonly(statement) != 0)
-    }
+    super::host::running_statements(db).iter().all(|(_, writes)| !writes)
 }

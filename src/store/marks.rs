@@ -13,7 +13,7 @@ use crate::error::{Result, excerpt};
 pub const OF_ITEMS: [&str; 4] = ["documents", "vectors", "embeddings", "attributes"];
 pub const OF_EVENTS: [&str; 3] = ["ratings", "sessions", "events"];
 
-/// The mark at the current row of [`Table::select`], which has this many fields.
+/// The mark at the current row of [`InputTable::select`], which has this many fields.
 pub fn mark_at(row: &Prepared, fields: usize) -> Result<Mark> {
     let mut hasher = Xxh3::new();
     for field in 0..fields {

@@ -220,12 +220,8 @@ pub(super) fn seal(db: &Connection, model: i64) -> Result<()> {
 
 fn seal_with(db: &Connection, model: i64, token: i64) -> Result<()> {
     let checksum = catalog::checksum(db, "main", model, token, &catalog::places(db, "main", model)?)?;
-    Ok(db
-        .execute(
-            "UPDATE main.recsys_catalog SET token = ?2, checksum = ?3 WHERE id = ?1",
-            params![model, token, checksum],
-        )
-        .map(drop)?)
+    let seal = "UPDATE main.recsys_catalog SET token = ?2, checksum = ?3 WHERE id = ?1";
+    Ok(db.execute(seal, params![model, token, checksum]).map(drop)?)
 }
 
 /// The id of the model of that name. A new one is the default one if there was none.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use jiff::civil::DateTime;
 use rusqlite::ffi;
-use rusqlite::types::{ToSqlOutput, Value, ValueRef};
+use rusqlite::types::{Value, ValueRef};
 
 use super::times::{self, Order};
 use crate::error::{Result, excerpt};
@@ -103,7 +103,7 @@ pub fn owned(id: Option<Id>) -> Value {
 }
 
 /// Every way in which a table may hold this id.
-pub fn spellings(id: Id) -> Vec<ToSqlOutput<'static>> {
+pub fn spellings(id: Id) -> Vec<Value> {
     match id.key() {
         Key::Integer(number) => vec![number.into(), number.to_string().into(), format!("{number}.0").into()],
         Key::Text(text) => {
@@ -111,7 +111,7 @@ pub fn spellings(id: Id) -> Vec<ToSqlOutput<'static>> {
             let real = text.parse().ok().filter(|&number| Id::Real(number).key() == id.key());
             let blob = u128::from_str_radix(&text, 16).ok().map(u128::to_be_bytes);
             let blob = blob.filter(|bytes| Id::Blob(bytes).key() == id.key()).map(|bytes| bytes.to_vec().into());
-            real.map(ToSqlOutput::from).into_iter().chain(blob).chain([text.into()]).collect()
+            real.map(Value::Real).into_iter().chain(blob).chain([text.into()]).collect()
         }
     }
 }
