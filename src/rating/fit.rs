@@ -6,7 +6,7 @@ use serde_json::json;
 use super::biases::{Biases, RatingMatrix, Shrinkage};
 use super::factors::{self, OPINION_WIDTH};
 use super::features::Blocks;
-use super::tuning::{USUAL_LAMBDA, tune};
+use super::tuning::USUAL_LAMBDA;
 use super::weights::Problem;
 use super::{Hyperparameters, ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Ratings, TEXT_BIAS, USER_WIDTH};
 use crate::error::Result;
@@ -86,6 +86,16 @@ impl Hyperparameters {
     }
 }
 
+/// What every stage of a fit reads.
+#[derive(Clone, Copy)]
+pub(super) struct Fitter<'a> {
+    pub table: &'a RatingMatrix,
+    pub signals: &'a Signals,
+    pub source: &'a dyn Source,
+    pub options: &'a Options,
+    pub job: &'a Job,
+}
+
 impl Ratings {
     /// Replaces the model with one of `by_user`, which holds at least one rating. Gives the settings chosen.
     pub fn fit(
@@ -100,7 +110,8 @@ impl Ratings {
 
         let table = RatingMatrix::new(by_user, signals.inventory.get(source)?.len());
         let (mean, users) = (table.mean(), table.by_user.len());
-        let text = text_biases(&table, mean, signals, source, options, job)?;
+        let fitter = Fitter { table: &table, signals, source, options, job };
+        let text = fitter.text_biases(mean)?;
         let expected: Vec<f32> = text.predictions.iter().map(|predicted| predicted + text.intercept).collect();
         let rated_text_bias =
             table.by_user.values().iter().map(|rating| f64::from(text.predictions[rating.at()])).sum::<f64>();
@@ -120,19 +131,19 @@ impl Ratings {
         };
         settings.set_scale(table.by_user.values());
         job.begin("describing items")?;
-        let mut items = item_rows(&table, &text.predictions, settings.blocks, signals, source, options.seed, job)?;
+        let mut items = fitter.item_rows(&text.predictions, settings.blocks)?;
         job.begin("choosing lambda")?;
-        tune(&mut settings, &table, &expected, &mut items, options, job)?;
+        fitter.tune(&mut settings, &expected, &mut items)?;
         let biases = Biases::fit(&table, mean, &expected, settings.shrinkage);
-        describe_ratings(&mut items, &settings, &table, &biases, options.seed, job)?;
+        fitter.describe_ratings(&mut items, &settings, &biases)?;
 
         job.begin("fitting users")?;
-        let mut fitted = fit_users(&settings, &table, &items, job)?;
+        let mut fitted = fitter.fit_users(&settings, &items)?;
         if options.refine > 0 {
             let original = items.clone();
             for _ in 0..options.refine {
-                refine(&mut items, &original, &fitted, &settings, &table, job)?;
-                fitted = fit_users(&settings, &table, &items, job)?;
+                fitter.refine(&mut items, &original, &fitted, &settings)?;
+                fitted = fitter.fit_users(&settings, &items)?;
             }
         }
         self.clear();
@@ -179,125 +190,98 @@ fn unless_zero<'a>(rows: impl Iterator<Item = &'a [f32]>) -> Ragged<f32> {
     rows.map(|row| if simd::is_zero(row) { &[] } else { row }.iter().copied()).collect()
 }
 
-/// Regresses how well items are rated on their words.
-fn text_biases(
-    table: &RatingMatrix,
-    mean: f32,
-    signals: &Signals,
-    source: &dyn Source,
-    options: &Options,
-    job: &Job,
-) -> Result<regression::LinearFit> {
-    let items = table.by_item.len();
-    let plain = Biases::fit(table, mean, &vec![0.0; items], Shrinkage::USUAL);
-    let target = |ratings: &[Entry]| Target {
-        value: Shrinkage { user: 0.0, item: 0.0 }.item_bias(ratings, mean, 0.0, |user| plain.users[user as usize]),
-        weight: ratings.len() as f32 / (ratings.len() as f32 + Shrinkage::USUAL.item),
-    };
-    let targets: Vec<Target> = table.by_item.rows().map(target).collect();
-    let (texts, words) = if options.uses("words") { signals.words.all_terms(source)? } else { Default::default() };
-    regression::fit(&(0..items).map(|item| texts.row(item)).collect::<Vec<_>>(), words, &targets, job)
-}
-
-/// Each item's row, still without what depends on how it was rated.
-fn item_rows(
-    table: &RatingMatrix,
-    text_biases: &[f32],
-    blocks: Blocks,
-    signals: &Signals,
-    source: &dyn Source,
-    seed: u64,
-    job: &Job,
-) -> Result<Matrix> {
-    signals.spaces().into_iter().flatten().try_for_each(|space| space.load_rows(source))?;
-    let rank = blocks.raters.checked_sub(OPINION_WIDTH);
-    let raters = rank.map(|rank| factors::raters(&table.by_item, table.by_user.len(), rank, seed, job));
-    let raters = raters.transpose()?.unwrap_or_else(|| Matrix::zeros((table.by_item.len(), 0)));
-    let mut items = Matrix::zeros((table.by_item.len(), ITEM_HEADER + blocks.width()));
-    items.par_rows_mut().enumerate().try_for_each(|(item, row)| {
-        (row[TEXT_BIAS], row[ITEM_RATINGS]) = (text_biases[item], table.by_item.row(item).len() as f32);
-        row[ITEM_HEADER + blocks.text_width()..][..raters.ncols()].copy_from_slice(raters.row_slice(item));
-        blocks.write_text(&mut row[ITEM_HEADER..], signals, &Resident, item as u32)
-    })?;
-    Ok(items)
-}
-
-/// Writes each item's bias and opinions into its row, from just the ratings in `table`.
-pub(super) fn describe_ratings(
-    items: &mut Matrix,
-    settings: &Hyperparameters,
-    table: &RatingMatrix,
-    biases: &Biases,
-    seed: u64,
-    job: &Job,
-) -> Result<()> {
-    items.par_rows_mut().zip(&biases.items).for_each(|(row, &bias)| row[ITEM_BIAS] = bias);
-    if settings.blocks.raters > 0 {
-        let opinions = factors::opinions(table, settings.mean, biases, seed, job)?;
-        items.par_rows_mut().enumerate().for_each(|(item, row)| {
-            let stored = &mut row[ITEM_HEADER + settings.blocks.text_width()..];
-            stored[settings.blocks.raters - OPINION_WIDTH..].copy_from_slice(opinions.row_slice(item));
-            RoundedVector::round(stored);
-        });
-    }
-    Ok(())
-}
-
 struct Users {
     rows: Matrix,
     weights: Matrix,
     cold_weights: Matrix,
 }
 
-fn fit_users(settings: &Hyperparameters, table: &RatingMatrix, items: &Matrix, job: &Job) -> Result<Users> {
-    let zeros = |width: usize| Matrix::zeros((table.by_user.len(), width.max(1)));
-    let (mut rows, mut weights, mut cold_weights) =
-        (zeros(USER_WIDTH), zeros(settings.blocks.width()), zeros(settings.blocks.cold_width()));
-    let users = rows.par_rows_mut().zip(weights.par_rows_mut()).zip(cold_weights.par_rows_mut()).enumerate();
-    users.filter(|(user, _)| !table.by_user.row(*user).is_empty()).try_for_each(
-        |(user, ((row, weights), cold_weights))| {
-            let fitted = settings.fit_user(table.by_user.row(user), |item| items.row_slice(item as usize), job);
-            row.copy_from_slice(&fitted.0);
-            simd::add_scaled(weights, 1.0, &fitted.1);
-            simd::add_scaled(cold_weights, 1.0, &fitted.2);
-            job.check()
-        },
-    )?;
-    Ok(Users { rows, weights, cold_weights })
-}
+impl Fitter<'_> {
+    /// Regresses how well items are rated on their words.
+    fn text_biases(self, mean: f32) -> Result<regression::LinearFit> {
+        let Self { table, signals, source, options, job } = self;
+        let items = table.by_item.len();
+        let plain = Biases::fit(table, mean, &vec![0.0; items], Shrinkage::USUAL);
+        let target = |ratings: &[Entry]| Target {
+            value: Shrinkage { user: 0.0, item: 0.0 }.item_bias(ratings, mean, 0.0, |user| plain.users[user as usize]),
+            weight: ratings.len() as f32 / (ratings.len() as f32 + Shrinkage::USUAL.item),
+        };
+        let targets: Vec<Target> = table.by_item.rows().map(target).collect();
+        let (texts, words) = if options.uses("words") { signals.words.all_terms(source)? } else { Default::default() };
+        regression::fit(&(0..items).map(|item| texts.row(item)).collect::<Vec<_>>(), words, &targets, job)
+    }
 
-/// The other half of a round: with the users fixed, moves each item's features away from the `original` ones.
-fn refine(
-    items: &mut Matrix,
-    original: &Matrix,
-    users: &Users,
-    settings: &Hyperparameters,
-    table: &RatingMatrix,
-    job: &Job,
-) -> Result<()> {
-    // Weights are in the ratings' unit, so the stiffness must be too.
-    let left = |(user, rating): (u32, Entry)| {
-        rating.value
-            - settings.baseline(
-                Serving::Rated,
-                users.rows.row_slice(user as usize)[super::USER_BIAS],
-                original.row_slice(rating.at()),
-            )
-    };
-    let variance = table.by_user.pairs().map(|pair| f64::from(left(pair)).powi(2)).sum::<f64>()
-        / table.by_user.values().len() as f64;
-    let stiffness = REFINE_STIFFNESS * settings.lambda.max(1.0) * variance as f32;
-    items.par_rows_mut().enumerate().try_for_each(|(item, row)| {
-        let start = &original.row_slice(item)[ITEM_HEADER..];
-        let examples = table.by_item.row(item).iter().map(|rating| {
-            let weights = users.weights.row_slice(rating.at());
-            (weights, left((rating.index, Entry::new(item as u32, rating.value))) - simd::dot(weights, start))
-        });
-        let (shift, _) = Problem::new(start.len(), 0.0, examples).solve(stiffness, Solver::Normal, 0, job);
-        row[ITEM_HEADER..]
-            .iter_mut()
-            .zip(start.iter().zip(shift))
-            .for_each(|(value, (start, shift))| *value = start + shift);
-        job.check()
-    })
+    /// Each item's row, still without what depends on how it was rated.
+    fn item_rows(self, text_biases: &[f32], blocks: Blocks) -> Result<Matrix> {
+        let Self { table, signals, source, options, job } = self;
+        signals.spaces().into_iter().flatten().try_for_each(|space| space.load_rows(source))?;
+        let rank = blocks.raters.checked_sub(OPINION_WIDTH);
+        let raters = rank.map(|rank| factors::raters(&table.by_item, table.by_user.len(), rank, options.seed, job));
+        let raters = raters.transpose()?.unwrap_or_else(|| Matrix::zeros((table.by_item.len(), 0)));
+        let mut items = Matrix::zeros((table.by_item.len(), ITEM_HEADER + blocks.width()));
+        items.par_rows_mut().enumerate().try_for_each(|(item, row)| {
+            (row[TEXT_BIAS], row[ITEM_RATINGS]) = (text_biases[item], table.by_item.row(item).len() as f32);
+            row[ITEM_HEADER + blocks.text_width()..][..raters.ncols()].copy_from_slice(raters.row_slice(item));
+            blocks.write_text(&mut row[ITEM_HEADER..], signals, &Resident, item as u32)
+        })?;
+        Ok(items)
+    }
+
+    /// Writes each item's bias and opinions into its row, from just the ratings in `table`.
+    pub fn describe_ratings(self, items: &mut Matrix, settings: &Hyperparameters, biases: &Biases) -> Result<()> {
+        items.par_rows_mut().zip(&biases.items).for_each(|(row, &bias)| row[ITEM_BIAS] = bias);
+        if settings.blocks.raters > 0 {
+            let opinions = factors::opinions(self.table, settings.mean, biases, self.options.seed, self.job)?;
+            items.par_rows_mut().enumerate().for_each(|(item, row)| {
+                let stored = &mut row[ITEM_HEADER + settings.blocks.text_width()..];
+                stored[settings.blocks.raters - OPINION_WIDTH..].copy_from_slice(opinions.row_slice(item));
+                RoundedVector::round(stored);
+            });
+        }
+        Ok(())
+    }
+
+    fn fit_users(self, settings: &Hyperparameters, items: &Matrix) -> Result<Users> {
+        let Self { table, job, .. } = self;
+        let zeros = |width: usize| Matrix::zeros((table.by_user.len(), width.max(1)));
+        let (mut rows, mut weights, mut cold_weights) =
+            (zeros(USER_WIDTH), zeros(settings.blocks.width()), zeros(settings.blocks.cold_width()));
+        let users = rows.par_rows_mut().zip(weights.par_rows_mut()).zip(cold_weights.par_rows_mut()).enumerate();
+        users.filter(|(user, _)| !table.by_user.row(*user).is_empty()).try_for_each(
+            |(user, ((row, weights), cold_weights))| {
+                let fitted = settings.fit_user(table.by_user.row(user), |item| items.row_slice(item as usize), job);
+                row.copy_from_slice(&fitted.0);
+                simd::add_scaled(weights, 1.0, &fitted.1);
+                simd::add_scaled(cold_weights, 1.0, &fitted.2);
+                job.check()
+            },
+        )?;
+        Ok(Users { rows, weights, cold_weights })
+    }
+
+    /// The other half of a round: with the users fixed, moves each item's features away from the `original` ones.
+    fn refine(self, items: &mut Matrix, original: &Matrix, users: &Users, settings: &Hyperparameters) -> Result<()> {
+        let Self { table, job, .. } = self;
+        // Weights are in the ratings' unit, so the stiffness must be too.
+        let left = |(user, rating): (u32, Entry)| {
+            let user_bias = users.rows.row_slice(user as usize)[super::USER_BIAS];
+            rating.value - settings.baseline(Serving::Rated, user_bias, original.row_slice(rating.at()))
+        };
+        let variance = table.by_user.pairs().map(|pair| f64::from(left(pair)).powi(2)).sum::<f64>()
+            / table.by_user.values().len() as f64;
+        let stiffness = REFINE_STIFFNESS * settings.lambda.max(1.0) * variance as f32;
+        items.par_rows_mut().enumerate().try_for_each(|(item, row)| {
+            let start = &original.row_slice(item)[ITEM_HEADER..];
+            let examples = table.by_item.row(item).iter().map(|rating| {
+                let weights = users.weights.row_slice(rating.at());
+                (weights, left((rating.index, Entry::new(item as u32, rating.value))) - simd::dot(weights, start))
+            });
+            let (shift, _) = Problem::new(start.len(), 0.0, examples).solve(stiffness, Solver::Normal, 0, job);
+            row[ITEM_HEADER..]
+                .iter_mut()
+                .zip(start.iter().zip(shift))
+                .for_each(|(value, (start, shift))| *value = start + shift);
+            job.check()
+        })
+    }
 }

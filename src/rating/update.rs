@@ -13,6 +13,9 @@ use crate::kernels::{Entry, Sparse, simd, sparse};
 use crate::sections::Source;
 use crate::signals::Signals;
 
+/// A user, with their ratings as they were and as they are.
+type Rerated = (u32, [Vec<Entry>; 2]);
+
 impl Hyperparameters {
     /// Sets the bias and the count in an item's row.
     fn take_sums(&self, row: &mut [f32], sums: ItemSums) {
@@ -71,14 +74,7 @@ impl Ratings {
         Ok(())
     }
 
-    /// Takes in some users' ratings, each as they were and as they are.
-    pub fn revise(
-        &mut self,
-        source: &dyn Source,
-        signals: &Signals,
-        users: &[(u32, [Vec<Entry>; 2])],
-        job: &Job,
-    ) -> Result<()> {
+    pub fn revise(&mut self, source: &dyn Source, signals: &Signals, users: &[Rerated], job: &Job) -> Result<()> {
         let Some(mut settings) = self.fitted(source)? else { return Ok(()) };
         let scale = (settings.lowest, settings.highest);
         for (user, [before, after]) in users {
@@ -107,13 +103,7 @@ impl Ratings {
     }
 
     /// Fits users again, each on their ratings as they are now. One with none is left blank.
-    fn refit_users(
-        &mut self,
-        source: &dyn Source,
-        signals: &Signals,
-        users: &[(u32, [Vec<Entry>; 2])],
-        job: &Job,
-    ) -> Result<()> {
+    fn refit_users(&mut self, source: &dyn Source, signals: &Signals, users: &[Rerated], job: &Job) -> Result<()> {
         let Some(settings) = self.fitted(source)? else { return Ok(()) };
         for users in users.chunks(1024) {
             let mut rows = HashMap::new();
@@ -125,7 +115,7 @@ impl Ratings {
                     rows.insert(item, row);
                 }
             }
-            let fit = |(_, [_, ratings]): &(u32, [Vec<Entry>; 2])| {
+            let fit = |(_, [_, ratings]): &Rerated| {
                 job.check().map(|()| settings.fit_user(ratings, |item| &rows[&item], job))
             };
             let fitted: Vec<_> = users.par_iter().map(fit).collect::<Result<_>>()?;

@@ -95,13 +95,8 @@ impl Trainer<'_> {
         memory::give_back(input);
         if !ratings.values().is_empty() {
             self.report.settings.insert("liked_above".into(), json!(scale.liked_above));
-            self.report.settings.extend(self.model.ratings.fit(
-                ratings,
-                &self.model.signals,
-                &Resident,
-                options,
-                job,
-            )?);
+            let settings = self.model.ratings.fit(ratings, &self.model.signals, &Resident, options, job)?;
+            self.report.settings.extend(settings);
         }
         Ok(())
     }
