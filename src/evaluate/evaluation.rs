@@ -11,6 +11,7 @@ use super::{Figure, Measure};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::events::activity::Activity;
+use crate::events::rows::Rating;
 use crate::ids::{Id, Ids};
 use crate::job::Job;
 use crate::kernels::{self, Entry, Ragged, Sparse};
@@ -217,41 +218,29 @@ impl Evaluation {
         let (ever, lately) =
             (Popularity::ever(round, &activity), round.is_in_time.then(|| Popularity::lately(round)).flatten());
         let filler = lately.as_ref().unwrap_or(&ever);
-        self.score(
-            "habits",
-            of(&[Measure::Reorder]),
-            |_, query| Ok(filler.answer(query, baselines::habits(round, query))),
-            job,
-        )?;
-        for cases in of(&[Measure::Basket]) {
+        let mut score = |system, measures, answer: &(dyn Fn(&Query) -> Vec<u32> + Sync)| {
+            self.score(system, of(measures), |_, query| Ok(answer(query)), job)
+        };
+        score("habits", &[Measure::Reorder], &|query| filler.answer(query, baselines::habits(round, query)))?;
+        if of(&[Measure::Basket]).next().is_some() {
             let together = BoughtTogether::new(&round.known);
-            self.score(
-                "bought_together",
-                [cases],
-                |_, query| Ok(filler.answer(query, together.with(round, query))),
-                job,
-            )?;
+            score("bought_together", &[Measure::Basket], &|query| filler.answer(query, together.with(round, query)))?;
         }
-        for cases in of(&[Measure::NextHit]) {
+        if of(&[Measure::NextHit]).next().is_some() {
             let counts = ClickCounts::new(round, &activity);
-            self.score("click_counts", [cases], |_, query| Ok(ever.answer(query, counts.after(query))), job)?;
+            score("click_counts", &[Measure::NextHit], &|query| ever.answer(query, counts.after(query)))?;
         }
         for (system, popular) in lately.iter().map(|lately| ("trending", lately)).chain([("popularity", &ever)]) {
-            self.score(system, of(&PERSONAL), |_, query| Ok(popular.answer(query, Vec::new())), job)?;
+            score(system, &PERSONAL, &|query| popular.answer(query, Vec::new()))?;
         }
         let listed: Vec<u32> = round.listed().collect();
-        self.score("chance", of(&[Measure::Similar]), |_, query| Ok(baselines::chance(query, &listed, round.seed)), job)
+        score("chance", &[Measure::Similar], &|query| baselines::chance(query, &listed, round.seed))
     }
 
     fn score_labels(&mut self, model: &Model, seed: u64, job: &Job) -> Result<()> {
         let own = model.items.ids(&Resident)?;
-        let labels = |item: usize| {
-            own.get(item as u32)
-                .and_then(|id| self.items.find(id))
-                .map_or(&[][..], |item| self.labels.row(item as usize))
-        };
-        let mut examples =
-            model.examples(&Resident, &(0..own.len()).map(|item| labels(item).iter().copied()).collect())?;
+        let labels = renumbered(&own, &self.items, &self.labels);
+        let mut examples = model.examples(&Resident, &labels.map(|labels| labels.iter().copied()).collect())?;
         if examples.suffice() {
             let accuracy = examples.accuracy(GENRES, seed, job)?;
             let of_vectors =
@@ -308,16 +297,21 @@ impl Evaluation {
     /// The model's users, and their known ratings of its items.
     fn in_numbers_of(&self, model: &Model, round: &Round) -> Result<(Ids, Sparse)> {
         let (users, items) = (model.users.ids(&Resident)?, model.items.ids(&Resident)?);
-        let ratings = |user: u32| {
-            let own = users
-                .get(user)
-                .and_then(|id| self.users.find(id))
-                .map_or(&[][..], |user| round.known_ratings.ratings.row(user as usize));
-            own.iter().filter_map(|rating| Some(Entry::new(items.find(self.items.get(rating.item)?)?, rating.value)))
-        };
-        let ratings = (0..users.len() as u32).map(ratings).collect();
+        let rated = |rating: &Rating| Some(Entry::new(items.find(self.items.get(rating.item)?)?, rating.value));
+        let known = renumbered(&users, &self.users, &round.known_ratings.ratings);
+        let ratings = known.map(|ratings| ratings.iter().filter_map(rated)).collect();
         Ok((users, ratings))
     }
+}
+
+/// `rows`, which go by the numbers of `ours`, in the order of a model's own ids.
+fn renumbered<'a, T: Copy + Send + Sync>(
+    of_model: &Ids,
+    ours: &Ids,
+    rows: &'a Ragged<T>,
+) -> impl Iterator<Item = &'a [T]> {
+    let own = |number| ours.find(of_model.get(number)?);
+    (0..of_model.len() as u32).map(move |number| own(number).map_or(&[][..], |own| rows.row(own as usize)))
 }
 
 fn id(ids: &Ids, number: u32) -> Result<Id<'_>> {

@@ -50,11 +50,8 @@ impl Replay {
         let span = last - latest[0];
         let usual = clock.in_log_units(folds::horizon(clock.half_life)).max(span * FEWEST_AHEAD / latest.len() as f64);
         let horizon = horizon.unwrap_or(usual.min(span / CUTS[0] as f64).max((last - first) * 1e-6));
-        // Cuts are evenly spaced in events and not in time, so few of them fall in quiet hours.
         let count = ((span / horizon) as usize).min(EVENT_BUDGET / times.len()).clamp(CUTS[0], CUTS[1]);
-        let mut cuts: Vec<f64> =
-            (0..count).map(|at| latest[at * latest.len() / count]).filter(|&cut| cut < last).collect();
-        cuts.dedup();
+        let cuts = folds::evenly_spaced(latest, count, last);
 
         let mut arrivals: Vec<f64> =
             (0..data.items.len() as u32).map(|item| data.attributes.published(item).unwrap_or(f64::NAN)).collect();

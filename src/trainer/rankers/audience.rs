@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rand::RngExt;
 use rayon::prelude::*;
 
+use super::FoldView;
 use super::cases::Case;
 use super::learner::FEWEST_ANSWERS;
 use super::softmax::{self, Example, Freedom};
@@ -13,9 +14,7 @@ use crate::events::log::{self, Log};
 use crate::job::Job;
 use crate::kernels::{self, picked, shuffle_steadily};
 use crate::ranking::audience::{self, Audience, HEADER, PER_TERM, Profiles};
-use crate::sections::Resident;
 use crate::signals::feature::Feature;
-use crate::signals::{Context, Signals};
 
 /// Users who stand for all that did not take an item up.
 const SAMPLED: usize = 120;
@@ -37,16 +36,8 @@ impl AudienceLearner {
     }
 
     /// Takes in at most `quota` items of a fold's cases for `recommend`.
-    pub fn take(
-        &mut self,
-        (cases, repeats): (&[Case], bool),
-        quota: usize,
-        visible: &Log,
-        signals: &Signals,
-        seed: u64,
-        job: &Job,
-    ) -> Result<()> {
-        let context = || Context::new(signals, &Resident, visible.pace);
+    pub fn take(&mut self, cases: &[Case], repeats: bool, quota: usize, fold: FoldView) -> Result<()> {
+        let FoldView { visible, seed, job, .. } = fold;
         let mut takers: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
         cases
             .iter()
@@ -64,7 +55,7 @@ impl AudienceLearner {
         users.sort_unstable();
         users.dedup();
         let mut profiles = Profiles::default();
-        users.iter().try_for_each(|&user| profiles.push(visible.timelines.row(user as usize), context()?))?;
+        users.iter().try_for_each(|&user| profiles.push(visible.timelines.row(user as usize), fold.context()?))?;
         let had: Vec<Vec<u32>> = sampled.iter().map(|&user| log::items(visible.timelines.row(user as usize))).collect();
 
         self.audience.affinity = self.audience.affinity.fresh();
@@ -77,7 +68,11 @@ impl AudienceLearner {
             let (places, offsets): (Vec<u32>, _) =
                 candidates.map(|(user, offset)| (users.partition_point(|&other| other < user) as u32, offset)).unzip();
             let wanted = vec![(wanted.len() as f32).sqrt().recip(); wanted.len()];
-            Ok(Example { features: self.audience.features(*item, &places, &profiles, context()?)?, wanted, offsets })
+            Ok(Example {
+                features: self.audience.features(*item, &places, &profiles, fold.context()?)?,
+                wanted,
+                offsets,
+            })
         };
         let examples: Vec<Example> = takers.par_iter().map(example).collect::<Result<_>>()?;
         self.examples[usize::from(repeats)].extend(examples);

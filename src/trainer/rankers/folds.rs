@@ -83,6 +83,13 @@ pub fn horizon(half_life: f32) -> f32 {
     (HALF_LIVES_AHEAD * half_life).min(LONGEST_HORIZON)
 }
 
+/// Up to `count` of these sorted times, evenly spaced in events, so that few fall in quiet hours. All are before `end`.
+pub fn evenly_spaced<T: Copy + PartialOrd>(times: &[T], count: usize, end: T) -> Vec<T> {
+    let mut cuts = Vec::from_iter((0..count).map(|at| times[at * times.len() / count]).filter(|&cut| cut < end));
+    cuts.dedup();
+    cuts
+}
+
 /// `None` if time does not matter.
 fn cuts(log: &Log) -> Option<Vec<Fold>> {
     let (pace, mut times): (_, Vec<f32>) = (log.pace?, log.events().iter().map(|event| event.time).collect());
@@ -96,9 +103,7 @@ fn cuts(log: &Log) -> Option<Vec<Fold>> {
     let apart = (2.0 * (pace.now - latest[0]) / horizon) as usize;
     let count =
         (EVENT_BUDGET / log.events().len()).min(apart).min(latest.len() / EVENTS_PER_CUT).clamp(CUTS[0], CUTS[1]);
-    let mut cuts: Vec<f32> =
-        (0..count).map(|at| latest[at * latest.len() / count]).filter(|&cut| cut < pace.now).collect();
-    cuts.dedup();
+    let cuts = evenly_spaced(latest, count, pace.now);
     let (mut returning, mut all) = (0, 0);
     for timeline in log.timelines.rows().take(log.users).filter(|timeline| !timeline.is_empty()) {
         for event in timeline {

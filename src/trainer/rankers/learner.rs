@@ -9,20 +9,17 @@ use super::cases::Case;
 use super::examples::{self, HARD_NEGATIVES};
 use super::linear::Linear;
 use super::softmax::Example;
-use super::{Spreads, is_for_validation, second_stage};
+use super::{FoldView, Spreads, is_for_validation, second_stage};
 use crate::error::Result;
-use crate::events::log::Pace;
 use crate::job::Job;
 use crate::kernels::{self, softmax::softmax};
 use crate::ranking::ranker::Ranker;
 use crate::ranking::reranker::POOL;
 use crate::ranking::scorer::Scorer;
 use crate::ranking::top_k::Domain;
-use crate::sections::Resident;
+use crate::signals::Context;
 use crate::signals::feature::{Form, Task};
 use crate::signals::inventory::Status;
-
-use crate::signals::{Context, Signals};
 
 /// With fewer right answers, the fixed weights are the better guess.
 pub const FEWEST_ANSWERS: usize = 100;
@@ -73,14 +70,7 @@ impl Learner {
     }
 
     /// Takes in a fold's cases. The first `scans` of them also teach the linear ranker.
-    pub fn take(
-        &mut self,
-        cases: &[Case],
-        scans: usize,
-        signals: &Signals,
-        pace: Option<Pace>,
-        job: &Job,
-    ) -> Result<()> {
+    pub fn take(&mut self, cases: &[Case], scans: usize, fold: FoldView) -> Result<()> {
         let (scanning, others) = cases.split_at(scans.min(cases.len()));
         let (warm_up, scanning) = scanning.split_at(WARM_UP.saturating_sub(self.scanned.len()).min(scanning.len()));
         self.answers += cases.iter().map(|case| case.wanted.len()).sum::<usize>();
@@ -88,19 +78,19 @@ impl Learner {
             [(warm_up, true), (scanning, true), (others, false)].into_iter().filter(|part| !part.0.is_empty())
         {
             if self.scanned.len() >= WARM_UP.max(3 * self.fitted_on) {
-                self.refit(job)?;
-                self.drop_dense_features(job)?;
+                self.refit(fold.job)?;
+                self.drop_dense_features(fold.job)?;
             }
-            let (mut warm, context) = (self.warm.ranker.fresh(), || Context::new(signals, &Resident, pace));
+            let mut warm = self.warm.ranker.fresh();
             let by_content = self.by_content.as_ref().filter(|_| is_scanning).map(|linear| linear.ranker.fresh());
             if self.by_content.is_some() {
                 (warm.cold_offset, warm.new_offset) = (f32::NEG_INFINITY, f32::NEG_INFINITY);
             }
-            warm.remember_priors(context()?)?;
-            by_content.iter().try_for_each(|ranker| ranker.prior_scores(context()?).map(drop))?;
+            warm.remember_priors(fold.context()?)?;
+            by_content.iter().try_for_each(|ranker| ranker.prior_scores(fold.context()?).map(drop))?;
             let prepare = |case: &Case| {
-                job.check()?;
-                self.examples(case, is_scanning, (&warm, by_content.as_ref()), context()?)
+                fold.job.check()?;
+                self.examples(case, is_scanning, (&warm, by_content.as_ref()), fold.context()?)
             };
             let prepared: Vec<_> = cases.par_iter().map(prepare).collect::<Result<_>>()?;
             for (case, (scanned, pool)) in cases.iter().zip(prepared) {

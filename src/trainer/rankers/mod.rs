@@ -52,6 +52,22 @@ fn is_for_validation(actor: u32) -> bool {
     mix(actor.into()).is_multiple_of(6)
 }
 
+/// One fold as the learners see it.
+#[derive(Clone, Copy)]
+struct FoldView<'a> {
+    /// The log without what the fold holds out, and the signals as they were counted from it.
+    visible: &'a Log,
+    signals: &'a Signals,
+    seed: u64,
+    job: &'a Job,
+}
+
+impl<'a> FoldView<'a> {
+    fn context(self) -> Result<Context<'a>> {
+        Context::new(self.signals, &Resident, self.visible.pace)
+    }
+}
+
 /// What was learned from the folds.
 #[derive(Default)]
 pub struct Learned {
@@ -138,7 +154,8 @@ pub fn learn(
         drop(activity);
         job.begin("learning the rankers")?;
         job.advance(at as f32 / folds.len() as f32)?;
-        let context = Context::new(signals, &Resident, visible.pace)?;
+        let view = FoldView { visible: &visible, signals, seed: mix(mix(seed) ^ at as u64), job };
+        let (context, left) = (view.context()?, folds.len() - at);
         if at == 0 {
             for &(task, _) in &tasks {
                 let start = Ranker::start(task, used, context)?;
@@ -147,21 +164,14 @@ pub fn learn(
             }
             audience = Some(AudienceLearner::new(Audience::fixed(used, context)?));
         }
-        let (own_seed, left) = (mix(mix(seed) ^ at as u64), folds.len() - at);
-        let questions = Questions::new(log, &targets, &visible, context.inventory, own_seed);
+        let questions = Questions::new(log, &targets, &visible, context.inventory, view.seed);
         for (learner, (task, quota)) in learners.iter_mut().zip(&mut tasks) {
             let cases = questions.cases(*task, quota.div_ceil(left));
             *quota -= cases.len();
-            learner.take(
-                &cases,
-                SCAN_CASES.saturating_sub(learner.scanned()).div_ceil(left),
-                signals,
-                visible.pace,
-                job,
-            )?;
+            learner.take(&cases, SCAN_CASES.saturating_sub(learner.scanned()).div_ceil(left), view)?;
             if let (Task::Recommend { repeats }, Some(audience)) = (*task, &mut audience) {
                 let quota = AUDIENCE_ITEMS.saturating_sub(audience.examples(repeats)).div_ceil(left);
-                audience.take((&cases, repeats), quota, &visible, signals, own_seed, job)?;
+                audience.take(&cases, repeats, quota, view)?;
             }
         }
     }
