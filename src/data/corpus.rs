@@ -127,12 +127,12 @@ impl CorpusBuilder {
         corpus.texts.filter_map(|word| Some(renumbered[word as usize]));
         if options.uses("words") {
             let (stop_list, lead) = (&vocabulary.analyzer.stop_list, record::lead(titles.len()));
-            let is_telling: Vec<bool> =
+            let is_keyword: Vec<bool> =
                 vocabulary.tokens().map(|word| !is_compound(word) && !stop_list.holds(word)).collect();
             let write = |(): &mut (), item: usize, bytes: &mut Vec<u8>| {
                 let (tokens, (length, hash)) = (corpus.texts.row(item), titles[item]);
-                let telling = tokens[length..].iter().copied().filter(|&word| is_telling[word as usize]);
-                Record::new(tokens, length, hash, telling.take(lead)).write(bytes);
+                let keywords = tokens[length..].iter().copied().filter(|&word| is_keyword[word as usize]);
+                Record::new(tokens, length, hash, keywords.take(lead)).write(bytes);
             };
             corpus.records = Ragged::build(titles.len(), job, || (), write)?;
         }

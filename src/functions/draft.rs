@@ -18,9 +18,9 @@ use crate::updater::{Scope, Updater};
 
 /// How far the database had come when a draft last read it.
 pub struct Moment {
-    /// That of the stored model.
+    /// The stored model's token.
     pub token: Option<i64>,
-    /// The id of the latest one.
+    /// The id of the latest tombstone.
     tombstone: i64,
     data_version: u32,
 }
@@ -40,8 +40,8 @@ impl Moment {
 /// How much a draft may read to catch up.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
-    /// Everything, if anything at all has been written. An update that had nothing to do leaves no other trace, and
-    /// yet may have been meant to delete what the draft holds.
+    /// Every row, if the database has been written at all. Rows may have been deleted that only the draft holds, and
+    /// an update then finds nothing to do and leaves no trace.
     Everything,
     /// What the updates in between took in.
     Updates,

@@ -129,7 +129,7 @@ mod tests {
     struct Holder(#[serde(with = "stored")] Matrix);
 
     #[test]
-    fn the_stored_layout_is_that_of_format_1() {
+    fn the_stored_layout_is_the_width_and_then_the_values() {
         let two_rows = [&[1, 2][..], &1.0_f32.to_le_bytes(), &(-2.0_f32).to_le_bytes()].concat();
         for (matrix, bytes) in [
             (array![[1.0], [-2.0]], two_rows),

@@ -1,4 +1,4 @@
-//! What a training thread does to rows: the SGD step, which is in the `sgd` crate, and weighted sums.
+//! What a training thread does to rows: the SGD step, which is in the `simd` crate, and weighted sums.
 
 use pulp::Simd;
 pub use sqlite_recsys_simd::Output;

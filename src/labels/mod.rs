@@ -164,7 +164,7 @@ impl Examples {
 
 impl Classifier {
     /// Each label's score for a vector of length one, and for the weights of some terms with their rows of
-    /// [`Fit::words`].
+    /// [`SvmModel::words`].
     pub fn scores<'a>(&self, unit: &[f32], terms: impl Iterator<Item = (f32, &'a [Entry])>) -> Vec<f32> {
         let rows = self.weights.row_slices().zip(&self.intercepts);
         let mut scores: Vec<f32> = rows.map(|(weights, intercept)| simd::dot(weights, unit) + intercept).collect();

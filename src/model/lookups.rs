@@ -13,7 +13,7 @@ use crate::events::log::Event;
 use crate::events::records::Records;
 use crate::ids::Id;
 use crate::options::Json;
-use crate::sections::{RoundedVector, Section, Source};
+use crate::sections::{RoundedVector, Section, Source, damaged};
 use crate::signals::Context;
 use crate::signals::inventory::Status;
 
@@ -54,13 +54,10 @@ impl Model {
     /// Loads the encoder, and checks that it belongs to this model.
     pub fn encoder(&self, source: &dyn Source) -> Result<&Encoder> {
         let encoder = self.encoder.get(source)?;
-        let fits = encoder.fits(self.words.len(), self.signals.vectors.inputs.width());
-        if fits {
-            Ok(encoder)
-        } else {
-            Err(crate::sections::damaged(self.encoder.name(), "does not match the vectors"))
-        }
+        let fits = encoder.fits(self.words.len(), self.dimensions());
+        if fits { Ok(encoder) } else { Err(damaged(self.encoder.name(), "does not match the vectors")) }
     }
+
     /// The numbers of the known words of a text.
     pub fn known_words(&self, source: &dyn Source, text: &str) -> Result<Vec<u32>> {
         let mut known = Vec::new();
@@ -78,9 +75,11 @@ impl Model {
         let vector = if words.is_empty() { None } else { self.encoder(source)?.encode(&sample(words)) };
         Ok(vector.filter(|vector| vector.iter().all(|value| value.is_finite())))
     }
+
     pub fn dimensions(&self) -> usize {
         self.signals.vectors.inputs.width()
     }
+
     /// The mean direction of a timeline's items, in which a weak or a disliked one counts for little.
     pub fn taste(&self, source: &dyn Source, timeline: &[Event]) -> Result<Vec<f32>> {
         let (vectors, interests) = (&self.signals.vectors.inputs, activity::interests(timeline, &mut HashMap::new()));
@@ -91,6 +90,7 @@ impl Model {
         RoundedVector::round(&mut sum);
         Ok(sum)
     }
+
     /// None for an unknown user.
     pub fn records_of(&self, source: &dyn Source, user: Id) -> Result<Records> {
         let records = self.users.find(source, user)?.map(|user| self.log.records(source, Actor::User(user)));

@@ -85,7 +85,7 @@ impl Model {
         Rankers::default().complete(used, self.context(source)?).map(|fixed| self.rankers.set(fixed))
     }
 
-    /// Has a model that is all in memory rank, for a while, as with `"signals": ["vectors"]`.
+    /// Calls `ask` with the rankers of `"signals": ["vectors"]` in place of the model's own. It must be all in memory.
     pub fn by_vectors_alone(&mut self, ask: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
         let own = std::mem::take(self.rankers.get_mut(&Resident)?);
         let asked = self.fix_rankers(&Resident, &["vectors".into()]).and_then(|()| ask(self));

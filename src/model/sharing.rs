@@ -7,8 +7,8 @@ use crate::events::log::Pace;
 use crate::sections::{Change, Sections, Source};
 
 impl Model {
-    /// Has a model that has just been opened share what an `earlier` version of it has loaded. `changes` says how
-    /// each section differs, and `stale_priors` whose priors do, unless any may.
+    /// Shares with a model that has just been opened what an `earlier` version of it has loaded. `changes` says how each
+    /// section differs. `stale_priors` are the items whose priors differ, or `None` if any may.
     pub fn inherit(
         &mut self,
         earlier: &Self,
@@ -28,8 +28,8 @@ impl Model {
         Ok(())
     }
 
-    /// Has a writer's copy share with a `loaded` one of the same version what it takes to read a new text. No update
-    /// changes that, and loading it would take most of a small one's time.
+    /// Gives a writer's copy the vocabulary and the encoder of a `loaded` model of the same version. No update changes
+    /// them, and loading them would take most of a small one's time.
     pub fn share_vocabulary(&mut self, loaded: &Self) {
         let constant =
             [loaded.words.sections(), loaded.signals.words.constant_sections(), vec![&loaded.encoder]].concat();

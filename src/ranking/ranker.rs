@@ -94,13 +94,13 @@ impl Ranker {
         self.fresh()
     }
 
-    /// With those terms of `more` added whose signals offered nothing to the ranker that this one started as.
+    /// This ranker with the terms that `more` has from other signals than those in `start`, from which it was learned.
     pub fn extended(&self, more: &Self, start: &Self) -> Self {
         let is_new = |term: &&Term| start.terms.iter().all(|own| own.feature.signal != term.feature.signal);
         Self { terms: self.terms.iter().chain(more.terms.iter().filter(is_new)).cloned().collect(), ..self.fresh() }
     }
 
-    /// A copy that has kept nothing of any signal.
+    /// A copy with no priors cached.
     pub fn fresh(&self) -> Self {
         Self { terms: self.terms.clone(), reranker: self.reranker.clone(), priors: Priors::default(), ..*self }
     }
@@ -167,8 +167,8 @@ impl Rankers {
         *self = self.passed_on(None);
     }
 
-    /// A copy for a later version of the model, in which the priors of just the `stale_priors` items differ; or, for
-    /// `None`, those of any.
+    /// A copy for a later version of the model. Just the priors of the `stale_priors` items are worked out again, or all
+    /// of them for `None`.
     pub fn passed_on(&self, stale_priors: Option<&[u32]>) -> Self {
         let pass_on = |ranker: &Ranker| {
             let priors = stale_priors.map(|stale_priors| ranker.priors.passed_on(stale_priors));

@@ -18,7 +18,7 @@ pub struct Blocks {
     /// What the signals say of the item's content, one after another.
     content: usize,
     vectors: usize,
-    /// What the ratings say of it. Only a training knows what these mean; they are stored and read as they are.
+    /// What the ratings say of it. These come from a fit of all ratings, so updates leave them as they are.
     pub raters: usize,
     /// Whether vectors enter as they are stored, as in the paper, and not as directions.
     raw: bool,

@@ -74,7 +74,7 @@ impl<T: Default + Serialize + DeserializeOwned> Blob<T> {
         Arc::get_mut(&mut self.value).and_then(OnceLock::get_mut).map(change);
     }
 
-    /// Where the value is shared with an earlier version, has this one hold its own in place of that.
+    /// Replaces a loaded value, which may be shared with an earlier version, with the copy that `own` makes of it.
     pub fn unshare(&mut self, own: impl FnOnce(&T) -> T) {
         self.value = Arc::new(self.value.get().map_or_else(OnceLock::new, |shared| own(shared).into()));
     }

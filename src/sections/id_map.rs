@@ -66,7 +66,7 @@ impl IdMap {
         self.spellings.set_row(source, number, &id.encode()).map(|()| number)
     }
 
-    /// Has a number stand for another spelling of its id.
+    /// Gives a number another spelling of its id.
     pub fn respell(&mut self, source: &dyn Source, number: u32, spelling: &[u8]) -> Result<()> {
         self.spellings.set_row(source, number, spelling)
     }

@@ -130,7 +130,7 @@ pub trait Section: Any {
     fn change(&self) -> Change;
     /// Counts the section as stored.
     fn settle(&mut self);
-    /// Has those pages of a section that is all in memory written again.
+    /// Marks those pages to be written again. The section must be all in memory.
     fn mark_dirty(&mut self, change: &Change);
     /// Shares what an earlier version of this section has loaded, but for the `changed` pages.
     fn inherit(&mut self, earlier: &dyn Section, changed: &[u32]);

@@ -25,7 +25,7 @@ sections! {
         outputs: Packed = Packed::new(OUTPUTS),
     }
     unstored {
-        /// Whether an item gets a vector without events. Only a training knows.
+        /// Whether an item gets a vector without events. It is set only during a training.
         come_from_content: bool,
     }
 }

@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
         let input = self.input(kind)?;
         let [item, at] = ["item", "at"].map(|name| input?.field(name));
         let item = item.unwrap_or(0);
-        let take_if_past = |row: &Row| match self.past {
+        let take_unless_later = |row: &Row| match self.past {
             Some(past)
                 if !past.holds(row.get(item, values::id)?, at.map_or(Ok(None), |at| row.get(at, values::time))?) =>
             {
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
             _ => take(row),
         };
         let table = input.map(|input| InputTable::open(self.db, input)).transpose()?;
-        let tally = table.map_or(Ok(Tally::default()), |table| table.scan(only.into(), take_if_past))?;
+        let tally = table.map_or(Ok(Tally::default()), |table| table.scan(only.into(), take_unless_later))?;
         match self.tallies.iter_mut().find(|(own, _)| *own == kind) {
             Some((_, sum)) => *sum = Tally { read: sum.read + tally.read, skipped: sum.skipped + tally.skipped },
             None => self.tallies.push((kind, tally)),

@@ -94,15 +94,10 @@ pub fn reload(db: &Connection) {
 /// Fails if someone has put a trigger on a private table.
 pub fn refuse_triggers(db: &Connection) -> Result<()> {
     let names = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?));
-    db.query_row(include_str!("../../sql/find_trigger.sql"), [], names).optional()?.map_or(
-        Ok(()),
-        |(trigger, table)| {
-            Err(invalid!(
-                "the trigger \"{}\" on the private table {table} could damage a model; drop it",
-                excerpt(&trigger)
-            ))
-        },
-    )
+    let Some((trigger, table)) = db.query_row(include_str!("../../sql/find_trigger.sql"), [], names).optional()? else {
+        return Ok(());
+    };
+    Err(invalid!("the trigger \"{}\" on the private table {table} could damage a model; drop it", excerpt(&trigger)))
 }
 
 #[cfg(test)]

@@ -106,7 +106,7 @@ impl Stage {
         Ok(db.execute("UPDATE main.recsys_sections SET model = ?2 WHERE model = ?1", [self.owner, owner]).map(drop)?)
     }
 
-    /// Has each section that is not all there written again, and says whether there are any. Counting the pages
+    /// Marks each section that is not all there to be written again, and says whether there are any. Counting the pages
     /// takes too long for the write lock, and is done only if `counts`.
     pub fn find_gaps(&self, db: &Connection, model: &mut Model, counts: bool) -> Result<bool> {
         let is_alive = db.prepare("SELECT 1 FROM main.recsys_staging WHERE id = ?1")?.exists([self.owner])?;

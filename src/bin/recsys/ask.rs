@@ -104,7 +104,7 @@ pub fn sql(arguments: &Sql) -> Result<()> {
     while let Some(mut statement) = statements.next()? {
         interrupt::check()?;
         let (is_query, changes) = (statement.readonly(), db.total_changes());
-        let (columns, mut rows) = output::stream_as(&mut statement, [], output::literal)?;
+        let (columns, mut rows) = output::stream(&mut statement, [], output::literal)?;
         if !columns.is_empty() && printed.is_ok() {
             match output::print(&columns, &mut rows, arguments.format) {
                 Err(error) if error.is::<io::Error>() => printed = Err(error),

@@ -49,7 +49,7 @@ impl Model {
 
     /// The model of that name, or the default one.
     pub fn find(db: &Connection, name: Option<&str>) -> Result<Option<Self>> {
-        if !has_table(db, "recsys_models")? {
+        if !db.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'recsys_models'")?.exists([])? {
             return Ok(None);
         }
         let sql = "SELECT name, options, summary, trained_at FROM recsys_models WHERE coalesce(name = ?1, is_default)";
@@ -69,8 +69,4 @@ impl Model {
             None => "the database has no default model; `recsys train` makes one".into(),
         })
     }
-}
-
-fn has_table(db: &Connection, name: &str) -> Result<bool> {
-    Ok(db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?1")?.exists([name])?)
 }

@@ -82,7 +82,7 @@ fn related(db: &Connection, model: &Model, arguments: &Export, out: &mut dyn Wri
     for (index, id) in progress::bar("Finding related items", ids.len() as u64).wrap_iter(ids.iter().enumerate()) {
         interrupt::check()?;
         let mut list = Vec::new();
-        for row in output::stream(&mut similar, params![plain(id), length, model.name])?.1 {
+        for row in output::stream(&mut similar, params![plain(id), length, model.name], output::json)?.1 {
             let row = row?;
             if list.len() == arguments.k as usize || row[1].as_f64() < arguments.min_score {
                 break;

@@ -30,13 +30,8 @@ pub struct Table {
 
 type Rows<'a> = dyn Iterator<Item = rusqlite::Result<Vec<Value>>> + 'a;
 
-/// The statement's column names, and its rows as they come.
-pub fn stream<'a>(statement: &'a mut Statement, parameters: impl Params) -> Result<(Vec<String>, Box<Rows<'a>>)> {
-    stream_as(statement, parameters, json)
-}
-
-/// As `stream`, with another way to spell values.
-pub fn stream_as<'a>(
+/// The statement's column names, and its rows as they come, with each value as `spell` has it.
+pub fn stream<'a>(
     statement: &'a mut Statement,
     parameters: impl Params,
     spell: fn(ValueRef) -> Value,
@@ -88,7 +83,7 @@ fn object(keys: &[String], row: Vec<Value>) -> Value {
 
 impl Table {
     pub fn query(statement: &mut Statement, parameters: impl Params) -> Result<Self> {
-        let (columns, rows) = stream(statement, parameters)?;
+        let (columns, rows) = stream(statement, parameters, json)?;
         Ok(Self { columns, rows: rows.collect::<Result<_, _>>()? })
     }
 

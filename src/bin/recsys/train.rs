@@ -86,8 +86,7 @@ fn by_system(measured: &Table) -> Table {
         };
     }
     if table.rows.iter().all(|row| row[1] == table.rows[0][1]) {
-        table.columns.remove(1);
-        table.rows.iter_mut().for_each(|row| drop(row.remove(1)));
+        table.remove_column("options");
     }
     table
 }

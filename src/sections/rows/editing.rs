@@ -55,7 +55,7 @@ impl<T: Element> Rows<T> {
         Ok(())
     }
 
-    /// Has a row's page written again as it is, since its caption has changed.
+    /// Marks a row's page to be written again as it is, since its caption has changed.
     pub fn touch(&mut self, source: &dyn Source, index: u32) -> Result<()> {
         if index < self.shape.rows {
             self.row(source, index)?;

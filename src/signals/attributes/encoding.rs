@@ -18,7 +18,7 @@ const PAIRS: usize = 20_000;
 /// The agreement that is assumed of a category and of a quantity, and the pairs that the assumption counts for.
 const USUAL_AGREEMENT: [f32; 2] = [0.15, 0.04];
 const SHRINKAGE: f32 = 100.0;
-/// No attribute counts for less than this share of the most telling.
+/// No attribute counts for less than this share of the most informative.
 const LIGHTEST: f32 = 0.05;
 
 #[derive(Serialize, Deserialize)]
@@ -101,7 +101,7 @@ impl Encoding {
         rows
     }
 
-    /// That of the most telling attribute.
+    /// That of the most informative attribute.
     pub fn agreement(&self) -> f32 {
         self.names.iter().fold(0.0, |most, name| name.agreement.max(most))
     }

@@ -24,7 +24,7 @@ use crate::sections::{Blob, Column, Source, sections};
 const TOPICS: usize = 48;
 /// Postings that one query reads. What is left out is common values, which the topics cover.
 const POSTINGS_READ: usize = 10_000;
-/// The most telling attributes, each of which is a feature of its own in the pool.
+/// The most informative attributes, each of which is a feature of its own in the pool.
 const FEATURED: usize = 5;
 /// From this agreement on, attributes count in full in the weights that are not learned.
 const FULL_AGREEMENT: f32 = 0.25;

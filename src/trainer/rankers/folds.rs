@@ -93,7 +93,7 @@ pub fn evenly_spaced<T: Copy + PartialOrd>(times: &[T], count: usize, end: T) ->
 /// `None` if time does not matter.
 fn cuts(log: &Log) -> Option<Vec<Fold>> {
     let (pace, mut times): (_, Vec<f32>) = (log.pace?, log.events().iter().map(|event| event.time).collect());
-    // Visits alone are taught by fewer events than users are, and the signals then see more of the log.
+    // A log without users needs fewer held-out events, which leaves the signals more of it to see.
     let most = if log.users == 0 { CUTS[0] * MOST_HELD / 2 } else { usize::MAX };
     let first = times.len().checked_sub(((times.len() as f32 * LATEST_SHARE) as usize).clamp(1, most))?;
     times.select_nth_unstable_by(first, f32::total_cmp);
@@ -142,8 +142,8 @@ fn samples(log: &Log, seed: u64) -> Vec<Fold> {
     folds
 }
 
-/// Some likes, since ratings are not given in the order of wanting; and the end of the rest, since a gap in a visit
-/// would leave a step that no one took.
+/// The places to hold out of one timeline. Of ratings these are random likes, since the order of rating says little.
+/// Of other events they are the last, since a gap in a visit would make a step that no one took.
 fn held_out(timeline: &[Event], is_user: bool, random: &mut Random) -> Vec<usize> {
     let (ratings, others): (Vec<usize>, Vec<usize>) = (0..timeline.len()).partition(|&at| timeline[at].kind == RATING);
     let likes: Vec<usize> = ratings.into_iter().filter(|&at| timeline[at].is(Event::GOAL)).collect();

@@ -13,7 +13,7 @@ pub struct Linear {
     /// The places of the others. Examples hold just those, as do the lists of weights here.
     pub terms: Vec<usize>,
     /// Dense terms of these signals are held at no weight.
-    pub spared: Vec<String>,
+    pub dropped: Vec<String>,
 }
 
 impl Linear {
@@ -22,7 +22,7 @@ impl Linear {
         let is_own = |&at: &usize| start.terms[at].feature.form != Form::Pool && has(&start.terms[at].feature);
         let blank = start.terms.iter().map(|term| Term { weights: Default::default(), ..term.clone() });
         let terms = (0..start.terms.len()).filter(is_own).collect();
-        let mut linear = Self { ranker: Ranker::new(blank.collect()), terms, spared: Vec::new() };
+        let mut linear = Self { ranker: Ranker::new(blank.collect()), terms, dropped: Vec::new() };
         linear.set_weights(&linear.start());
         linear
     }
@@ -47,9 +47,9 @@ impl Linear {
     pub fn fitted(&self, examples: &[&Example], job: &Job) -> Result<Vec<Weights>> {
         let (mut free, mut from) = (Vec::new(), self.weights());
         for (feature, from) in self.features().zip(&mut from) {
-            let is_spared = feature.form == Form::Dense && self.spared.contains(&feature.signal);
-            free.push(Freedom::of_feature(feature, !is_spared));
-            *from = if is_spared { Weights::default() } else { *from };
+            let is_dropped = feature.form == Form::Dense && self.dropped.contains(&feature.signal);
+            free.push(Freedom::of_feature(feature, !is_dropped));
+            *from = if is_dropped { Weights::default() } else { *from };
         }
         softmax::fit(examples, &free, [&self.start(), &from], job)
     }
@@ -64,15 +64,15 @@ impl Linear {
         /// It makes the right answer 2% less likely.
         const NEGLIGIBLE_LOSS: f64 = 0.02;
         let dense =
-            self.features().filter(|feature| feature.form == Form::Dense && !self.spared.contains(&feature.signal));
+            self.features().filter(|feature| feature.form == Form::Dense && !self.dropped.contains(&feature.signal));
         let mut signals: Vec<String> = dense.map(|feature| feature.signal.clone()).collect();
         signals.dedup();
         for signal in signals {
-            self.spared.push(signal);
+            self.dropped.push(signal);
             let without = self.fitted(examples, job)?;
             if softmax::mean_loss(examples, &without) > softmax::mean_loss(examples, &self.weights()) + NEGLIGIBLE_LOSS
             {
-                self.spared.pop();
+                self.dropped.pop();
             } else {
                 self.set_weights(&without);
             }

@@ -47,7 +47,7 @@ pub trait Rules {
     fn builds(&self, source: &Source) -> bool;
 
     /// Whether such a page is on the site now, by its front matter and what that inherits.
-    fn publishes(&self, _source: &Source, matter: Settings, _reading: &Flags) -> Result<bool> {
+    fn publishes(&self, _source: &Source, matter: Settings, _flags: &Flags) -> Result<bool> {
         Ok(Policy::default().publishes(&matter, None))
     }
 
