@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Stored;
+use super::StoredModel;
 use crate::error::Result;
 use crate::events::clock::{Clock, Period};
 use crate::events::conventions::Conventions;
@@ -57,7 +57,7 @@ impl Element for Rater {
 }
 
 /// Postcard ignores trailing bytes, so a value that has only lost its last fields is read as today's.
-pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
+pub fn upgrade(model: &mut Model, stored: &StoredModel) -> Result<()> {
     let source = stored.source;
     if let Some(old) = stored.open(Blob::<Facts>::versioned("facts", 2)) {
         model.facts.set(old.get(source)?.clone());

@@ -11,13 +11,13 @@ use crate::model::Model;
 use crate::sections::{Section, Sections, Shape, Source};
 
 /// A stored model, as far as this module needs it.
-pub struct Stored<'a> {
+pub struct StoredModel<'a> {
     pub source: &'a dyn Source,
     /// The shape of the section with this name and version, if the model has it.
     pub shape: &'a dyn Fn(&str, u32) -> Option<Shape>,
 }
 
-impl Stored<'_> {
+impl StoredModel<'_> {
     /// `None` if the model has none of these sections.
     fn open<T: Sections>(&self, mut old: T) -> Option<T> {
         let open = |section: &mut dyn Section| {
@@ -28,7 +28,7 @@ impl Stored<'_> {
 }
 
 /// `model` has today's sections opened and validated.
-pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
+pub fn upgrade(model: &mut Model, stored: &StoredModel) -> Result<()> {
     // A model that format 1 trained and format 2 updated has sections of both.
     format_2::upgrade(model, stored)?;
     format_1::upgrade(model, stored)

@@ -8,7 +8,6 @@ mod work;
 
 use self::attributes::Attributes;
 use self::corpus::Corpus;
-
 use self::marks::Marks;
 use crate::events::dialect;
 use crate::events::rows::Events;

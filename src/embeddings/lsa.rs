@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Embeddings, Encoder};
+use super::{Encoder, LearnedVectors};
 use crate::data::corpus::Corpus;
 use crate::data::tfidf::{self, TfIdf};
 use crate::error::Result;
@@ -34,7 +34,7 @@ impl Projection {
     }
 }
 
-pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<Embeddings> {
+pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<LearnedVectors> {
     let TfIdf { idf, rows } = TfIdf::new(corpus, job)?;
     let columns = rows.transpose(idf.len());
     let mean = mean_row(&columns, rows.len());
@@ -49,10 +49,10 @@ pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<Embeddings
         .for_each(|(_, row)| simd::scale(row, 0.0));
     let shift = weighted_sum(&svd.basis, centre.unwrap_or_default().iter().copied());
     let words = svd.basis.clone();
-    Ok(Embeddings {
+    Ok(LearnedVectors {
         items,
         words,
         encoder: Encoder::Projection(Projection { idf, basis: svd.basis, shift }),
-        ..Embeddings::default()
+        ..LearnedVectors::default()
     })
 }

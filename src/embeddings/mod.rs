@@ -18,7 +18,7 @@ use crate::kernels::{Matrix, MatrixExt};
 use crate::options::{Algorithm, Choice, Json, Options};
 
 #[derive(Default)]
-pub struct Embeddings {
+pub struct LearnedVectors {
     /// A row for each item; zeros where there was nothing to learn from.
     pub items: Matrix,
     /// The rows by which items are predicted in streams; empty if they are not.
@@ -80,7 +80,7 @@ pub fn learn(
     visible: Option<&Activity>,
     options: &Options,
     job: &Job,
-) -> Result<Embeddings> {
+) -> Result<LearnedVectors> {
     let (corpus, algorithm) = (&data.corpus, options.algorithm);
     if corpus.vocabulary.is_empty() && !matches!(algorithm, Algorithm::Hdv | Algorithm::Item2Vec | Algorithm::Imported)
     {
@@ -98,7 +98,7 @@ pub fn learn(
         Algorithm::Rnn => rnn::learn(corpus, options, job)?,
         Algorithm::Lda | Algorithm::LdaPca => lda::learn(corpus, options, job)?,
         Algorithm::Lsa | Algorithm::Pca => lsa::learn(corpus, options, job)?,
-        Algorithm::Imported => Embeddings { items: data.imported.vectors.clone(), ..Embeddings::default() },
+        Algorithm::Imported => LearnedVectors { items: data.imported.vectors.clone(), ..LearnedVectors::default() },
     };
     learned.items.grow_to(data.items.len());
     let finite =

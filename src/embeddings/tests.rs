@@ -37,7 +37,7 @@ fn topic_of(corpus: &Corpus, word: usize) -> usize {
     corpus.vocabulary.words[word][1..2].parse().unwrap()
 }
 
-fn train(corpus: &Corpus, given: Value, threads: usize) -> Result<Embeddings> {
+fn train(corpus: &Corpus, given: Value, threads: usize) -> Result<LearnedVectors> {
     let (options, pool) = (options(given), rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
     let learn = if options.algorithm == Algorithm::Rnn { rnn::learn } else { lda::learn };
     pool.install(|| learn(corpus, &options, &Job::default()))

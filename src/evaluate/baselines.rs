@@ -4,8 +4,8 @@ use hashbrown::HashSet;
 use rand::seq::IndexedRandom;
 
 use super::measures::TOP;
-use super::split::Split;
-use super::test_cases::{Query, Round};
+use super::split::Holdout;
+use super::test_cases::{Question, Round};
 use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::events::log::{self, Event, Log};
@@ -35,7 +35,7 @@ impl Averages {
             biases: Biases::fit(table, table.mean(), &vec![0.0; items], shrinkage),
             scale,
         };
-        let Split { kept, held } = Split::new(events, seed);
+        let Holdout { kept, held } = Holdout::new(events, seed);
         let kept = RatingMatrix::new(kept.rating_rows(), items);
         let judge = |shrinkage: Shrinkage| {
             let tried = job.check().map(|()| fit(&kept, shrinkage))?;
@@ -55,13 +55,13 @@ impl Averages {
 }
 
 /// The listed items and the users, by their number of goal events.
-pub struct Popularity<'a> {
+pub struct MostPopular<'a> {
     known: &'a Log,
     items: Vec<u32>,
     users: Vec<u32>,
 }
 
-impl<'a> Popularity<'a> {
+impl<'a> MostPopular<'a> {
     /// Each person counts once for an item.
     pub fn ever(round: &'a Round, activity: &Activity) -> Self {
         let users = activity.histories.rows().map(|history| history.len() as f32);
@@ -87,14 +87,14 @@ impl<'a> Popularity<'a> {
     }
 
     /// The top of the list, after any items that are to go `first`.
-    pub fn answer(&self, query: &Query, first: Vec<u32>) -> Vec<u32> {
+    pub fn answer(&self, query: &Question, first: Vec<u32>) -> Vec<u32> {
         let mut seen: HashSet<u32> = match query {
-            Query::Discover { user } => {
+            Question::Discover { user } => {
                 self.known.timelines.row(*user as usize).iter().map(|event| event.item).collect()
             }
-            Query::Together { given: items } | Query::Next { history: items } => items.iter().copied().collect(),
-            Query::Reorder { .. } | Query::Similar { .. } => HashSet::new(),
-            Query::Audience { item } => {
+            Question::Together { given: items } | Question::Next { history: items } => items.iter().copied().collect(),
+            Question::Reorder { .. } | Question::Similar { .. } => HashSet::new(),
+            Question::Audience { item } => {
                 let lacks =
                     |user: &u32| self.known.timelines.row(*user as usize).iter().all(|event| event.item != *item);
                 return self.users.iter().copied().filter(lacks).take(TOP).collect();
@@ -118,9 +118,9 @@ fn listed_best_first(round: &Round, mut tally: Tally) -> Vec<u32> {
 }
 
 /// A user's own items, by the visits that had them; later visits count for more.
-pub fn habits(round: &Round, query: &Query) -> Vec<u32> {
+pub fn habits(round: &Round, query: &Question) -> Vec<u32> {
     let mut tally = Tally::new(round.known.items);
-    if let Query::Reorder { user } = query {
+    if let Question::Reorder { user } = query {
         for event in round.known.timelines.row(*user as usize).iter().filter(|event| counts_for_visit(event)) {
             tally.add_row(1.0, &[Entry::new(event.item, (event.time / HABIT_HALF_LIFE).exp2())]);
         }
@@ -150,9 +150,9 @@ impl BoughtTogether {
         Self { holders: visits.transpose(known.items), visits }
     }
 
-    pub fn with(&self, round: &Round, query: &Query) -> Vec<u32> {
+    pub fn with(&self, round: &Round, query: &Question) -> Vec<u32> {
         let (mut shared, mut tally) = (Tally::new(self.visits.len()), Tally::new(round.known.items));
-        if let Query::Together { given } = query {
+        if let Question::Together { given } = query {
             for holders in given.iter().map(|&item| self.holders.row(item as usize)) {
                 shared.add_row(1.0, &holders[..holders.len().min(MOST_VISITS)]);
             }
@@ -178,16 +178,16 @@ impl ClickCounts {
         Self(counts)
     }
 
-    pub fn after(&self, query: &Query) -> Vec<u32> {
-        let Query::Next { history } = query else { return Vec::new() };
+    pub fn after(&self, query: &Question) -> Vec<u32> {
+        let Question::Next { history } = query else { return Vec::new() };
         let followers = history.last().into_iter().flat_map(|&last| self.0.row(last as usize));
         followers.map(|entry| entry.index).take(TOP + history.len()).collect()
     }
 }
 
 /// Others of the `listed` items, at random.
-pub fn chance(query: &Query, listed: &[u32], seed: u64) -> Vec<u32> {
-    let &Query::Similar { item } = query else { return Vec::new() };
+pub fn chance(query: &Question, listed: &[u32], seed: u64) -> Vec<u32> {
+    let &Question::Similar { item } = query else { return Vec::new() };
     let drawn = listed.sample(&mut kernels::random(seed, item.into()), TOP + 1);
     drawn.copied().filter(|&other| other != item).take(TOP).collect()
 }

@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 const REACH: f64 = 1.96;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Estimate {
+pub struct Interval {
     pub value: f64,
     pub low: f64,
     pub high: f64,
 }
 
-impl Estimate {
+impl Interval {
     /// The share of `count` trials that succeeded, with Wilson's interval.
     pub fn of_share(share: f64, count: usize) -> Self {
         let (count, squared) = (count as f64, REACH * REACH);
@@ -37,12 +37,12 @@ impl Observations {
     }
 
     /// `most` is the largest that a value can be. The standard error is the cluster-robust one (Liang and Zeger 1986).
-    pub fn mean(&self, most: f64) -> Option<Estimate> {
+    pub fn mean(&self, most: f64) -> Option<Interval> {
         let (sum, count) = self.0.values().copied().reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
         let (value, clusters) = (sum / count, self.0.len() as f64);
         let squares: f64 = self.0.values().map(|(sum, count)| (sum - count * value).powi(2)).sum();
         let reach = if clusters > 1.0 { REACH * (squares * clusters / (clusters - 1.0)).sqrt() / count } else { most };
-        Some(Estimate { value, low: (value - reach).max(0.0), high: (value + reach).min(most).max(value) })
+        Some(Interval { value, low: (value - reach).max(0.0), high: (value + reach).min(most).max(value) })
     }
 }
 
@@ -63,7 +63,7 @@ mod tests {
 
     #[test]
     fn wilsons_interval_matches_its_table() {
-        let Estimate { low, high, .. } = Estimate::of_share(0.5, 10);
+        let Interval { low, high, .. } = Interval::of_share(0.5, 10);
         assert!((low - 0.2366).abs() < 1e-4 && (high - 0.7634).abs() < 1e-4);
     }
 }

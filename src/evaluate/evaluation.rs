@@ -3,10 +3,10 @@
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
-use super::baselines::{self, Averages, BoughtTogether, ClickCounts, Popularity};
-use super::estimate::{Estimate, Observations};
+use super::baselines::{self, Averages, BoughtTogether, ClickCounts, MostPopular};
+use super::estimate::{Interval, Observations};
 use super::measures::{self, TOP};
-use super::test_cases::{MOST_CASES, Query, Round, TestCase, sample};
+use super::test_cases::{MOST_CASES, Question, Round, TestCase, sample};
 use super::{Figure, Measure};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
@@ -37,7 +37,7 @@ struct Results {
     /// The items that it has recommended, for the coverage.
     recommended: HashSet<u32>,
     /// For a measure that is not a mean of scores.
-    whole: Option<Estimate>,
+    whole: Option<Interval>,
 }
 
 pub struct Evaluation {
@@ -102,12 +102,12 @@ impl Evaluation {
         let covered = if has_users { Measure::Ndcg } else { Measure::NextHit };
         let figures = |&Results { system, measure, ref scores, ref recommended, whole, .. }: &Results| {
             let mean = if measure == Measure::Rmse {
-                scores.mean(f64::INFINITY).map(Estimate::sqrt)
+                scores.mean(f64::INFINITY).map(Interval::sqrt)
             } else {
                 scores.mean(1.0)
             };
             let coverage = (measure == covered && system != "click_counts")
-                .then(|| Estimate::of_share(recommended.len() as f64 / self.listed.max(1) as f64, self.listed));
+                .then(|| Interval::of_share(recommended.len() as f64 / self.listed.max(1) as f64, self.listed));
             let both = [(measure, whole.or(mean)), (Measure::Coverage, coverage)].into_iter();
             both.filter_map(move |(measure, estimate)| Some(Figure { system, measure, estimate: estimate? }))
         };
@@ -137,7 +137,7 @@ impl Evaluation {
         }
         if with_labels && self.wanted.contains(&Measure::Similar) {
             let items = sample(self.labelled(round), MOST_CASES, &mut kernels::random(round.seed, 12));
-            let case = |item: u32| TestCase { cluster: item, query: Query::Similar { item }, relevant: Vec::new() };
+            let case = |item: u32| TestCase { cluster: item, query: Question::Similar { item }, relevant: Vec::new() };
             test_cases.extend((!items.is_empty()).then(|| (Measure::Similar, items.into_iter().map(case).collect())));
         }
         test_cases
@@ -155,7 +155,7 @@ impl Evaluation {
         &mut self,
         system: &'static str,
         test_cases: impl IntoIterator<Item = &'a (Measure, Vec<TestCase>)>,
-        answer: impl Fn(&Self, &Query) -> Result<Vec<u32>> + Sync,
+        answer: impl Fn(&Self, &Question) -> Result<Vec<u32>> + Sync,
         job: &Job,
     ) -> Result<()> {
         for (measure, cases) in test_cases {
@@ -177,34 +177,35 @@ impl Evaluation {
     fn score_of(&self, TestCase { query, relevant, .. }: &TestCase, list: &[u32]) -> f64 {
         let labels = |item: u32| self.labels.row(item as usize);
         match query {
-            Query::Next { .. } => f64::from(list.contains(&relevant[0])),
-            Query::Similar { item } => {
+            Question::Next { .. } => f64::from(list.contains(&relevant[0])),
+            Question::Similar { item } => {
                 list.iter().fold(0.0, |sum, &other| sum + measures::jaccard(labels(*item), labels(other))) / TOP as f64
             }
-            Query::Discover { .. } | Query::Reorder { .. } | Query::Together { .. } | Query::Audience { .. } => {
-                measures::ndcg(list, relevant)
-            }
+            Question::Discover { .. }
+            | Question::Reorder { .. }
+            | Question::Together { .. }
+            | Question::Audience { .. } => measures::ndcg(list, relevant),
         }
     }
 
     /// Asks the model as SQL would: by ids.
-    fn top_ten(&self, model: &Model, query: &Query) -> Result<Vec<u32>> {
+    fn top_ten(&self, model: &Model, query: &Question) -> Result<Vec<u32>> {
         let (recommender, mut options) = (Recommender { model, source: &Resident }, ListOptions::default());
-        if let Query::Reorder { .. } = query {
+        if let Question::Reorder { .. } = query {
             options.repeats = Repeats::Allowed;
         }
         let items = |items: &[u32]| items.iter().map(|&item| id(&self.items, item)).collect::<Result<Vec<_>>>();
         let about =
             |subject| recommender.list(recommender.request(subject, &options, |user| model.history(&Resident, user))?);
         let mut list = match query {
-            Query::Discover { user } | Query::Reorder { user } => about(Subject::User(id(&self.users, *user)?)),
-            Query::Together { given } => about(Subject::Basket(items(given)?)),
-            Query::Audience { item } => recommender.audience(id(&self.items, *item)?, &options),
-            Query::Next { history } => about(Subject::Sequence(items(history)?)),
-            Query::Similar { item } => about(Subject::Item(id(&self.items, *item)?)),
+            Question::Discover { user } | Question::Reorder { user } => about(Subject::User(id(&self.users, *user)?)),
+            Question::Together { given } => about(Subject::Basket(items(given)?)),
+            Question::Audience { item } => recommender.audience(id(&self.items, *item)?, &options),
+            Question::Next { history } => about(Subject::Sequence(items(history)?)),
+            Question::Similar { item } => about(Subject::Item(id(&self.items, *item)?)),
         }?;
         let (ids, mut top) =
-            (if matches!(query, Query::Audience { .. }) { &self.users } else { &self.items }, Vec::new());
+            (if matches!(query, Question::Audience { .. }) { &self.users } else { &self.items }, Vec::new());
         for position in 0..TOP {
             let Some(row) = list.get(recommender, position, Some(TOP))? else { break };
             top.extend(list.id(recommender, row)?.and_then(|id| ids.find(id)));
@@ -216,9 +217,9 @@ impl Evaluation {
         let of = |measures: &'static [Measure]| test_cases.iter().filter(|cases| measures.contains(&cases.0));
         let activity = Activity::new(&round.known, job)?;
         let (ever, lately) =
-            (Popularity::ever(round, &activity), round.is_in_time.then(|| Popularity::lately(round)).flatten());
+            (MostPopular::ever(round, &activity), round.is_in_time.then(|| MostPopular::lately(round)).flatten());
         let filler = lately.as_ref().unwrap_or(&ever);
-        let mut score = |system, measures, answer: &(dyn Fn(&Query) -> Vec<u32> + Sync)| {
+        let mut score = |system, measures, answer: &(dyn Fn(&Question) -> Vec<u32> + Sync)| {
             self.score(system, of(measures), |_, query| Ok(answer(query)), job)
         };
         score("habits", &[Measure::Reorder], &|query| filler.answer(query, baselines::habits(round, query)))?;
@@ -247,7 +248,7 @@ impl Evaluation {
                 if examples.drop_words() { examples.accuracy(GENRES, seed, job)?.svm } else { accuracy.svm };
             for (system, share) in [("recsys", accuracy.svm), ("vectors", of_vectors), ("majority", accuracy.majority)]
             {
-                self.results_of(system, Measure::Labels, None).whole = Some(Estimate::of_share(share, examples.len()));
+                self.results_of(system, Measure::Labels, None).whole = Some(Interval::of_share(share, examples.len()));
             }
         }
         Ok(())

@@ -13,7 +13,7 @@ pub mod split;
 pub mod sweep;
 mod test_cases;
 
-pub use self::estimate::Estimate;
+pub use self::estimate::Interval;
 pub use self::evaluation::Evaluation;
 use crate::events::rows::Events;
 use crate::options::choice;
@@ -52,5 +52,5 @@ impl Measure {
 pub struct Figure {
     pub system: &'static str,
     pub measure: Measure,
-    pub estimate: Estimate,
+    pub estimate: Interval,
 }

@@ -20,7 +20,7 @@ const HELD_ONE_IN: usize = 10;
 /// Trains on the events that are kept, and evaluates the model on the others, if they make any test case.
 pub fn evaluate(mut data: Dataset, options: &Options, evaluation: &mut Evaluation, job: &Job) -> Result<()> {
     job.begin("holding out events")?;
-    let Split { kept, held } = Split::new(&data.events, options.seed);
+    let Holdout { kept, held } = Holdout::new(&data.events, options.seed);
     let items = data.items.len();
     let (mut conventions, _, known) = Conventions::learn(&kept, [items, data.users.len()], options, job)?;
     let later = Actors::new(&held, known.users, &conventions.kinds.adopt(&held, options)?, job)?;
@@ -42,12 +42,12 @@ pub fn evaluate(mut data: Dataset, options: &Options, evaluation: &mut Evaluatio
     evaluation.evaluate(&round, true, &mut trainer::train(data, options, job)?.0, job)
 }
 
-pub(super) struct Split {
+pub(super) struct Holdout {
     pub kept: Events,
     pub held: Events,
 }
 
-impl Split {
+impl Holdout {
     pub fn new(events: &Events, seed: u64) -> Self {
         let (mut random, mut kept, mut held) = (kernels::random(seed, 11), Events::default(), Events::default());
         for ratings in events.ratings.rows() {
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn the_latest_events_are_held_out() {
-        let (rated, opened) = items(&Split::new(&events(|item| -f64::from(item)), 1).held);
+        let (rated, opened) = items(&Holdout::new(&events(|item| -f64::from(item)), 1).held);
         assert_eq!(rated, (0..50).flat_map(|user| [(user, 1), (user, 0)]).collect::<Vec<_>>());
         assert_eq!(opened, [0, 1, 2, 3, 4]);
     }
@@ -140,14 +140,14 @@ mod tests {
     fn without_distinct_times_the_seed_picks_a_tenth_and_training_gets_exactly_the_rest() {
         for time in [f64::NAN, 7.0] {
             let events = events(|_| time);
-            let split = Split::new(&events, 1);
+            let split = Holdout::new(&events, 1);
             let (kept, held) = (items(&split.kept), items(&split.held));
             assert_eq!((kept.0.len(), held.0.len(), kept.1.len(), held.1.len()), (900, 100, 45, 5));
             assert!(
                 held.0.iter().all(|pair| !kept.0.contains(pair)) && held.1.iter().all(|item| !kept.1.contains(item))
             );
-            assert_eq!(held, items(&Split::new(&events, 1).held));
-            let other = items(&Split::new(&events, 2).held);
+            assert_eq!(held, items(&Holdout::new(&events, 1).held));
+            let other = items(&Holdout::new(&events, 2).held);
             assert!(held.0 != other.0 && held.1 != other.1);
         }
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Measure;
 use crate::error::{Result, excerpt, invalid};
 use crate::limits;
-use crate::options::reader::{Reader, wrong};
+use crate::options::reader::{OptionReader, wrong};
 use crate::options::{Json, Options, RATING_OPTIONS, choice};
 
 choice!(SplitBy { Time = "time", User = "per_user" });
@@ -30,7 +30,7 @@ pub struct Sweep {
 
 impl Sweep {
     pub fn new(mut given: Json) -> Result<Self> {
-        let mut read = Reader::new(&given);
+        let mut read = OptionReader::new(&given);
         let (measures, split) = (read.choices("measures")?, read.choice("split")?);
         let horizon = read.typed("horizon", "a length of time above 0, in the unit of the events' times", |value| {
             value.as_f64().filter(|length| *length > 0.0)

@@ -17,7 +17,7 @@ const LONGEST_HISTORY: usize = 20;
 /// With a smaller share of repeats among the held-out events, `reorder_ndcg` would only say what `ndcg` does.
 const FEWEST_REPEATS: f64 = 0.01;
 
-pub enum Query {
+pub enum Question {
     Discover { user: u32 },
     Reorder { user: u32 },
     Together { given: Vec<u32> },
@@ -29,7 +29,7 @@ pub enum Query {
 pub struct TestCase {
     /// The user, visit or item that it is about.
     pub cluster: u32,
-    pub query: Query,
+    pub query: Question,
     /// Sorted.
     pub relevant: Vec<u32>,
 }
@@ -62,7 +62,7 @@ impl Round {
         let cases = match measure {
             Measure::Ndcg => self
                 .discoveries()
-                .map(|(user, relevant)| TestCase { cluster: user, query: Query::Discover { user }, relevant })
+                .map(|(user, relevant)| TestCase { cluster: user, query: Question::Discover { user }, relevant })
                 .collect(),
             Measure::Reorder => self.next_orders(),
             Measure::Basket => self.half_baskets(&mut random),
@@ -107,7 +107,7 @@ impl Round {
             if let Some(relevant) = log::visits(held).map(|visit| self.goals(visit)).find(|goals| !goals.is_empty()) {
                 repeats += relevant.iter().filter(|item| had.binary_search(item).is_ok()).count();
                 all += relevant.len();
-                cases.push(TestCase { cluster: user, query: Query::Reorder { user }, relevant });
+                cases.push(TestCase { cluster: user, query: Question::Reorder { user }, relevant });
             }
         }
         if repeats as f64 > FEWEST_REPEATS * all as f64 { cases } else { Vec::new() }
@@ -120,7 +120,7 @@ impl Round {
         }
         takers
             .into_iter()
-            .map(|(item, relevant)| TestCase { cluster: item, query: Query::Audience { item }, relevant })
+            .map(|(item, relevant)| TestCase { cluster: item, query: Question::Audience { item }, relevant })
             .collect()
     }
 
@@ -141,7 +141,7 @@ impl Round {
             given.shuffle(random);
             let mut relevant = given.split_off(given.len() / 2);
             relevant.sort_unstable();
-            TestCase { cluster, query: Query::Together { given }, relevant }
+            TestCase { cluster, query: Question::Together { given }, relevant }
         };
         baskets.filter(|(_, items)| items.len() > 1).map(halve).collect()
     }
@@ -159,7 +159,7 @@ impl Round {
             let before = visit[at.saturating_sub(LONGEST_HISTORY)..at].iter().filter(|event| event.is_interest());
             TestCase {
                 cluster,
-                query: Query::Next { history: before.map(|event| event.item).collect() },
+                query: Question::Next { history: before.map(|event| event.item).collect() },
                 relevant: vec![visit[at].item],
             }
         };

@@ -12,7 +12,6 @@ use crate::ids::Id;
 use crate::limits;
 use crate::options::lists::{ListOptions, Repeats, Takes};
 use crate::options::{self, Json};
-
 use crate::store::snapshot::{Cache, Snapshot};
 use crate::store::values::{self, Parsed};
 

@@ -6,7 +6,6 @@ use rusqlite::Connection;
 use super::runner::Runner;
 use crate::error::{Error, Result};
 use crate::ids::Ids;
-
 use crate::model::Model;
 use crate::options::Options;
 use crate::sections::{IdMap, Resident};

@@ -5,12 +5,12 @@ use rusqlite::types::Value;
 
 use super::arguments::Call;
 use super::runner::Runner;
-use super::table::Rows;
+use super::table::Answer;
 use crate::data::Dataset;
 use crate::error::{Result, invalid};
 use crate::evaluate::replay::Replay;
 use crate::evaluate::sweep::{SplitBy, Start, Sweep, sharing_a_training};
-use crate::evaluate::{Estimate, Evaluation, Figure, Measure, leaks, split};
+use crate::evaluate::{Evaluation, Figure, Interval, Measure, leaks, split};
 use crate::events::conventions::Conventions;
 use crate::options::{Choice, Inputs, Json, Options};
 use crate::sections::Resident;
@@ -30,7 +30,7 @@ struct Outcome {
     warning: Option<&'static str>,
 }
 
-pub fn evaluate(call: &Call) -> Result<Box<dyn Rows>> {
+pub fn evaluate(call: &Call) -> Result<Box<dyn Answer>> {
     let sweep = Sweep::new(call.options(0)?.unwrap_or_default())?;
     let model = match &sweep.start {
         Start::DefaultModel => catalog::find(call.db, "main", None)?,
@@ -56,7 +56,7 @@ pub fn evaluate(call: &Call) -> Result<Box<dyn Rows>> {
         given.shift_remove("progress");
         let options = serde_json::Value::from(given).to_string();
         figures.sort_by_key(|figure| (figure.measure, figure.system != "recsys", figure.system != "vectors"));
-        rows.extend(figures.iter().map(|&Figure { system, measure, estimate: Estimate { value, low, high } }| {
+        rows.extend(figures.iter().map(|&Figure { system, measure, estimate: Interval { value, low, high } }| {
             let texts = [system, &options, measure.name()].map(|text| text.to_owned().into());
             texts
                 .into_iter()

@@ -6,7 +6,7 @@ use super::arguments::Call;
 use super::atomic;
 use super::runner::Runner;
 use super::summary::Summary;
-use super::table::Rows;
+use super::table::Answer;
 use super::tables::list;
 use super::writers::refitting;
 use crate::error::Result;
@@ -47,7 +47,7 @@ pub fn fit(call: &Call, summary: &mut Summary) -> Result<()> {
     })
 }
 
-pub fn classify(call: &Call) -> Result<Box<dyn Rows>> {
+pub fn classify(call: &Call) -> Result<Box<dyn Answer>> {
     let as_vector = || call.get(0, "vector", values::vector);
     if matches!(call.value(0), ValueRef::Blob(bytes) if bytes.len() != BLOB_BYTES) {
         return list(call, as_vector()?.as_deref(), |recommender, vector| recommender.classify(Some(vector)));

@@ -2,7 +2,7 @@
 
 use rusqlite::vtab::{IndexConstraintOp as Op, IndexInfo};
 
-use super::table::{Definition, Order};
+use super::table::{Definition, RowOrder};
 
 /// A call scores every item, which is as much as very many lookups in an index. So the planner calls a table
 /// once for each outer row, and looks its rows up in the others.
@@ -42,7 +42,7 @@ pub fn choose(table: &Definition, info: &mut IndexInfo) -> bool {
                 Op::SQLITE_INDEX_CONSTRAINT_LE | Op::SQLITE_INDEX_CONSTRAINT_LT | Op::SQLITE_INDEX_CONSTRAINT_EQ
             )
     };
-    if let Some(constraint) = constraints.iter().position(bounds_rank).filter(|_| table.order == Order::Rank) {
+    if let Some(constraint) = constraints.iter().position(bounds_rank).filter(|_| table.order == RowOrder::Rank) {
         // SQLite still tests it, so the bound only has to be loose enough.
         passed.push((constraint, false));
         number |= RANK_BOUND;
@@ -61,13 +61,13 @@ pub fn choose(table: &Definition, info: &mut IndexInfo) -> bool {
     true
 }
 
-fn is_in_order(order: Order, info: &IndexInfo) -> bool {
+fn is_in_order(order: RowOrder, info: &IndexInfo) -> bool {
     let wanted: Vec<(i32, bool)> = info.order_bys().map(|term| (term.column(), term.is_order_by_desc())).collect();
     // Ties are in the order of the ids as they are stored, which need not be that of the column's type.
     match order {
         // By rank, or by falling score and then perhaps by rank.
-        Order::Rank => matches!(wanted[..], [(0, false), ..] | [(2, true)] | [(2, true), (0, false)]),
-        Order::Rating => matches!(wanted[..], [(1, true)]),
-        Order::None => false,
+        RowOrder::Rank => matches!(wanted[..], [(0, false), ..] | [(2, true)] | [(2, true), (0, false)]),
+        RowOrder::Rating => matches!(wanted[..], [(1, true)]),
+        RowOrder::None => false,
     }
 }

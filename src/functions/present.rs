@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use rusqlite::types::ToSqlOutput;
 
-use super::table::Rows;
+use super::table::Answer;
 use crate::error::Result;
 use crate::store::live::{Live, Presence};
 use crate::store::snapshot::Snapshot;
 
 struct Present {
-    rows: Box<dyn Rows>,
+    rows: Box<dyn Answer>,
     /// The place of the item. If that is not the first, the first is the rank.
     item_column: usize,
     presence: Presence,
@@ -24,8 +24,8 @@ pub fn only(
     live: Option<&Live>,
     snapshot: &Rc<Snapshot>,
     item_column: usize,
-    rows: Box<dyn Rows>,
-) -> Result<Box<dyn Rows>> {
+    rows: Box<dyn Answer>,
+) -> Result<Box<dyn Answer>> {
     Ok(match live.map(Live::presence).transpose()?.flatten() {
         Some(presence) => {
             Box::new(Present { rows, item_column, presence, snapshot: snapshot.clone(), kept: Vec::new(), read: 0 })
@@ -34,7 +34,7 @@ pub fn only(
     })
 }
 
-impl Rows for Present {
+impl Answer for Present {
     fn seek(&mut self, position: usize, end: Option<usize>) -> Result<bool> {
         while self.kept.len() <= position {
             // Asking for twice what has been passed over keeps a list with many gaps from being made again and again.

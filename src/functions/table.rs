@@ -20,7 +20,7 @@ use crate::store::snapshot::Cache;
 use crate::store::values::{shown, too_long};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Order {
+pub enum RowOrder {
     /// The columns start with `rank`, an id and `score`.
     Rank,
     /// The columns start with an id and `rating`, which falls.
@@ -37,10 +37,10 @@ pub struct Definition {
     pub required: usize,
     /// Results that `SELECT *` leaves out. Rows give them after the `columns`.
     pub hidden: &'static [&'static str],
-    pub order: Order,
+    pub order: RowOrder,
     /// Whether views and triggers may use it.
     pub innocuous: bool,
-    pub open: fn(&Call) -> Result<Box<dyn Rows>>,
+    pub open: fn(&Call) -> Result<Box<dyn Answer>>,
 }
 
 impl Definition {
@@ -51,14 +51,14 @@ impl Definition {
 }
 
 /// The answer to one call.
-pub trait Rows {
+pub trait Answer {
     /// Moves to a row, counted from 0, and says whether it is there. No row from `end` on will be asked for.
     fn seek(&mut self, position: usize, end: Option<usize>) -> Result<bool>;
     fn value(&self, position: usize, column: usize) -> Result<ToSqlOutput<'_>>;
 }
 
 /// Rows that are all there at once.
-impl Rows for Vec<Vec<rusqlite::types::Value>> {
+impl Answer for Vec<Vec<rusqlite::types::Value>> {
     fn seek(&mut self, position: usize, _: Option<usize>) -> Result<bool> {
         Ok(position < self.len())
     }
@@ -68,7 +68,7 @@ impl Rows for Vec<Vec<rusqlite::types::Value>> {
     }
 }
 
-pub fn no_rows() -> Box<dyn Rows> {
+pub fn no_rows() -> Box<dyn Answer> {
     Box::new(Vec::new())
 }
 
@@ -180,7 +180,7 @@ impl Kept {
 struct Cursor<'table> {
     base: ffi::sqlite3_vtab_cursor,
     table: &'table VirtualTable,
-    rows: Box<dyn Rows>,
+    rows: Box<dyn Answer>,
     snapshots: Snapshots,
     /// Those that `rows` answers. A join that asks the same again gets them again.
     arguments: Vec<Option<Kept>>,

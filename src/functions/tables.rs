@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::arguments::Call;
 use super::present;
-use super::table::{Definition, Order, Rows, no_rows};
+use super::table::{Answer, Definition, RowOrder, no_rows};
 use crate::error::Result;
 use crate::ids::Id;
 use crate::limits;
@@ -19,7 +19,6 @@ use crate::recommender::Recommender;
 use crate::recommender::items::Subject;
 use crate::recommender::list::List;
 use crate::recommender::predict::Prediction;
-
 use crate::store::live::Live;
 use crate::store::snapshot::Snapshot;
 use crate::store::values;
@@ -44,7 +43,7 @@ const TAKES_REPEATS: Takes = Takes { user: false, ..TAKES_ALL };
 const TAKES_USER: Takes = Takes { repeats: false, ..TAKES_ALL };
 const TAKES_QUERY: Takes = Takes { query: true, ..TAKES_USER };
 
-type Open = fn(&Call) -> Result<Box<dyn Rows>>;
+type Open = fn(&Call) -> Result<Box<dyn Answer>>;
 
 const fn ranked(
     name: &'static str,
@@ -52,7 +51,7 @@ const fn ranked(
     arguments: &'static [&'static str],
     open: Open,
 ) -> Definition {
-    Definition { name, columns, arguments, hidden: &[], required: 1, order: Order::Rank, innocuous: true, open }
+    Definition { name, columns, arguments, hidden: &[], required: 1, order: RowOrder::Rank, innocuous: true, open }
 }
 
 pub const ALL: &[Definition] = &[
@@ -72,18 +71,18 @@ pub const ALL: &[Definition] = &[
     }),
     ranked("recsys_classify", LABELS, FOR_ITEM, super::labels::classify),
     Definition {
-        order: Order::None,
+        order: RowOrder::None,
         required: 0,
         innocuous: false,
         hidden: &["value_low REAL", "value_high REAL", "split_warning TEXT"],
         ..ranked("recsys_evaluate", FIGURES, &["for_options"], super::evaluate::evaluate)
     },
     Definition {
-        order: Order::Rating,
+        order: RowOrder::Rating,
         ..ranked("recsys_predict", &["item", "rating REAL", "basis TEXT"], FOR_PAIR, predict)
     },
     Definition {
-        order: Order::None,
+        order: RowOrder::None,
         required: 2,
         ..ranked(
             "recsys_explain",
@@ -99,14 +98,14 @@ pub fn list<T>(
     call: &Call,
     subject: Option<T>,
     ask: impl FnOnce(Recommender, T) -> Result<List>,
-) -> Result<Box<dyn Rows>> {
+) -> Result<Box<dyn Answer>> {
     let Some(subject) = subject else { return Ok(no_rows()) };
     let snapshot = call.snapshot(2)?;
     Ok(Box::new(Ranked { list: ask(snapshot.recommender(), subject)?, snapshot, row: None }))
 }
 
 /// A list of items, whose model and options are the last two arguments. NULL for the subject gives no rows.
-fn items(call: &Call, takes: Takes, subject: Option<Subject>) -> Result<Box<dyn Rows>> {
+fn items(call: &Call, takes: Takes, subject: Option<Subject>) -> Result<Box<dyn Answer>> {
     let Some(subject) = subject else { return Ok(no_rows()) };
     let (snapshot, options) = call.snapshot_and_options(call.values.len() - 2, takes)?;
     let live = Live::new(call.db, call.cache, &snapshot, options.live)?;
@@ -126,17 +125,17 @@ fn request(
     })
 }
 
-fn audience(call: &Call) -> Result<Box<dyn Rows>> {
+fn audience(call: &Call) -> Result<Box<dyn Answer>> {
     let Some(item) = call.id(0) else { return Ok(no_rows()) };
     let (snapshot, options) = call.snapshot_and_options(2, Takes { lists_items: false, ..TAKES_REPEATS })?;
     Ok(Box::new(Ranked { list: snapshot.recommender().audience(item, &options)?, snapshot, row: None }))
 }
 
-fn trending(call: &Call) -> Result<Box<dyn Rows>> {
+fn trending(call: &Call) -> Result<Box<dyn Answer>> {
     items(call, TAKES_ALL, Some(Subject::Anyone))
 }
 
-fn search(call: &Call) -> Result<Box<dyn Rows>> {
+fn search(call: &Call) -> Result<Box<dyn Answer>> {
     if let ValueRef::Blob(_) | ValueRef::Null = call.value(0) {
         return items(call, TAKES_QUERY, call.get(0, "vector", values::vector)?.map(Subject::Vector));
     }
@@ -151,7 +150,7 @@ fn search(call: &Call) -> Result<Box<dyn Rows>> {
     items(call, TAKES_QUERY, Some(Subject::Text(&call.text(0, "query")?.unwrap_or_default())))
 }
 
-fn related_words(call: &Call) -> Result<Box<dyn Rows>> {
+fn related_words(call: &Call) -> Result<Box<dyn Answer>> {
     let within_limit = |value| match value {
         ValueRef::Text(text) if text.len() > limits::WORD_QUERY_BYTES => Err(format!(
             "is longer than the limit of {} bytes; use recsys_search for whole texts",
@@ -162,11 +161,11 @@ fn related_words(call: &Call) -> Result<Box<dyn Rows>> {
     list(call, call.get(0, "query", within_limit)?.as_deref(), |recommender, sum| recommender.related_words(sum))
 }
 
-fn next(call: &Call) -> Result<Box<dyn Rows>> {
+fn next(call: &Call) -> Result<Box<dyn Answer>> {
     items(call, TAKES_ALL, id_array(call, "history")?.as_ref().and_then(Id::list).map(Subject::Sequence))
 }
 
-fn together(call: &Call) -> Result<Box<dyn Rows>> {
+fn together(call: &Call) -> Result<Box<dyn Answer>> {
     let Some(item) = call.id(0) else { return Ok(no_rows()) };
     // An id may look like a JSON array, so the items are asked first.
     if matches!(item, Id::Text(text) if text.trim_ascii_start().starts_with(b"[")) {
@@ -212,7 +211,7 @@ struct Ranked {
     row: Option<Scored>,
 }
 
-impl Rows for Ranked {
+impl Answer for Ranked {
     fn seek(&mut self, position: usize, end: Option<usize>) -> Result<bool> {
         self.row = self.list.get(self.snapshot.recommender(), position, end)?;
         Ok(self.row.is_some())
@@ -230,7 +229,7 @@ impl Rows for Ranked {
     }
 }
 
-fn predict(call: &Call) -> Result<Box<dyn Rows>> {
+fn predict(call: &Call) -> Result<Box<dyn Answer>> {
     let Some(user) = call.id(0).filter(|_| !call.is_given(1) || call.id(1).is_some()) else { return Ok(no_rows()) };
     let snapshot = call.snapshot(2)?;
     let (model, source) = (snapshot.model(), &snapshot.pages);
@@ -249,7 +248,7 @@ struct Predictions {
     all: Vec<Prediction>,
 }
 
-impl Rows for Predictions {
+impl Answer for Predictions {
     fn seek(&mut self, position: usize, _: Option<usize>) -> Result<bool> {
         Ok(position < self.all.len())
     }
@@ -264,7 +263,7 @@ impl Rows for Predictions {
     }
 }
 
-fn explain(call: &Call) -> Result<Box<dyn Rows>> {
+fn explain(call: &Call) -> Result<Box<dyn Answer>> {
     let (Some(user), Some(item)) = (call.id(0), call.id(1)) else { return Ok(no_rows()) };
     let (snapshot, options) = call.snapshot_and_options(2, TAKES_REPEATS)?;
     let (model, source) = (snapshot.model(), &snapshot.pages);

@@ -24,7 +24,7 @@ const SHORT: Duration = Duration::from_millis(500);
 /// After this many tries, a long one catches up under the lock.
 const ROUNDS: usize = 3;
 
-struct Update<'a> {
+struct UpdateCall<'a> {
     call: &'a Call<'a>,
     name: Option<&'a str>,
     given: &'a Json,
@@ -42,7 +42,7 @@ pub fn update(call: &Call, summary: &mut Summary) -> Result<()> {
     let appended = options::take_flag(&mut given, "appended")?;
     let scope = Scope { items: take_ids(&mut given, "items")?, users: take_ids(&mut given, "users")?, appended };
     let mut update =
-        Update { call, name: name.as_deref(), given: &given, scope, took: Duration::ZERO, to_retrain: None };
+        UpdateCall { call, name: name.as_deref(), given: &given, scope, took: Duration::ZERO, to_retrain: None };
     update.retried(summary)?;
     let Some((name, has_labels)) = update.to_retrain.take() else { return Ok(()) };
     let by_name = Call { values: &[Some(ValueRef::Text(name.as_bytes()))], ..*call };
@@ -63,7 +63,7 @@ fn take_ids(given: &mut Json, option: &str) -> Result<Option<Ids>> {
     Ok(Some(ids))
 }
 
-impl Update<'_> {
+impl UpdateCall<'_> {
     fn retried(&mut self, summary: &mut Summary) -> Result<()> {
         atomic::retried(self.call, summary, |_, summary| match self.run(false, summary) {
             Err(Error::Overtaken(_)) if self.took >= SHORT => self.run(true, summary),

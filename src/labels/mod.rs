@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::svm::Example;
+use self::svm::SvmExample;
 use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{self, Entry, Matrix, MatrixExt, Ragged, Sparse, simd, sparse};
@@ -143,8 +143,9 @@ impl Examples {
     fn fit_on(&self, items: &[usize], labels: usize, seed: u64, job: &Job) -> Result<SvmModel> {
         let width = self.vectors.ncols();
         let fits = (0..labels as u32).into_par_iter().with_max_len(1).map(|label| {
-            let example =
-                |&item: &usize| Example::new(self.vectors.row_slice(item), self.terms.row(item), self.has(item, label));
+            let example = |&item: &usize| {
+                SvmExample::new(self.vectors.row_slice(item), self.terms.row(item), self.has(item, label))
+            };
             let mut random = kernels::random(seed, u64::from(label) + 1);
             let (weights, intercept) =
                 svm::fit(items.iter().map(example).collect(), [width, self.words], &mut random, job)?;

@@ -15,7 +15,7 @@ const MOST_PASSES: usize = 200;
 /// The examples visited between two checks for an interrupt.
 const PIECE: usize = 4096;
 
-pub struct Example<'a> {
+pub struct SvmExample<'a> {
     /// Of length one, or zeros.
     vector: &'a [f32],
     /// More features, whose weights come after those of the vector.
@@ -26,7 +26,7 @@ pub struct Example<'a> {
     dual: f32,
 }
 
-impl<'a> Example<'a> {
+impl<'a> SvmExample<'a> {
     pub fn new(vector: &'a [f32], terms: &'a [Entry], yes: bool) -> Self {
         let square = 2.0 + terms.iter().map(|term| term.value * term.value).sum::<f32>();
         Self { vector, terms, square, sign: if yes { 1.0 } else { -1.0 }, dual: 0.0 }
@@ -35,7 +35,7 @@ impl<'a> Example<'a> {
 
 /// Gives the weights, of the vector and then of the `words`, and the intercept.
 pub fn fit(
-    mut examples: Vec<Example>,
+    mut examples: Vec<SvmExample>,
     [width, words]: [usize; 2],
     random: &mut Random,
     job: &Job,
@@ -48,7 +48,7 @@ pub fn fit(
         let mut steepest = 0.0_f32;
         for piece in examples.chunks_mut(PIECE) {
             job.check()?;
-            for Example { vector, terms, square, sign, dual } in piece {
+            for SvmExample { vector, terms, square, sign, dual } in piece {
                 let score = simd::dot(of_vector, vector) + sparse::dot(terms, of_terms) + intercept;
                 let slope = *sign * score - 1.0 + DIAGONAL * *dual;
                 if *dual > 0.0 || slope < 0.0 {
@@ -83,7 +83,8 @@ mod tests {
             vectors.iter().map(|vector| vector[0] - vector[2] + random.random_range(-0.5..0.5) > 0.3).collect();
         // The last dimension goes in as a term.
         let terms: Vec<[Entry; 1]> = vectors.iter().map(|vector| [Entry::new(0, vector[3])]).collect();
-        let examples = (0..vectors.len()).map(|at| Example::new(&vectors[at][..3], &terms[at], answers[at])).collect();
+        let examples =
+            (0..vectors.len()).map(|at| SvmExample::new(&vectors[at][..3], &terms[at], answers[at])).collect();
         let (mut found, intercept) = fit(examples, [3, 1], &mut random, &Job::default()).unwrap();
         found.push(intercept);
         let objective = |at: usize, by: f32| {

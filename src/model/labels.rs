@@ -1,14 +1,11 @@
 //! The classifier that `recsys_fit_labels` adds to a model, and the examples that it learns from.
 
 use super::Model;
-
 use crate::error::Result;
-
 use crate::kernels::{Entry, Ragged, Sparse};
 use crate::labels::{Classifier, Examples};
 use crate::memory::{self, Meter};
 use crate::options::Algorithm;
-
 use crate::sections::{Blob, Codec, IdMap, RoundedEntries, Rows, Section, Source, damaged, sections};
 use crate::signals::inventory::Status;
 

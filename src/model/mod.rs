@@ -19,19 +19,16 @@ use self::event_log::EventLog;
 use self::labels::Labels;
 use self::ledger::Ledger;
 use self::schedule::Schedule;
-
 use crate::embeddings::Encoder;
 use crate::error::Result;
 use crate::events::conventions::Conventions;
 use crate::events::log::Event;
-
 use crate::kernels::Ragged;
 use crate::options::Algorithm;
 use crate::ranking::audience::Profiles;
 use crate::ranking::ranker::Rankers;
 use crate::rating::Ratings;
 use crate::sections::{Blob, IdMap, Resident, Rows, Section, Sections, Source, sections};
-
 use crate::signals::Signals;
 use crate::signals::space::Space;
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::reader::{Reader, strings, wrong};
+use super::reader::{OptionReader, strings, wrong};
 use crate::error::{Result, excerpt, invalid, suggest};
 
 /// Fields of the documents that are read only if the options name their columns.
@@ -31,11 +31,11 @@ pub struct Input {
     pub is_default: bool,
     pub schema: Option<String>,
     pub table: String,
-    pub fields: Vec<Field>,
+    pub fields: Vec<InputField>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Field {
+pub struct InputField {
     pub name: &'static str,
     /// Several only for a document's `text` and `attributes`; none if the user has set the field to null.
     pub columns: Vec<String>,
@@ -64,9 +64,9 @@ impl Inputs {
         [&self.ratings, &self.sessions, &self.events].into_iter().flatten().filter(|input| !input.is_ours())
     }
 
-    pub(super) fn read(read: &mut Reader) -> Result<Self> {
+    pub(super) fn read(read: &mut OptionReader) -> Result<Self> {
         let mut input = |kind, fields: &[&'static str], optional: &[&str]| {
-            let fields = fields.iter().map(|&name| Field {
+            let fields = fields.iter().map(|&name| InputField {
                 name,
                 columns: if DOCUMENT_ATTRIBUTES.contains(&name) { Vec::new() } else { vec![name.into()] },
                 required: !optional.contains(&name),

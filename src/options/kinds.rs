@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::reader::Reader;
+use super::reader::OptionReader;
 use super::{Choice, choice};
 use crate::error::Result;
 
@@ -31,7 +31,7 @@ pub enum Given {
 }
 
 /// Names are put in lower case.
-pub(super) fn read(read: &mut Reader) -> Result<Vec<(String, Given)>> {
+pub(super) fn read(read: &mut OptionReader) -> Result<Vec<(String, Given)>> {
     let plain = |name: &str| name.trim().to_lowercase();
     let given = |value: &Value| match value {
         Value::String(role) => Role::ALL.iter().find(|each| each.name() == plain(role)).copied().map(Given::Role),

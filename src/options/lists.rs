@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::reader::{self, Reader, strings};
+use super::reader::{self, OptionReader, strings};
 use super::{Json, allow_only};
 use crate::error::Result;
 
@@ -84,7 +84,8 @@ impl ListOptions {
             None => strings(value)
                 .map(|kinds| Repeats::OfKinds(kinds.iter().map(|kind| kind.trim().to_lowercase()).collect())),
         };
-        let (mut read, list_of_ids) = (Reader::new(given), "a list of ids; in SQL, write json_array(…) or json(…)");
+        let (mut read, list_of_ids) =
+            (OptionReader::new(given), "a list of ids; in SQL, write json_array(…) or json(…)");
         // A user may well be called "auto", so this one is read as it is.
         let user = read.raw("user").filter(|user| !user.is_null());
         let options = Self {
@@ -118,7 +119,7 @@ fn vector(value: &Value) -> Option<Vec<f32>> {
 }
 
 /// The training option `lists`, checked.
-pub(super) fn defaults(read: &mut Reader) -> Result<Json> {
+pub(super) fn defaults(read: &mut OptionReader) -> Result<Json> {
     let wanted = "an object such as {\"repeats\": true}";
     let defaults = read.typed("lists", wanted, |value| value.as_object().cloned())?.unwrap_or_default();
     ListOptions::read(&defaults).map(|_| defaults)

@@ -7,8 +7,8 @@ pub mod reader;
 
 use serde_json::{Map, Value};
 
-pub use self::inputs::{Field, Input, Inputs};
-use self::reader::Reader;
+pub use self::inputs::{Input, InputField, Inputs};
+use self::reader::OptionReader;
 use crate::error::{Result, excerpt, invalid};
 use crate::limits;
 use crate::text::analyzer::TextOptions;
@@ -112,7 +112,7 @@ pub struct Options {
 
 impl Options {
     pub fn new(given: Json) -> Result<Self> {
-        let mut read = Reader::new(&given);
+        let mut read = OptionReader::new(&given);
         let options = Self {
             given: given.clone(),
             inputs: Inputs::read(&mut read)?,

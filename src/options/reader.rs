@@ -8,7 +8,7 @@ use super::{Choice, Json};
 use crate::error::{Error, Result, excerpt, invalid, suggest};
 use crate::text::stop_words::{self, StopWords};
 
-pub struct Reader<'a> {
+pub struct OptionReader<'a> {
     given: &'a Json,
     known: Vec<&'static str>,
 }
@@ -17,7 +17,7 @@ pub fn wrong(name: &str, wanted: &str, value: &Value) -> Error {
     invalid!("the option \"{name}\" must be {wanted}, not {}", excerpt(&value.to_string()))
 }
 
-impl<'a> Reader<'a> {
+impl<'a> OptionReader<'a> {
     pub fn new(given: &'a Json) -> Self {
         Self { given, known: Vec::new() }
     }

@@ -26,7 +26,7 @@ const GAIN: f32 = 5.0;
 
 /// Which weights apply.
 #[derive(Clone, Copy)]
-pub enum Case {
+pub enum WeightSet {
     Warm,
     /// The item has no events, so only its content can speak.
     Cold,
@@ -38,7 +38,7 @@ pub enum Case {
 pub struct Audience {
     /// Its terms say how the item bears on others. Its own weights play no part.
     pub affinity: Ranker,
-    /// For each `Case`, by feature.
+    /// For each `WeightSet`, by feature.
     pub weights: [Vec<Weights>; 3],
 }
 
@@ -148,9 +148,9 @@ impl Audience {
     /// A score for each profile; minus infinity for a user who has no events.
     pub fn scores(&self, item: u32, repeats: bool, profiles: &Profiles, context: Context) -> Result<Vec<f32>> {
         let case = match (context.inventory.status(item).group(), repeats) {
-            (1, _) => Case::Cold,
-            (_, true) => Case::Repeats,
-            (_, false) => Case::Warm,
+            (1, _) => WeightSet::Cold,
+            (_, true) => WeightSet::Repeats,
+            (_, false) => WeightSet::Warm,
         };
         let (users, mut scores): (Vec<u32>, _) = ((0..profiles.len() as u32).collect(), vec![0.0; profiles.len()]);
         self.features(item, &users, profiles, context)?.add_scores(&self.weights[case as usize], &mut scores);

@@ -109,7 +109,7 @@ impl ItemList {
     }
 
     /// Where an item stands; `None` if the list does not hold it.
-    pub fn standing(&mut self, item: u32, context: Context, domain: Domain) -> Result<Option<Standing<'_>>> {
+    pub fn standing(&mut self, item: u32, context: Context, domain: Domain) -> Result<Option<Placement<'_>>> {
         let (score, drop) = match self.head.iter().find(|row| row.number == item) {
             Some(row) => (row.score, 0.0),
             None if self.rest.includes(item) => (f64::from(self.rest.score(domain, item)?) - self.drop, self.drop),
@@ -122,11 +122,11 @@ impl ItemList {
                 .map_or(diversifier.largest_penalty + GAP, |row| score - row.score);
         }
         let in_pool = self.pool.as_ref().and_then(|pool| Some((pool, pool.items.iter().position(|&own| own == item)?)));
-        Ok(Some(Standing { score: score - penalty, drop, penalty, in_pool }))
+        Ok(Some(Placement { score: score - penalty, drop, penalty, in_pool }))
     }
 }
 
-pub struct Standing<'a> {
+pub struct Placement<'a> {
     pub score: f64,
     /// What the item lost by being outside the pool, and by being like others.
     pub drop: f64,

@@ -26,17 +26,17 @@ pub fn group_of(domain: Domain, row: usize) -> usize {
 }
 
 /// A query in one space.
-struct Look<'a> {
+struct SpaceQuery<'a> {
     space: &'a Space,
     query: &'a [f32],
     probe: Probe,
 }
 
-pub struct Scan<'a> {
+pub struct CandidateScan<'a> {
     base: &'a [f32],
     domain: Domain<'a>,
     /// For each group, weightiest first. One serves both if they are alike.
-    groups: Vec<Vec<Look<'a>>>,
+    groups: Vec<Vec<SpaceQuery<'a>>>,
     floor: Floor,
     rows: Vec<u32>,
     estimates: Vec<Estimate>,
@@ -45,7 +45,7 @@ pub struct Scan<'a> {
     passed: Vec<Entry>,
 }
 
-impl<'a> Scan<'a> {
+impl<'a> CandidateScan<'a> {
     pub fn new(ranking: &'a Ranking, domain: Domain<'a>, count: usize) -> Result<Self> {
         let distinct = if ranking.queries[0] == ranking.queries[1] { 1 } else { 2 };
         let mut groups = Vec::new();
@@ -59,7 +59,7 @@ impl<'a> Scan<'a> {
                 if !fits || space.codes.len() < ranking.base.len() {
                     return Err(damaged(space.codes.name(), "does not match its vectors"));
                 }
-                looks.push(Look { space, query, probe: Probe::new(query) });
+                looks.push(SpaceQuery { space, query, probe: Probe::new(query) });
             }
             looks.sort_by(|a, b| b.probe.reach().total_cmp(&a.probe.reach()));
             groups.push(looks);
@@ -143,7 +143,7 @@ impl<'a> Scan<'a> {
         self.upper_bounds.clear();
         self.upper_bounds.extend(&self.base[span.clone()]);
         let mut unseen = &self.groups[group][..];
-        while let [Look { space, probe, .. }, rest @ ..] = unseen
+        while let [SpaceQuery { space, probe, .. }, rest @ ..] = unseen
             && sketch::pays()
             && !self.is_unread(block, group)
             && members.min(count_from(&self.upper_bounds, self.floor.least - reach(unseen))) > WORTH_A_SKETCH
@@ -164,7 +164,7 @@ impl<'a> Scan<'a> {
         let is_unread = self.is_unread(block, group);
         self.estimates.clear();
         self.estimates.extend(self.rows.iter().map(|&row| Estimate { value: bases[row as usize], error: 0.0 }));
-        for (at, Look { space, query, probe }) in looks.iter().enumerate() {
+        for (at, SpaceQuery { space, query, probe }) in looks.iter().enumerate() {
             if self.rows.is_empty() {
                 return Ok(());
             }
@@ -198,7 +198,7 @@ impl<'a> Scan<'a> {
 }
 
 /// The most that these can add to a score.
-fn reach(looks: &[Look]) -> f32 {
+fn reach(looks: &[SpaceQuery]) -> f32 {
     looks.iter().map(|look| look.probe.reach()).sum()
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::scan::{Scan, group_of};
+use super::scan::{CandidateScan, group_of};
 use super::ties;
 use crate::error::{Error, Result};
 use crate::kernels::threshold::highest;
@@ -181,7 +181,7 @@ impl Ranking {
 
     /// The best of some rows, or of all.
     fn best_of(&self, domain: Domain, rows: Option<&[u32]>, count: usize) -> Result<Vec<Entry>> {
-        let scan = Scan::new(self, domain, count)?;
+        let scan = CandidateScan::new(self, domain, count)?;
         let candidates = if let Some(rows) = rows { scan.candidates_among(rows) } else { scan.candidates() };
         let mut best = self.scored(domain, &candidates?)?;
         domain.arrange(&mut best, count).map(|()| best)

@@ -7,10 +7,9 @@ use super::biases::{Biases, RatingMatrix, Shrinkage};
 use super::factors::{self, OPINION_WIDTH};
 use super::features::Blocks;
 use super::tuning::USUAL_LAMBDA;
-use super::weights::Problem;
+use super::weights::Ridge;
 use super::{Hyperparameters, ITEM_BIAS, ITEM_HEADER, ITEM_RATINGS, ItemSums, Ratings, TEXT_BIAS, USER_WIDTH};
 use crate::error::Result;
-
 use crate::job::Job;
 use crate::kernels::regression::{self, Target};
 use crate::kernels::{Entry, Matrix, MatrixExt, Ragged, Sparse, simd};
@@ -39,14 +38,14 @@ impl Hyperparameters {
         serving: Serving,
         ratings: &[Entry],
         item: impl Fn(u32) -> &'a [f32],
-    ) -> (f32, Problem) {
+    ) -> (f32, Ridge) {
         let offset = self.shrinkage.user_bias(ratings, self.mean, |rated| self.item_offset(serving, item(rated)));
         let examples = ratings.iter().map(|rating| {
             let row = item(rating.index);
             (&row[ITEM_HEADER..], rating.value - self.baseline(serving, offset, row))
         });
         let width = if serving == Serving::Rated { self.blocks.width() } else { self.blocks.cold_width() };
-        (offset, Problem::new(width, if self.biases { INTERCEPT } else { 0.0 }, examples))
+        (offset, Ridge::new(width, if self.biases { INTERCEPT } else { 0.0 }, examples))
     }
 
     fn item_offset(&self, serving: Serving, item: &[f32]) -> f32 {
@@ -66,7 +65,7 @@ impl Hyperparameters {
     ) -> ([f32; USER_WIDTH], Vec<f32>, Vec<f32>) {
         let (bias, rated) = self.problem(Serving::Rated, ratings, &item);
         let (level, new) = self.problem(Serving::New, ratings, &item);
-        let solve = |problem: &Problem, lambda| match self.biases && ratings.len() < FEWEST_RATINGS {
+        let solve = |problem: &Ridge, lambda| match self.biases && ratings.len() < FEWEST_RATINGS {
             true => (Vec::new(), 0.0),
             false => problem.solve(lambda, self.solver, self.iterations, job),
         };
@@ -177,7 +176,7 @@ impl Ratings {
             .set_ragged(&unless_zero(items.row_slices().map(|row| &row[ITEM_HEADER + blocks.text_width()..])));
     }
 
-    fn keep_users(&mut self, Users { rows, weights, cold_weights }: Users) {
+    fn keep_users(&mut self, UserFits { rows, weights, cold_weights }: UserFits) {
         self.users.set_matrix(&rows, None);
         self.zero_weights.set_dense(weights.ncols(), &vec![0.0; weights.ncols()], Some(1));
         self.weights.set_ragged_in_pages_of(&unless_zero({ weights }.row_slices()), 16);
@@ -190,7 +189,7 @@ fn unless_zero<'a>(rows: impl Iterator<Item = &'a [f32]>) -> Ragged<f32> {
     rows.map(|row| if simd::is_zero(row) { &[] } else { row }.iter().copied()).collect()
 }
 
-struct Users {
+struct UserFits {
     rows: Matrix,
     weights: Matrix,
     cold_weights: Matrix,
@@ -241,7 +240,7 @@ impl Fitter<'_> {
         Ok(())
     }
 
-    fn fit_users(self, settings: &Hyperparameters, items: &Matrix) -> Result<Users> {
+    fn fit_users(self, settings: &Hyperparameters, items: &Matrix) -> Result<UserFits> {
         let Self { table, job, .. } = self;
         let zeros = |width: usize| Matrix::zeros((table.by_user.len(), width.max(1)));
         let (mut rows, mut weights, mut cold_weights) =
@@ -256,11 +255,11 @@ impl Fitter<'_> {
                 job.check()
             },
         )?;
-        Ok(Users { rows, weights, cold_weights })
+        Ok(UserFits { rows, weights, cold_weights })
     }
 
     /// The other half of a round: with the users fixed, moves each item's features away from the `original` ones.
-    fn refine(self, items: &mut Matrix, original: &Matrix, users: &Users, settings: &Hyperparameters) -> Result<()> {
+    fn refine(self, items: &mut Matrix, original: &Matrix, users: &UserFits, settings: &Hyperparameters) -> Result<()> {
         let Self { table, job, .. } = self;
         // Weights are in the ratings' unit, so the stiffness must be too.
         let left = |(user, rating): (u32, Entry)| {
@@ -276,7 +275,7 @@ impl Fitter<'_> {
                 let weights = users.weights.row_slice(rating.at());
                 (weights, left((rating.index, Entry::new(item as u32, rating.value))) - simd::dot(weights, start))
             });
-            let (shift, _) = Problem::new(start.len(), 0.0, examples).solve(stiffness, Solver::Normal, 0, job);
+            let (shift, _) = Ridge::new(start.len(), 0.0, examples).solve(stiffness, Solver::Normal, 0, job);
             row[ITEM_HEADER..]
                 .iter_mut()
                 .zip(start.iter().zip(shift))

@@ -12,7 +12,6 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use self::features::Blocks;
-
 use crate::error::Result;
 use crate::kernels::simd;
 use crate::options::{Solver, choice};

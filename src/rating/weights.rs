@@ -7,7 +7,7 @@ use crate::kernels::linear;
 use crate::options::Solver;
 
 /// `min |V u - y|² + lambda |u|²`, made ready for any lambda.
-pub struct Problem {
+pub struct Ridge {
     /// `Vᵀ`: a column for each rating.
     features: DMatrix<f64>,
     constant: f32,
@@ -16,7 +16,7 @@ pub struct Problem {
     gram: DMatrix<f64>,
 }
 
-impl Problem {
+impl Ridge {
     /// Takes the first `width` features of each row, and after them `constant`.
     pub fn new<'a>(width: usize, constant: f32, examples: impl Iterator<Item = (&'a [f32], f32)>) -> Self {
         let (rows, targets): (Vec<&[f32]>, Vec<f64>) =

@@ -1,7 +1,6 @@
 //! The users who are most likely to take up an item.
 
 use super::Recommender;
-
 use super::list::{List, Listed};
 use crate::error::Result;
 use crate::events::log::Event;

@@ -10,7 +10,6 @@ use crate::options::lists::{self, ListOptions};
 use crate::ranking::explain::{Part, explain};
 use crate::ranking::item_list::ItemList;
 use crate::ranking::request::Request;
-
 use crate::ranking::rules::repeats::{self, Repeats};
 use crate::ranking::rules::taste::Tilt;
 use crate::ranking::scorer::Scorer;

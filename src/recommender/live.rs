@@ -9,7 +9,6 @@ use crate::events::log::Event;
 use crate::ids::Id;
 use crate::model::batch::{Batch, Sorted};
 use crate::model::event_log::Actor;
-
 use crate::options::Options;
 
 /// The number of an item, or of a user, that the model does not know.

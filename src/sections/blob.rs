@@ -14,7 +14,7 @@ const PAGE_BYTES: usize = 1 << 20;
 /// The bytes, what they decode to, and what is built from that.
 const COPIES: usize = 4;
 
-type Test<T> = Box<dyn Fn(&T) -> bool + Send + Sync>;
+type ValueCheck<T> = Box<dyn Fn(&T) -> bool + Send + Sync>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -28,7 +28,7 @@ pub struct Blob<T: 'static> {
     version: u32,
     stored_pages: u32,
     value: Arc<OnceLock<T>>,
-    is_sound: Option<Test<T>>,
+    is_sound: Option<ValueCheck<T>>,
     state: State,
 }
 

@@ -73,10 +73,10 @@ signals! {
     popularity: popularity::Popularity,
     graph: graph::Graph,
     low_rank: low_rank::LowRank,
-    repeats: repeats::Repeats,
+    repeats: repeats::RepeatSignal,
     trends: trends::Trends,
     baskets: baskets::Baskets,
-    attributes: attributes::Attributes,
+    attributes: attributes::AttributeSignal,
     embeddings: embeddings::Embeddings,
 }
 

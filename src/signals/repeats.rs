@@ -64,13 +64,13 @@ impl Returns {
 }
 
 sections! {
-    pub struct Repeats {
+    pub struct RepeatSignal {
         by_item: Column<Returns> = Column::packed::<Varints>("item_repeats"),
         by_kind: Blob<Vec<Returns>> = Blob::new("kind_repeats"),
     }
 }
 
-impl Repeats {
+impl RepeatSignal {
     fn overall_rate(&self, source: &dyn Source) -> Result<f32> {
         let (by_kind, sum) = (self.by_kind.get(source)?, |sum: f64, count: u32| sum + f64::from(count));
         let followed = by_kind.iter().map(|returns| returns.followed).fold(0.0, sum);
@@ -131,7 +131,7 @@ fn habits(events: &[Event]) -> Vec<Habit> {
     habits
 }
 
-impl Learn for Repeats {
+impl Learn for RepeatSignal {
     fn memory(&self, work: &Work) -> f64 {
         work.items * 24.0
     }
@@ -144,7 +144,7 @@ impl Learn for Repeats {
     }
 }
 
-impl Update for Repeats {
+impl Update for RepeatSignal {
     fn revise(&mut self, source: &dyn Source, revision: &Revision, job: &Job) -> Result<()> {
         let (before, after) = (Returns::of(revision.before.log, job)?, Returns::of(revision.after.log, job)?);
         self.by_item.prepare_for(source, revision.items.len())?;
@@ -164,7 +164,7 @@ impl Update for Repeats {
     }
 }
 
-impl Features for Repeats {
+impl Features for RepeatSignal {
     fn validate(&mut self, sizes: Sizes) -> Result<()> {
         self.by_item.validate(sizes.items)
     }
@@ -228,4 +228,4 @@ impl Features for Repeats {
     }
 }
 
-impl Describe for Repeats {}
+impl Describe for RepeatSignal {}

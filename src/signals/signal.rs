@@ -8,11 +8,10 @@ use super::space::Space;
 use crate::data::Dataset;
 use crate::data::attributes::Attributes;
 use crate::data::corpus::Document;
+use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::events::clock::Clock;
 use crate::events::log::{Event, Log, Pace};
-
-use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Tally, simd};
 use crate::memory::Work;

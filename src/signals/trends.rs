@@ -7,13 +7,11 @@ use bytemuck::{Pod, Zeroable};
 
 use super::feature::{Feature, FeatureTable, PERSONAL, TRENDING};
 use super::inventory::Status;
-
 use super::{Context, Describe, Features, Interactions, ItemChanges, Learn, Revision, Sizes, TrainingData, Update};
 use crate::error::Result;
 use crate::events::clock::Clock;
 use crate::events::log::{Event, Log};
 use crate::job::Job;
-
 use crate::memory::Work;
 use crate::sections::{Column, Element, Packing, Put, Source, Take, sections};
 

@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 use serde_json::json;
 
-use super::input::{InputTable, Only, Row, Selection, Tally};
+use super::input::{InputTable, Only, Row, RowCounts, Selection};
 use super::snapshot::ReadLock;
 use super::workers::Workers;
 use super::{input_tables, values};
@@ -31,7 +31,7 @@ pub struct Reader<'a> {
     pub(super) dialect: Dialect,
     /// If given, rows of later items and later times are skipped.
     past: Option<&'a Past>,
-    pub(super) tallies: Vec<(&'static str, Tally)>,
+    pub(super) tallies: Vec<(&'static str, RowCounts)>,
     _reading: ReadLock,
 }
 
@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
     /// The summary's `read` and `skipped`.
     pub fn finish(mut self, warnings: &mut Vec<String>) -> Json {
         warnings.append(&mut self.warnings);
-        let counts = |count: fn(Tally) -> usize| {
+        let counts = |count: fn(RowCounts) -> usize| {
             self.tallies.iter().map(|(kind, tally)| (kind.to_string(), json!(count(*tally)))).collect()
         };
         Json::from_iter([
@@ -105,9 +105,9 @@ impl<'a> Reader<'a> {
             _ => take(row),
         };
         let table = input.map(|input| InputTable::open(self.db, input)).transpose()?;
-        let tally = table.map_or(Ok(Tally::default()), |table| table.scan(only.into(), take_unless_later))?;
+        let tally = table.map_or(Ok(RowCounts::default()), |table| table.scan(only.into(), take_unless_later))?;
         match self.tallies.iter_mut().find(|(own, _)| *own == kind) {
-            Some((_, sum)) => *sum = Tally { read: sum.read + tally.read, skipped: sum.skipped + tally.skipped },
+            Some((_, sum)) => *sum = RowCounts { read: sum.read + tally.read, skipped: sum.skipped + tally.skipped },
             None => self.tallies.push((kind, tally)),
         }
         Ok(())

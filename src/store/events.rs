@@ -57,7 +57,7 @@ impl<'a> Extent<'a> {
 }
 
 /// Numbers the users of one input.
-struct Users<'a> {
+struct UserNumbers<'a> {
     ids: &'a mut Ids,
     dialect: Dialect,
     last: u32,
@@ -68,7 +68,7 @@ struct Users<'a> {
     forgotten_sessions: Ids,
 }
 
-impl<'a> Users<'a> {
+impl<'a> UserNumbers<'a> {
     fn new(ids: &'a mut Ids, reader: &Reader) -> Result<Self> {
         let (dialect, tombstones) = (reader.dialect.clone(), TombstoneCheck::new(reader.db)?);
         Ok(Self { ids, dialect, last: 0, placeholders: 0, tombstones, forgotten_sessions: Ids::default() })
@@ -124,12 +124,12 @@ pub fn is_placeholder(id: Id) -> bool {
 
 /// Numbers the kinds of event, whatever their letter case.
 #[derive(Default)]
-struct Kinds {
+struct KindNumbers {
     names: Vec<String>,
     spellings: hashbrown::HashMap<Box<str>, u16>,
 }
 
-impl Kinds {
+impl KindNumbers {
     fn number(&mut self, row: &Row, column: usize) -> Result<u16> {
         let within_limit = |value| values::id(value).and_then(|_| values::text(value));
         let spelling = row.get(column, within_limit)?.unwrap_or_default();
@@ -160,7 +160,7 @@ impl Reader<'_> {
     ) -> Result<Events> {
         let ratings = self.ratings(items, users, extent, workers)?;
         let (mut sessions, mut visits, mut clicks) = (Ids::default(), Vec::new(), Vec::new());
-        let (mut last_session, mut clickers, mut meter) = (0, Users::new(users, self)?, Meter::default());
+        let (mut last_session, mut clickers, mut meter) = (0, UserNumbers::new(users, self)?, Meter::default());
         self.scan("sessions", extent.selection("sessions"), |row| {
             let (Some(session), Some(item)) = (row.get(0, values::id)?, row.get(1, values::id)?) else {
                 return Ok(false);
@@ -232,8 +232,9 @@ impl Reader<'_> {
 
     /// The rows of the `events` input, the names of their kinds, and the ids of their sessions.
     fn actions(&mut self, items: &mut Ids, users: &mut Ids, extent: Extent) -> Result<(Vec<Action>, Vec<String>, Ids)> {
-        let (mut sessions, mut kinds, mut actions) = (Ids::default(), Kinds::default(), Vec::new());
-        let (mut last_session, mut users, mut meter, mut nameless) = (0, Users::new(users, self)?, Meter::default(), 0);
+        let (mut sessions, mut kinds, mut actions) = (Ids::default(), KindNumbers::default(), Vec::new());
+        let (mut last_session, mut users, mut meter, mut nameless) =
+            (0, UserNumbers::new(users, self)?, Meter::default(), 0);
         let amount = |value: ValueRef| Ok(values::number(value)?.map(|amount| amount.clamp(-1e30, 1e30) as f32));
         self.scan("events", extent.selection("events"), |row| {
             let (user, session) = (users.named(row, 0)?, row.get(5, values::id)?.filter(|&id| !is_placeholder(id)));
@@ -285,7 +286,7 @@ impl Reader<'_> {
         workers: &mut impl Workers,
     ) -> Result<Ragged<Rating>> {
         let (mut raters, mut ratings, mut users, mut meter) =
-            (Vec::new(), Vec::new(), Users::new(users, self)?, Meter::default());
+            (Vec::new(), Vec::new(), UserNumbers::new(users, self)?, Meter::default());
         self.scan("ratings", extent.selection("ratings"), |row| {
             let (user, item, value) = (users.named(row, 0)?, row.get(1, values::id)?, row.get(2, values::rating)?);
             let (Some(user), Some(item), Some(value)) = (user, item, value) else { return Ok(false) };

@@ -9,14 +9,14 @@ use super::quoted;
 use super::values::{self, Parsed};
 use crate::error::{Error, Result, excerpt, invalid, suggest};
 use crate::ids::Id;
-use crate::options::{Field, Input};
+use crate::options::{Input, InputField};
 
 /// Past this many ids, one pass over the table beats looking each up.
 const MOST_LOOKUPS: usize = 5000;
 
 /// How many rows were taken, and how many lacked a value that they need.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct RowCounts {
     pub read: usize,
     pub skipped: usize,
 }
@@ -110,9 +110,9 @@ impl<'a> InputTable<'a> {
     }
 
     /// `take` answers false for a row that it has to skip.
-    pub fn scan(&self, selection: Selection, mut take: impl FnMut(&Row) -> Result<bool>) -> Result<Tally> {
+    pub fn scan(&self, selection: Selection, mut take: impl FnMut(&Row) -> Result<bool>) -> Result<RowCounts> {
         let Selection { mut keys, after } = selection;
-        let (mut tally, mut position, is_keyed) = (Tally::default(), 0, !keys.is_empty());
+        let (mut tally, mut position, is_keyed) = (RowCounts::default(), 0, !keys.is_empty());
         keys.retain(|only| !only.ids.is_empty());
         let wanted: Vec<HashSet<_>> = keys.iter().map(|only| only.ids.iter().map(|id| id.key()).collect()).collect();
         let mut rows = match keys.iter().map(|only| only.ids.len()).sum() {
@@ -178,7 +178,7 @@ fn resolve(db: &Connection, input: &Input, table: &str, has_rowid: bool) -> Resu
         present.iter().chain(has_rowid.then_some(&"rowid")).any(|column| column.eq_ignore_ascii_case(name))
     };
     let mut columns: Vec<Option<String>> = Vec::new();
-    for Field { name: field, columns: names, required } in &input.fields {
+    for InputField { name: field, columns: names, required } in &input.fields {
         if let Some(missing) = names.iter().find(|name| !is_present(name)).filter(|_| *required) {
             let help = suggest(missing, present.iter().copied());
             return Err(invalid!(

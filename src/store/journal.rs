@@ -17,7 +17,7 @@ const LENGTH: u64 = 4096;
 const LONGEST_LIST: usize = 2000;
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct JournalEntry {
     /// The model's token before the write, and after it.
     tokens: [i64; 2],
     changes: Vec<(String, Change)>,
@@ -38,7 +38,7 @@ impl Missed {
         self.changes.get(section).cloned().unwrap_or(Change::NONE)
     }
 
-    fn add(&mut self, Entry { tokens, changes, delta }: Entry) {
+    fn add(&mut self, JournalEntry { tokens, changes, delta }: JournalEntry) {
         self.token = tokens[0];
         changes.into_iter().for_each(|(name, more)| self.changes.entry(name).or_insert(Change::NONE).add(&more));
         self.delta.is_full |= delta.is_full;
@@ -80,7 +80,7 @@ impl Journal {
         if delta.all_priors_stale || delta.stale_priors.len() > 10 * LONGEST_LIST {
             (delta.all_priors_stale, delta.stale_priors) = (true, Vec::new());
         }
-        let entry = Entry {
+        let entry = JournalEntry {
             tokens: [pages.version.token, token],
             changes: sections.iter().filter_map(change).collect(),
             delta,
@@ -100,7 +100,7 @@ impl Journal {
         let mut writes = (0..*journal.writes.get(pages)?).rev().take(LENGTH as usize);
         while !is_known(missed.token) {
             let Some(write) = writes.next() else { return Ok(None) };
-            let entry: Entry = postcard::from_bytes(journal.entries.row(pages, (write % LENGTH) as u32)?)
+            let entry: JournalEntry = postcard::from_bytes(journal.entries.row(pages, (write % LENGTH) as u32)?)
                 .map_err(|_| damaged("journal", "is malformed"))?;
             if entry.tokens[1] != missed.token {
                 return Ok(None);

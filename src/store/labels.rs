@@ -9,7 +9,7 @@ use crate::limits;
 use crate::memory::Meter;
 
 #[derive(Default)]
-pub struct Labels {
+pub struct LabelRows {
     pub names: Ids,
     /// A row for each item: the numbers of its labels, in order and each once.
     pub by_item: Ragged<u32>,
@@ -18,8 +18,8 @@ pub struct Labels {
 }
 
 impl Reader<'_> {
-    pub fn labels(&mut self, items: &Ids) -> Result<Labels> {
-        let (mut labels, mut pairs, mut meter) = (Labels::default(), Vec::new(), Meter::default());
+    pub fn labels(&mut self, items: &Ids) -> Result<LabelRows> {
+        let (mut labels, mut pairs, mut meter) = (LabelRows::default(), Vec::new(), Meter::default());
         self.scan("labels", None, |row| {
             let (Some(item), Some(name)) = (row.get(0, values::id)?, row.get(1, values::id)?) else { return Ok(false) };
             match items.find(item) {
@@ -36,6 +36,6 @@ impl Reader<'_> {
         })?;
         pairs.sort_unstable();
         pairs.dedup();
-        Ok(Labels { by_item: Ragged::group(items.len(), || pairs.iter().copied()), ..labels })
+        Ok(LabelRows { by_item: Ragged::group(items.len(), || pairs.iter().copied()), ..labels })
     }
 }

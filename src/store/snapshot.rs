@@ -12,7 +12,7 @@ use super::journal::Journal;
 use super::live::LivePlan;
 use super::pages::Pages;
 use super::prepared::Prepared;
-use crate::compat::{self, Stored};
+use crate::compat::{self, StoredModel};
 use crate::error::Result;
 use crate::model::Model;
 use crate::recommender::Recommender;
@@ -85,7 +85,7 @@ pub fn open<'db>(db: &'db Connection, schema: &str, version: Version) -> Result<
     let shape = |name: &str, version| {
         pages.places.iter().find(|place| (place.section(), place.version()) == (name, version)).map(|place| place.shape)
     };
-    compat::upgrade(&mut model, &Stored { source: &pages, shape: &shape })?;
+    compat::upgrade(&mut model, &StoredModel { source: &pages, shape: &shape })?;
     model.signals.inventory.require(model.items.len())?;
     Ok((model, pages))
 }

@@ -11,12 +11,11 @@ use serde_json::json;
 use self::rankers::folds::{self, Fold};
 use self::report::Report;
 use crate::data::Dataset;
-use crate::embeddings::{self, Embeddings};
+use crate::embeddings::{self, LearnedVectors};
 use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::events::conventions::Conventions;
 use crate::events::log::Log;
-
 use crate::ids::Id;
 use crate::job::Job;
 use crate::kernels::{Matrix, MatrixExt};
@@ -138,7 +137,7 @@ impl Trainer<'_> {
         self.report.describe(data, &mut embeddings);
         let input =
             size_of_val(std::mem::take(&mut data.corpus.texts).values()) + size_of_val(interactions.log.events());
-        let Embeddings { items, item_outputs, draft, words, users, encoder, .. } = embeddings;
+        let LearnedVectors { items, item_outputs, draft, words, users, encoder, .. } = embeddings;
         let come_from_content = !words.is_empty() || options.algorithm == Algorithm::Imported;
         self.model.word_vectors.set(&{ words });
         self.model.encoder.set(encoder);

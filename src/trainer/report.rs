@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::data::Dataset;
-use crate::embeddings::Embeddings;
+use crate::embeddings::LearnedVectors;
 use crate::error::Result;
 use crate::events::actors::Actors;
 use crate::events::conventions::Conventions;
@@ -53,7 +53,7 @@ impl Report {
         Ok(())
     }
 
-    pub(super) fn describe(&mut self, data: &Dataset, embeddings: &mut Embeddings) {
+    pub(super) fn describe(&mut self, data: &Dataset, embeddings: &mut LearnedVectors) {
         let vocabulary = &data.corpus.vocabulary;
         self.figures.extend([
             ("items".into(), json!(data.listed)),

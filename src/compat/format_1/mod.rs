@@ -5,7 +5,7 @@ mod blends;
 mod words;
 
 use self::blends::Blends;
-use super::Stored;
+use super::StoredModel;
 use crate::error::Result;
 use crate::events::activity::Counts;
 use crate::events::actors::Actors;
@@ -36,7 +36,7 @@ impl Element for Rewritten {
     }
 }
 
-pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
+pub fn upgrade(model: &mut Model, stored: &StoredModel) -> Result<()> {
     let (source, items) = (stored.source, model.items.len());
     if let Some(old) = stored.open(Blob::<(Algorithm, Vec<u8>, bool)>::new("facts")) {
         let &(algorithm, ref signals, user_layer) = old.get(source)?;
@@ -76,7 +76,7 @@ fn take_catalogue(model: &mut Model, (statuses, profiles): &Catalogue) -> Result
     Ok(())
 }
 
-fn take_fingerprints(model: &mut Model, stored: &Stored) -> Result<()> {
+fn take_fingerprints(model: &mut Model, stored: &StoredModel) -> Result<()> {
     let ledger = &mut model.ledger;
     for (name, column) in [("ledger_documents", &mut ledger.documents), ("ledger_vectors", &mut ledger.vectors)] {
         let old = stored.open(Blob::<Vec<u64>>::new(name));
@@ -89,7 +89,7 @@ fn take_fingerprints(model: &mut Model, stored: &Stored) -> Result<()> {
 }
 
 /// All rows of a section that was stored plainly, whose values refer to no more than `indexes` things.
-fn plain<T: Element>(stored: &Stored, name: &'static str, indexes: usize) -> Result<Option<Ragged<T>>> {
+fn plain<T: Element>(stored: &StoredModel, name: &'static str, indexes: usize) -> Result<Option<Ragged<T>>> {
     stored.open(Rows::new(name)).map(|old| all_rows(old, stored.source, indexes)).transpose()
 }
 
@@ -103,7 +103,7 @@ fn all_rows<T: Element>(mut old: Rows<T>, source: &dyn Source, indexes: usize) -
 }
 
 /// The sections that are packed today.
-fn take_weights(model: &mut Model, stored: &Stored) -> Result<()> {
+fn take_weights(model: &mut Model, stored: &StoredModel) -> Result<()> {
     let (signals, items) = (&mut model.signals, model.items.len());
     let neighbours = &mut signals.behaviour.neighbours;
     for section in [&mut neighbours.ease, &mut neighbours.knn] {
@@ -134,7 +134,7 @@ fn take_weights(model: &mut Model, stored: &Stored) -> Result<()> {
 const SHARE_STEPS: f32 = 10_000.0;
 
 /// Each item of a history becomes a click or, if its weight is less than a like's, a low rating.
-fn take_histories(model: &mut Model, stored: &Stored) -> Result<()> {
+fn take_histories(model: &mut Model, stored: &StoredModel) -> Result<()> {
     let (items, users) = (model.items.len(), model.users.len());
     let histories: Ragged<Entry> = match stored.open(Rows::<Rewritten>::versioned("histories", 2, Codec::PLAIN)) {
         Some(old) => {

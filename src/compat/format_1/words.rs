@@ -3,7 +3,7 @@
 use rayon::ThreadPoolBuilder;
 
 use super::plain;
-use crate::compat::Stored;
+use crate::compat::StoredModel;
 use crate::data::corpus::Corpus;
 use crate::error::{Result, invalid};
 use crate::ids::Id;
@@ -19,7 +19,7 @@ use crate::text::vocabulary::Vocabulary;
 /// By word: the idf, the frequency, and the three [`TermWeights`].
 type Statistics = (Vec<f32>, Vec<u32>, Vec<f32>, Vec<f32>, Vec<f32>);
 
-pub fn upgrade(model: &mut Model, stored: &Stored) -> Result<()> {
+pub fn upgrade(model: &mut Model, stored: &StoredModel) -> Result<()> {
     let Some(statistics) = stored.open(Blob::<Statistics>::new("word_statistics")) else { return Ok(()) };
     let ((idf, _, means, energies, popularity), ids) =
         (statistics.get(stored.source)?, model.words.ids(stored.source)?);

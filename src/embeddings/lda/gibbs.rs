@@ -19,7 +19,7 @@ const PIECE: usize = 4096;
 const MEASURED_ONE_IN: usize = 8;
 
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct LdaSettings {
     pub documents: usize,
     pub words: usize,
     pub topics: usize,
@@ -30,7 +30,7 @@ pub struct Shape {
 
 /// One occurrence of a word. Its document and word are rows in their own parts.
 #[derive(Clone, Copy)]
-struct Token {
+struct Occurrence {
     document: u32,
     word: u32,
     topic: u16,
@@ -39,13 +39,13 @@ struct Token {
 /// A part of the documents.
 struct Shard {
     /// For each part of the words, its tokens in order of document.
-    tokens: Vec<Vec<Token>>,
+    tokens: Vec<Vec<Occurrence>>,
     counts: Matrix,
     random: Random,
 }
 
 pub struct Sampler {
-    shape: Shape,
+    shape: LdaSettings,
     shards: Vec<Shard>,
     /// For each part of the words, their counts by topic. Rows are padded to whole cache lines.
     words: Vec<Matrix>,
@@ -54,7 +54,7 @@ pub struct Sampler {
 
 impl Sampler {
     /// Gives a random topic to each pair of a document and a word.
-    pub fn new(shape: Shape, pairs: impl Iterator<Item = (u32, u32)>, seed: u64, job: &Job) -> Result<Self> {
+    pub fn new(shape: LdaSettings, pairs: impl Iterator<Item = (u32, u32)>, seed: u64, job: &Job) -> Result<Self> {
         let parts = rayon::current_num_threads().min(MOST_PARTS);
         let counts = |rows: usize| Matrix::zeros((rows.div_ceil(parts), shape.topics.next_multiple_of(LINE)));
         let shard = |part| Shard {
@@ -70,7 +70,7 @@ impl Sampler {
             let (shard, part) = (&mut shards[document as usize % parts], word as usize % parts);
             let (document, word, topic) =
                 (document / parts as u32, word / parts as u32, shard.random.random_range(0..shape.topics));
-            shard.tokens[part].push(Token { document, word, topic: topic as u16 });
+            shard.tokens[part].push(Occurrence { document, word, topic: topic as u16 });
             shard.counts.row_slice_mut(document as usize)[topic] += 1.0;
             words[part].row_slice_mut(word as usize)[topic] += 1.0;
             totals[topic] += 1.0;
@@ -125,7 +125,7 @@ impl Sampler {
 
 /// One thread's work in one round.
 struct Turn {
-    shape: Shape,
+    shape: LdaSettings,
     totals: Vec<f64>,
     /// For each topic, one over its total with the prior; zero in the padding.
     inverses: Vec<f32>,
@@ -136,7 +136,7 @@ struct Turn {
 }
 
 impl Turn {
-    fn new(shape: Shape, totals: &[f64]) -> Self {
+    fn new(shape: LdaSettings, totals: &[f64]) -> Self {
         let mut inverses: Vec<f32> =
             totals.iter().map(|&total| (total as f32 + shape.words as f32 * shape.word_prior).recip()).collect();
         inverses.resize(shape.topics.next_multiple_of(LINE), 0.0);
@@ -145,10 +145,10 @@ impl Turn {
 
     /// Takes tokens of one document.
     #[inline(always)]
-    fn resample(&mut self, tokens: &mut [Token], document: &mut [f32], words: &mut Matrix, random: &mut Random) {
+    fn resample(&mut self, tokens: &mut [Occurrence], document: &mut [f32], words: &mut Matrix, random: &mut Random) {
         const AHEAD: usize = 3;
         let (width, words) = (words.ncols(), words.values_mut());
-        let Shape { topics, document_prior, word_prior, .. } = self.shape;
+        let LdaSettings { topics, document_prior, word_prior, .. } = self.shape;
         for ((weight, count), inverse) in self.weights.iter_mut().zip(&*document).zip(&self.inverses) {
             *weight = (count + document_prior) * inverse;
         }

@@ -6,10 +6,10 @@ mod inference;
 use rayon::prelude::*;
 use serde_json::json;
 
-use self::gibbs::{Sampler, Shape};
+use self::gibbs::{LdaSettings, Sampler};
 pub use self::inference::Inference;
 use self::inference::Whitening;
-use super::{Embeddings, Encoder, perplexity};
+use super::{Encoder, LearnedVectors, perplexity};
 use crate::data::corpus::Corpus;
 use crate::error::Result;
 use crate::job::Job;
@@ -23,9 +23,9 @@ const MOST_HELD: usize = 20_000;
 /// A word's vector counts this many uses spread evenly, so that a word seen once is not its topic's best tag.
 const EVEN_USES: f32 = 20.0;
 
-pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<Embeddings> {
+pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<LearnedVectors> {
     let (texts, topics) = (&corpus.texts, options.dimensions);
-    let shape = Shape {
+    let shape = LdaSettings {
         documents: texts.len(),
         words: corpus.vocabulary.len(),
         topics,
@@ -67,11 +67,18 @@ pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<Embeddings
             .try_for_each(|row| job.check().map(|()| whitening.apply(row)))?;
     }
     let settings = Json::from_iter([("epochs".into(), json!(epochs))]);
-    Ok(Embeddings { items, words, encoder: Encoder::Lda(inference), settings, figures, ..Embeddings::default() })
+    Ok(LearnedVectors {
+        items,
+        words,
+        encoder: Encoder::Lda(inference),
+        settings,
+        figures,
+        ..LearnedVectors::default()
+    })
 }
 
 /// A row for each word: its probability under each topic.
-fn word_chances(sampler: &Sampler, shape: Shape, job: &Job) -> Result<Matrix> {
+fn word_chances(sampler: &Sampler, shape: LdaSettings, job: &Job) -> Result<Matrix> {
     Matrix::build(shape.words, shape.topics, job, |word, row| {
         for ((chance, count), &total) in row.iter_mut().zip(sampler.word(word)).zip(sampler.totals()) {
             *chance = (count + shape.word_prior) / (total as f32 + shape.words as f32 * shape.word_prior);

@@ -9,8 +9,8 @@ use serde_json::json;
 
 use self::network::Network;
 pub use self::theta::Inference;
-use self::training::{Runs, Schedule};
-use super::{Embeddings, Encoder, perplexity};
+use self::training::{Runs, SgdSettings};
+use super::{Encoder, LearnedVectors, perplexity};
 use crate::data::corpus::Corpus;
 use crate::error::Result;
 use crate::job::Job;
@@ -19,11 +19,11 @@ use crate::options::{Json, Options};
 
 const RATE: f32 = 0.25;
 
-pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<Embeddings> {
+pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<LearnedVectors> {
     let (vocabulary, width) = (corpus.vocabulary.len(), options.dimensions);
     let runs = Runs::new(&corpus.texts, vocabulary * width, options.seed);
     let bias = perplexity::log_unigram(vocabulary, runs.targets());
-    let schedule = Schedule {
+    let schedule = SgdSettings {
         epochs: options.epochs.unwrap_or_else(|| epochs_for(corpus.texts.values().len())),
         rate: options.learning_rate.unwrap_or(RATE),
         seed: options.seed,
@@ -41,13 +41,13 @@ pub fn learn(corpus: &Corpus, options: &Options, job: &Job) -> Result<Embeddings
     })?;
     let settings =
         Json::from_iter([("epochs".into(), json!(schedule.epochs)), ("learning_rate".into(), json!(schedule.rate))]);
-    Ok(Embeddings {
+    Ok(LearnedVectors {
         items,
         words: inference.words().clone(),
         encoder: Encoder::Rnn(inference),
         settings,
         figures,
-        ..Embeddings::default()
+        ..LearnedVectors::default()
     })
 }
 

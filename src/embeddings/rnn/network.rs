@@ -67,7 +67,7 @@ pub struct Pair {
 
 /// One thread's buffers for up to [`STEPS`] steps of all lanes. Each has a row for each pair, step after step.
 #[derive(Default)]
-pub struct Window {
+pub struct Unrolled {
     width: usize,
     recurrent: Vec<f32>,
     /// Each lane's last state, which the next window starts from.
@@ -96,7 +96,7 @@ fn gather(weights: &Weights, rows: impl ExactSizeIterator<Item = u32>, into: &mu
     rows.zip(into.chunks_mut(weights.width())).for_each(|(row, into)| weights.row(row).read(into));
 }
 
-impl Window {
+impl Unrolled {
     pub fn new(width: usize) -> Self {
         Self { width, carried: vec![0.0; LANES * width], ..Self::default() }
     }
@@ -226,7 +226,7 @@ mod tests {
                 Pair { word, next: random.random_bool(0.9).then_some(next), opens: random.random_bool(0.15) }
             })
             .collect();
-        let (mut window, job) = (Window::new(WIDTH), Job::default());
+        let (mut window, job) = (Unrolled::new(WIDTH), Job::default());
         window.forward(&network, &pairs, &job).unwrap();
         let loss = window.backward(&network, &pairs, &RIVALS, &job).unwrap();
 

@@ -7,7 +7,7 @@ use ndarray::linalg::general_mat_mul;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
 
-use super::network::{LANES, Network, Pair, STEPS, Window};
+use super::network::{LANES, Network, Pair, STEPS, Unrolled};
 use crate::embeddings::{diverged, perplexity};
 use crate::error::Result;
 use crate::job::Job;
@@ -71,21 +71,21 @@ impl<'a> Runs<'a> {
     }
 }
 
-pub struct Schedule {
+pub struct SgdSettings {
     pub epochs: usize,
     pub rate: f32,
     pub seed: u64,
 }
 
 /// Gives each epoch's mean loss against the sampled rivals.
-pub fn train(network: &Network, runs: &Runs, schedule: &Schedule, job: &Job) -> Result<Vec<f32>> {
+pub fn train(network: &Network, runs: &Runs, schedule: &SgdSettings, job: &Job) -> Result<Vec<f32>> {
     let (mut order, predicted) = (runs.trained.clone(), runs.targets().count());
     let (done, total) = (AtomicUsize::new(0), predicted as f32 * schedule.epochs as f32);
     let epoch = |epoch: u64| {
         order.shuffle(&mut kernels::random(schedule.seed, epoch << 32));
         let batches = order.par_chunks(BATCH).enumerate().with_max_len(1).map(|(batch, batch_runs)| {
             let mut random = kernels::random(schedule.seed, epoch << 32 | (batch as u64 + 1));
-            let (mut window, mut loss) = (Window::new(network.inputs.width()), 0.0);
+            let (mut window, mut loss) = (Unrolled::new(network.inputs.width()), 0.0);
             for pairs in runs.pairs(batch_runs).chunks(STEPS * LANES) {
                 let share =
                     done.fetch_add(pairs.iter().filter(|pair| pair.next.is_some()).count(), Relaxed) as f32 / total;
@@ -110,7 +110,7 @@ fn draw_rivals(runs: &Runs, random: &mut Random) -> [u32; RIVALS] {
 }
 
 /// One step up the gradient. Its length is clipped, since backpropagation through time now and then explodes.
-fn climb(network: &Network, window: &Window, pairs: &[Pair], rivals: &[u32], rate: f32) {
+fn climb(network: &Network, window: &Unrolled, pairs: &[Pair], rivals: &[u32], rate: f32) {
     let (slopes, width) = (&window.slopes, network.inputs.width());
     let clipped = |slope: &[f32], longest: f32| (longest / simd::dot(slope, slope).sqrt()).min(1.0);
     let mut values = vec![0.0; width];
@@ -135,7 +135,7 @@ fn climb(network: &Network, window: &Window, pairs: &[Pair], rivals: &[u32], rat
 /// Each held-out word with its log probability under the full softmax.
 pub fn test(network: &Network, runs: &Runs, outputs: &Matrix, bias: &[f32], job: &Job) -> Result<Vec<(u32, f32)>> {
     let width = outputs.ncols();
-    let (mut window, mut found) = (Window::new(width), Vec::new());
+    let (mut window, mut found) = (Unrolled::new(width), Vec::new());
     for pairs in runs.pairs(&runs.held).chunks(STEPS * LANES) {
         window.forward(network, pairs, job)?;
         let steps = pairs.par_chunks(LANES).zip(window.states.par_chunks(LANES * width)).map(|(pairs, states)| {

@@ -14,7 +14,7 @@ pub use self::inference::Inference;
 use self::loss::Targets;
 use self::plan::Plan;
 use super::lsa::Projection;
-use super::{Embeddings, Encoder};
+use super::{Encoder, LearnedVectors};
 use crate::data::Dataset;
 use crate::data::tfidf::TfIdf;
 use crate::error::Result;
@@ -68,7 +68,7 @@ pub fn learn(
     visible: Option<&Activity>,
     options: &Options,
     job: &Job,
-) -> Result<Embeddings> {
+) -> Result<LearnedVectors> {
     let plan = Plan::new(data, activity, options)?;
     let word_counts = if plan.reads_text { data.corpus.vocabulary.counts.as_slice() } else { &[] };
     let mut network = Network {
@@ -113,7 +113,7 @@ pub fn learn(
         (items, inference.map_or(Encoder::None, Encoder::Sgd))
     };
     let figures = Json::from_iter([("loss".into(), json!(loss))]);
-    Ok(Embeddings { items, item_outputs, draft, words, users, encoder, settings: plan.settings(options), figures })
+    Ok(LearnedVectors { items, item_outputs, draft, words, users, encoder, settings: plan.settings(options), figures })
 }
 
 /// With a hierarchical softmax the outputs are not the items' own.

@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::shelves::Shelves;
-
 use super::{Change, Codec, Element, Page, PageSink, Section, Shape, Source, damaged, make_room};
 use crate::error::Result;
 use crate::kernels::simd;
@@ -21,7 +20,7 @@ const BLANK_PAGE_ROWS: usize = 16;
 /// The widest row is an item's features for ratings: its vector and a few hundred more.
 const WIDEST: usize = 2 * crate::limits::DIMENSIONS;
 
-type Test<T> = Box<dyn Fn(&[T]) -> bool + Send + Sync>;
+type RowCheck<T> = Box<dyn Fn(&[T]) -> bool + Send + Sync>;
 
 pub struct Rows<T: 'static> {
     name: &'static str,
@@ -31,7 +30,7 @@ pub struct Rows<T: 'static> {
     shape: Shape,
     shelves: Shelves<T>,
     index_bound: usize,
-    is_sound: Option<Test<T>>,
+    is_sound: Option<RowCheck<T>>,
     replaced: bool,
     changed: BTreeSet<u32>,
 }

@@ -31,7 +31,7 @@ pub struct Name {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Term {
+pub struct ValueTerm {
     key: u64,
     /// A place among the names.
     pub name: u32,
@@ -41,7 +41,7 @@ pub struct Term {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Encoding {
     pub names: Vec<Name>,
-    pub terms: Vec<Term>,
+    pub terms: Vec<ValueTerm>,
 }
 
 impl Name {
@@ -128,7 +128,7 @@ impl Encoding {
             let mut row = Vec::with_capacity(keys.len());
             for (key, share, name) in keys {
                 let number = *numbers.entry(key).or_insert(self.terms.len() as u32);
-                self.terms.extend((number as usize == self.terms.len()).then_some(Term { key, name, idf: 1.0 }));
+                self.terms.extend((number as usize == self.terms.len()).then_some(ValueTerm { key, name, idf: 1.0 }));
                 row.push(Entry::new(number, share));
             }
             row.sort_unstable_by_key(|entry| entry.index);

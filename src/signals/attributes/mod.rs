@@ -15,7 +15,6 @@ use super::topics::Topics;
 use super::{Context, Describe, FeatureValues, Features, Inquiry, ItemChanges, Learn, Sizes, TrainingData, Update};
 use crate::error::Result;
 use crate::job::Job;
-
 use crate::kernels::svd::Problem;
 use crate::kernels::{Entry, Tally, sparse};
 use crate::memory::Work;
@@ -34,7 +33,7 @@ const SAME: &str = "same ";
 
 /// What a query needs, without the keys of all values.
 #[derive(Default, Serialize, Deserialize)]
-struct Summary {
+struct Overview {
     /// From 0 to 1: how much the attributes say about who wants an item.
     strength: f32,
     featured: Vec<String>,
@@ -43,10 +42,10 @@ struct Summary {
 }
 
 sections! {
-    pub struct Attributes {
+    pub struct AttributeSignal {
         /// With each term's part in predicted popularity.
         encoding: Blob<(Encoding, Vec<f32>)> = Blob::new("attribute_encoding"),
-        summary: Blob<Summary> = Blob::new("attribute_summary"),
+        summary: Blob<Overview> = Blob::new("attribute_summary"),
         /// The log count of likes that an item's attributes would lead one to expect, about the mean.
         predicted_popularity: Column<f32> = Column::new("attribute_priors"),
         index: Index = Index::new(["attribute_terms", "attribute_postings"]),
@@ -54,7 +53,7 @@ sections! {
     }
 }
 
-impl Attributes {
+impl AttributeSignal {
     /// The weighted mean of some items' rows. `value` says what each entry counts for.
     fn profile(&self, source: &dyn Source, items: &[Entry], value: fn(&Entry) -> f32) -> Result<HashMap<u32, f32>> {
         let (mut profile, total) =
@@ -98,7 +97,7 @@ impl Attributes {
     }
 }
 
-impl Learn for Attributes {
+impl Learn for AttributeSignal {
     fn applies(&self, TrainingData { data, .. }: &TrainingData) -> bool {
         (0..data.items.len() as u32).any(|item| data.attributes.of(item).next().is_some())
     }
@@ -121,7 +120,7 @@ impl Learn for Attributes {
         featured.sort_by(|&a, &b| encoding.names[b].agreement.total_cmp(&encoding.names[a].agreement));
         featured.truncate(FEATURED);
         let place = |name: u32| featured.iter().position(|&own| own == name as usize).unwrap_or(FEATURED) as u8;
-        self.summary.set(Summary {
+        self.summary.set(Overview {
             strength: (encoding.agreement() / FULL_AGREEMENT).clamp(0.02, 1.0),
             featured: featured.iter().map(|&name| encoding.names[name].name.clone()).collect(),
             places: encoding.terms.iter().map(|term| place(term.name)).collect(),
@@ -132,7 +131,7 @@ impl Learn for Attributes {
     }
 }
 
-impl Update for Attributes {
+impl Update for AttributeSignal {
     fn take_items(&mut self, source: &dyn Source, changes: &ItemChanges) -> Result<()> {
         // A scan needs a row for every item.
         if self.topics.space.codes.len() < changes.items {
@@ -155,7 +154,7 @@ impl Update for Attributes {
     }
 }
 
-impl Features for Attributes {
+impl Features for AttributeSignal {
     fn validate(&mut self, sizes: Sizes) -> Result<()> {
         let (terms, are_finite) =
             (self.index.postings.len(), |values: &[f32]| values.iter().all(|value| value.is_finite()));
@@ -167,7 +166,7 @@ impl Features for Attributes {
     }
 
     fn features(&self, context: Context) -> Result<FeatureTable> {
-        let Summary { strength, featured, .. } = self.summary.get(context.source)?;
+        let Overview { strength, featured, .. } = self.summary.get(context.source)?;
         let topics = |window, weight: f32| Feature::dense("topics", window).raw(strength * weight).content();
         let shared = |window, weight: f32| Feature::sparse("shared", window).raw(strength * weight).content();
         let mut table = vec![
@@ -218,7 +217,7 @@ impl Features for Attributes {
     }
 }
 
-impl Describe for Attributes {
+impl Describe for AttributeSignal {
     fn likeness(&self, items: [u32; 2], Context { source, .. }: Context) -> Result<Option<f32>> {
         let [one, other] = items.map(|item| self.index.terms.row(source, item));
         Ok(Some(self.summary.get(source)?.strength * sparse::dot_sorted(one?, other?)))

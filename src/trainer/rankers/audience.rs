@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::events::log::{self, Log};
 use crate::job::Job;
 use crate::kernels::{self, picked, shuffle_steadily};
-use crate::ranking::audience::{self, Audience, HEADER, PER_TERM, Profiles};
+use crate::ranking::audience::{self, Audience, HEADER, PER_TERM, Profiles, WeightSet};
 use crate::signals::feature::Feature;
 
 /// Users who stand for all that did not take an item up.
@@ -105,8 +105,7 @@ impl AudienceLearner {
             [1; HEADER].into_iter().chain(by_term).map(Freedom::of).collect()
         };
         let [new, all] = self.examples.each_ref().map(Vec::from_iter);
-        let [warm, cold, repeats] =
-            [audience::Case::Warm, audience::Case::Cold, audience::Case::Repeats].map(|case| case as usize);
+        let [warm, cold, repeats] = [WeightSet::Warm, WeightSet::Cold, WeightSet::Repeats].map(|case| case as usize);
         for (case, is_cold) in [(warm, false), (cold, true)] {
             weights[case] = softmax::fit(&new, &free(is_cold), [&weights[case]; 2], job)?;
         }

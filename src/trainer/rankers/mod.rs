@@ -71,7 +71,7 @@ impl<'a> FoldView<'a> {
 /// What was learned from the folds.
 #[derive(Default)]
 pub struct Learned {
-    rankers: Vec<Outcome>,
+    rankers: Vec<LearnedRanker>,
     audience: Option<(Audience, usize)>,
     /// The signals that have only bulky features, of which no list has kept any.
     pub idle: Vec<String>,
@@ -80,7 +80,7 @@ pub struct Learned {
 /// How far each signal moves the scores.
 type Spreads = Vec<(String, f32)>;
 
-struct Outcome {
+struct LearnedRanker {
     task: Task,
     ranker: Ranker,
     spreads: Spreads,
@@ -178,7 +178,7 @@ pub fn learn(
     let mut rankers = Vec::new();
     for learner in learners {
         let (task, answers) = (learner.task, learner.answers);
-        rankers.extend(learner.finish(job)?.map(|(ranker, spreads)| Outcome { task, ranker, spreads, answers }));
+        rankers.extend(learner.finish(job)?.map(|(ranker, spreads)| LearnedRanker { task, ranker, spreads, answers }));
     }
     let kept = || rankers.iter().flat_map(|outcome| &outcome.ranker.terms).map(|term| &term.feature);
     let is_idle = |signal: &String| {
@@ -195,7 +195,7 @@ impl Learned {
         self.rankers.is_empty()
     }
 
-    fn get(&self, task: Task) -> Option<&Outcome> {
+    fn get(&self, task: Task) -> Option<&LearnedRanker> {
         self.rankers.iter().find(|outcome| outcome.task == task)
     }
 

@@ -20,13 +20,13 @@ const SPREAD_CASES: usize = 300;
 const NEGLIGIBLE_LOSS: f64 = 0.01;
 
 /// An example whose offsets hold the linear scores too.
-struct Pool {
+struct PoolExample {
     validates: bool,
     example: Example,
     scores: Vec<f32>,
 }
 
-fn part(pools: &[Pool], validates: bool) -> Vec<&Example> {
+fn part(pools: &[PoolExample], validates: bool) -> Vec<&Example> {
     pools.iter().filter(|pool| pool.validates == validates).map(|pool| &pool.example).collect()
 }
 
@@ -44,9 +44,9 @@ pub fn fit(
         let mut scores = vec![0.0; example.offsets.len()];
         example.features.add_scores(&linear, &mut scores);
         example.offsets.iter_mut().zip(&scores).for_each(|(offset, score)| *offset += score);
-        Pool { validates: is_for_validation(actor), example, scores }
+        PoolExample { validates: is_for_validation(actor), example, scores }
     };
-    let (mut pools, mut reranker): (Vec<Pool>, _) =
+    let (mut pools, mut reranker): (Vec<PoolExample>, _) =
         (pools.into_par_iter().map(with_scores).collect(), Reranker::default());
     if is_wanted && part(&pools, true).len() >= FEWEST_VALIDATION_CASES {
         let (kept, weights) = fit_weights(ranker, &part(&pools, false), is_large, job)?;
@@ -61,7 +61,7 @@ pub fn fit(
         let [training, validation] = [false, true].map(|validates| {
             let chosen = pools.par_iter().filter(|pool| pool.validates == validates);
             chosen
-                .map(|Pool { example, scores, .. }| Group {
+                .map(|PoolExample { example, scores, .. }| Group {
                     example,
                     inputs: tree_inputs(&example.features, scores),
                     scores: example.scores(&reranker.weights),
