@@ -81,9 +81,9 @@ impl Catalogue {
         if total > limit {
             failure::note(&format!("the report holds {limit} of the {total} items; the others cannot be opened in it"));
         }
-        // A model of format 1 has no such list, and one of text alone has no ground for it.
+        // A model of text alone has no ground for such a list.
         let has_activity = ["events", "ratings", "sessions"].iter().any(|input| model.has_read(input));
-        let trending = if has_activity && model.summary["blend"].get("trending").is_some() {
+        let trending = if has_activity {
             let mut statement = db.prepare("SELECT item FROM recsys_trending(?1, ?2)")?;
             places.of_rows(&Table::query(&mut statement, params![TRENDING, model.name])?.rows)
         } else {
