@@ -5,6 +5,7 @@ mod blob_ids;
 mod common;
 mod id_types;
 mod inputs;
+mod layers;
 mod lists;
 mod manual;
 mod models;
