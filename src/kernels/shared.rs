@@ -3,9 +3,10 @@
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;
 
+use rand::RngExt;
 pub use sqlite_recsys_simd::{LINE, Row};
 
-use super::{Matrix, MatrixExt};
+use super::{Matrix, MatrixExt, Random};
 
 #[repr(C, align(64))]
 struct Line(UnsafeCell<[f32; LINE]>);
@@ -30,6 +31,16 @@ impl Weights {
         advise_huge_pages(&mut lines);
         lines.resize_with(rows * stride, || Line(UnsafeCell::new([0.0; LINE])));
         Self { lines, width, stride }
+    }
+
+    /// Values drawn evenly from `-reach` to `reach`.
+    pub fn random(rows: usize, width: usize, reach: f32, random: &mut Random) -> Self {
+        let (weights, mut values) = (Self::zeros(rows, width), vec![0.0; width]);
+        for row in 0..rows as u32 {
+            values.fill_with(|| random.random_range(-reach..reach));
+            weights.row(row).write(&values);
+        }
+        weights
     }
 
     pub fn from_matrix(matrix: &Matrix) -> Self {

@@ -39,7 +39,7 @@ impl Reader<'_> {
                 changes.is_full = true;
             } else {
                 self.name_appended_items(marks, &mut changes.named_items)?;
-                let tail = self.batch(Extent { of: None, past: Some(marks) }, workers)?;
+                let tail = self.batch(Ids::default(), Extent { of: None, past: Some(marks) }, workers)?;
                 model.name_those_ahead(source, &tail, &mut changes.named)?;
                 changes.tail = Some(tail);
             }
@@ -66,8 +66,7 @@ impl Reader<'_> {
             changes.attributes.0 = self.attributes(&mut changes.attributes.1, true, named.as_deref())?;
         }
         if changes.is_full {
-            let (mut items, mut users) = (Ids::default(), Ids::default());
-            changes.events = Some(Batch { events: self.all_events(&mut items, &mut users, workers)?, items, users });
+            changes.events = Some(self.all_events(Ids::default(), workers)?);
         } else if scope.users.is_some() || changes.named.len() > 0 {
             changes.events = Some(self.whole_actors(model, source, &mut changes.named, workers)?);
         }
@@ -88,11 +87,6 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn batch(&mut self, extent: Extent, workers: &mut impl Workers) -> Result<Batch> {
-        let (mut items, mut users) = (Ids::default(), Ids::default());
-        Ok(Batch { events: self.events(&mut items, &mut users, extent, workers)?, items, users })
-    }
-
     pub(super) fn named_batch(
         &mut self,
         names: &Names,
@@ -100,7 +94,7 @@ impl Reader<'_> {
         workers: &mut impl Workers,
     ) -> Result<Batch> {
         let (users, sessions) = (listed(&names.users), names.sessions.each_ref().map(listed));
-        self.batch(Extent { of: Some((&users, [&sessions[0], &sessions[1]])), past }, workers)
+        self.batch(Ids::default(), Extent { of: Some((&users, [&sessions[0], &sessions[1]])), past }, workers)
     }
 
     /// All rows of the named actors. A session's anonymous rows are those of its first user, so the names grow to

@@ -15,6 +15,7 @@ use crate::ids::{Id, Ids};
 use crate::limits;
 use crate::memory::Meter;
 use crate::model::Model;
+use crate::model::batch::Batch;
 use crate::options::{Input, Inputs, Json, Options};
 use crate::sections::Source;
 
@@ -114,7 +115,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn dataset(&mut self, options: &Options, workers: &mut impl Workers) -> Result<Dataset> {
-        let (mut items, mut users, mut meter) = (Ids::default(), Ids::default(), Meter::default());
+        let (mut items, mut meter) = (Ids::default(), Meter::default());
         let (mut corpus, mut batch, mut bytes) = (CorpusBuilder::new(options), Vec::new(), 0);
         self.documents(None, |id, document| {
             let is_first = items.len() == items.number(id) as usize;
@@ -132,7 +133,7 @@ impl<'a> Reader<'a> {
         let imported = self.imported("vectors", |id| Some(items.number(id)))?;
         let tabled = if documents > 0 { documents } else { items.len() };
         let named = items.len();
-        let mut events = self.all_events(&mut items, &mut users, workers)?;
+        let Batch { mut events, items, users } = self.all_events(items, workers)?;
         let (mut items, events) = workers.compute(move |_| Ok((events.sort_items(items, named), events)))?;
         let attributes = self.attributes(&mut items, tabled == 0, None)?;
         // Like attributes, they add items only where no table says which there are.

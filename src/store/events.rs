@@ -17,6 +17,7 @@ use crate::ids::{Id, Ids};
 use crate::kernels::{Ragged, Sparse};
 use crate::limits;
 use crate::memory::Meter;
+use crate::model::batch::Batch;
 
 /// A click or a rating, and the number of its row.
 const EVENT_BYTES: usize = size_of::<Click>() + size_of::<u32>();
@@ -151,16 +152,12 @@ impl KindNumbers {
 }
 
 impl Reader<'_> {
-    pub(super) fn events(
-        &mut self,
-        items: &mut Ids,
-        users: &mut Ids,
-        extent: Extent,
-        workers: &mut impl Workers,
-    ) -> Result<Events> {
-        let ratings = self.ratings(items, users, extent, workers)?;
+    /// The `items` keep their numbers, and others are added to them.
+    pub(super) fn batch(&mut self, mut items: Ids, extent: Extent, workers: &mut impl Workers) -> Result<Batch> {
+        let mut users = Ids::default();
+        let ratings = self.ratings(&mut items, &mut users, extent, workers)?;
         let (mut sessions, mut visits, mut clicks) = (Ids::default(), Vec::new(), Vec::new());
-        let (mut last_session, mut clickers, mut meter) = (0, UserNumbers::new(users, self)?, Meter::default());
+        let (mut last_session, mut clickers, mut meter) = (0, UserNumbers::new(&mut users, self)?, Meter::default());
         self.scan("sessions", extent.selection("sessions"), |row| {
             let (Some(session), Some(item)) = (row.get(0, values::id)?, row.get(1, values::id)?) else {
                 return Ok(false);
@@ -182,31 +179,27 @@ impl Reader<'_> {
                 visits.into_iter().zip(clicks).filter(|(visit, click)| !was_forgotten(click.user, *visit)).unzip();
         }
         let ((actions, kinds, visits_of_actions), dialect) =
-            (self.actions(items, users, extent)?, self.dialect.clone());
+            (self.actions(&mut items, &mut users, extent)?, self.dialect.clone());
         let sessions = move || (Ragged::by_row(sessions.len(), visits, clicks), [sessions, visits_of_actions]);
-        self.in_order(workers, move || {
+        let events = self.in_order(workers, move || {
             let (sessions, session_ids) = sessions();
             Events { ratings, sessions, actions, kinds, session_ids, dialect }
-        })
+        })?;
+        Ok(Batch { events, items, users })
     }
 
     /// All events. If some user turns out to be the id of all guests, they are read again without it.
-    pub(super) fn all_events(
-        &mut self,
-        items: &mut Ids,
-        users: &mut Ids,
-        workers: &mut impl Workers,
-    ) -> Result<Events> {
+    pub(super) fn all_events(&mut self, items: Ids, workers: &mut impl Workers) -> Result<Batch> {
         let before = (self.tallies.clone(), self.warnings.clone());
-        let events = self.events(items, users, Extent::default(), workers)?;
-        let guests = dialect::guests(&events, users);
+        let batch = self.batch(items, Extent::default(), workers)?;
+        let guests = dialect::guests(&batch.events, &batch.users);
         if guests.is_empty() {
-            return Ok(events);
+            return Ok(batch);
         }
-        drop(events);
+        drop((batch.events, batch.users));
         self.dialect.guests.extend(guests);
-        ((self.tallies, self.warnings), *users) = (before, Ids::default());
-        self.events(items, users, Extent::default(), workers)
+        (self.tallies, self.warnings) = before;
+        self.batch(batch.items, Extent::default(), workers)
     }
 
     /// Gives the events one unit of time, and sorts them by it.

@@ -7,7 +7,6 @@
 //! is the log of that frequency, so the bias and the correction for sampling cancel.
 
 use ndarray::linalg::general_mat_mul;
-use rand::RngExt;
 
 use crate::error::Result;
 use crate::job::Job;
@@ -35,14 +34,8 @@ pub struct Network {
 impl Network {
     pub fn new(vocabulary: usize, width: usize, seed: u64) -> Self {
         let (mut random, mut values) = (kernels::random(seed, 1), vec![0.0; width]);
-        let mut scattered = |length: f32| {
-            let (weights, reach) = (Weights::zeros(vocabulary, width), length * (3.0 / width as f32).sqrt());
-            for word in 0..vocabulary as u32 {
-                values.fill_with(|| random.random_range(-reach..reach));
-                weights.row(word).write(&values);
-            }
-            weights
-        };
+        let mut scattered =
+            |length: f32| Weights::random(vocabulary, width, length * (3.0 / width as f32).sqrt(), &mut random);
         let (inputs, outputs) = (scattered(1.0), scattered(0.3));
         // Each unit starts as a slowly fading memory (the sigmoid's slope is 1/4), so that topic is within reach.
         let recurrent = Weights::zeros(width, width);
@@ -184,6 +177,8 @@ fn forget(rows: &mut [f32], pairs: &[Pair]) {
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
     use crate::kernels::{Matrix, MatrixExt};
 

@@ -6,7 +6,6 @@ mod plan;
 mod schedule;
 mod worker;
 
-use rand::RngExt;
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -53,13 +52,7 @@ struct Network {
 }
 
 fn random_weights(rows: usize, options: &Options, lane: u64) -> Weights {
-    let (weights, mut random) = (Weights::zeros(rows, options.dimensions), kernels::random(options.seed, lane));
-    let (reach, mut values) = (1.0 / options.dimensions as f32, vec![0.0; options.dimensions]);
-    for row in 0..rows as u32 {
-        values.fill_with(|| random.random_range(-reach..reach));
-        weights.row(row).write(&values);
-    }
-    weights
+    Weights::random(rows, options.dimensions, 1.0 / options.dimensions as f32, &mut kernels::random(options.seed, lane))
 }
 
 pub fn learn(
