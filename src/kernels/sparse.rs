@@ -83,8 +83,8 @@ pub fn normalize(row: &mut [Entry]) {
     }
 }
 
-/// Keeps the `count` largest entries, in no particular order, and gives the largest value that was cut off. Entries that
-/// tie with it were kept for their indexes alone.
+/// Keeps the `count` largest entries, in no particular order, and gives the largest value that was cut off. Entries
+/// that tie with it were kept for their indexes alone.
 pub fn keep_largest(entries: &mut Vec<Entry>, count: usize) -> f32 {
     if entries.len() <= count {
         return f32::NEG_INFINITY;

@@ -52,8 +52,8 @@ impl Sorted {
         self.users.get(actor).copied().map(Actor::User)
     }
 
-    /// The edits that put these rows in place of all that their actors had, and all the actors that were met. The changed
-    /// records are marked `past_watermark` if the rows may lie past the inputs' marks.
+    /// The edits that put these rows in place of all that their actors had, and all the actors that were met. The
+    /// changed records are marked `past_watermark` if the rows may lie past the inputs' marks.
     pub fn replacing(
         &self,
         log: &EventLog,

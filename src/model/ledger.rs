@@ -17,7 +17,7 @@ sections! {
         pub vectors: Column<u64> = Column::new("vector_fingerprints"),
         pub embeddings: Column<u64> = Column::new("embedding_fingerprints"),
         pub attributes: Column<u64> = Column::new("attribute_fingerprints"),
-        /// For an item whose text has changed, the fingerprint and the vector that it had, in case that text comes back.
+        /// For an item whose text has changed, the fingerprint and vector that it had, in case that text comes back.
         displaced: Rows<u8> = Rows::of_bytes("displaced_vectors"),
         pub marks: Blob<Marks> = Blob::new("ledger_marks"),
         pub standing: Blob<Standing> = Blob::versioned("ledger_standing", 2),

@@ -56,7 +56,7 @@ sections! {
         pub log: EventLog = EventLog::default(),
         /// From the user layer.
         pub user_vectors: Rows<f32> = Rows::new("user_vectors"),
-        /// The mean direction of a user's items, where that takes long to work out and they are as the training saw them.
+        /// The mean direction of a user's items, where that is slow to work out and they are as the training saw them.
         pub tastes: Rows<f32> = Rows::rounded("user_tastes"),
         pub ratings: Ratings = Ratings::default(),
         pub ledger: Ledger = Ledger::default(),

@@ -7,8 +7,8 @@ use crate::events::log::Pace;
 use crate::sections::{Change, Sections, Source};
 
 impl Model {
-    /// Shares with a model that has just been opened what an `earlier` version of it has loaded. `changes` says how each
-    /// section differs. `stale_priors` are the items whose priors differ, or `None` if any may.
+    /// Shares with a model that has just been opened what an `earlier` version of it has loaded. `changes` says how
+    /// each section differs. `stale_priors` are the items whose priors differ, or `None` if any may.
     pub fn inherit(
         &mut self,
         earlier: &Self,

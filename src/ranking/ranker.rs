@@ -167,8 +167,8 @@ impl Rankers {
         *self = self.passed_on(None);
     }
 
-    /// A copy for a later version of the model. Just the priors of the `stale_priors` items are worked out again, or all
-    /// of them for `None`.
+    /// A copy for a later version of the model. Just the priors of the `stale_priors` items are worked out again, or
+    /// all of them for `None`.
     pub fn passed_on(&self, stale_priors: Option<&[u32]>) -> Self {
         let pass_on = |ranker: &Ranker| {
             let priors = stale_priors.map(|stale_priors| ranker.priors.passed_on(stale_priors));

@@ -165,7 +165,7 @@ impl Learner {
         let mut ranker = self.warm.ranker.fresh();
         if let Some(by_content) = &self.by_content {
             for (term, cold) in ranker.terms.iter_mut().zip(&by_content.ranker.terms) {
-                // A new item keeps the warm weights on sparse features of events. Priors such as counts would hold it down.
+                // A new item keeps the warm weights on sparse event features. Priors, like counts, would hold it down.
                 if term.feature.is_content || term.feature.form != Form::Sparse {
                     term.weights[1] = cold.weights[0];
                 }

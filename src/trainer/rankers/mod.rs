@@ -137,7 +137,7 @@ pub fn learn(
     let recounts = |cost: f64| ((RECOUNT_BUDGET / cost) as usize).max(1);
     let recounts: Vec<usize> =
         signals.among(used).iter().map(|(_, signal)| recounts(signal.cost(&training.interactions))).collect();
-    // Counts from an earlier cut are still fair for a later one. Those from another sample have seen this one's answers.
+    // Counts from an earlier cut are fair for a later one. Those from another sample have seen this one's answers.
     let most = if let [Fold::Sample(_), ..] = folds { recounts.iter().copied().min().unwrap_or(1) } else { usize::MAX };
     let folds = &folds[..folds.len().min(most)];
     let (mut tasks, mut learners, mut audience) = (teachable(log, folds), Vec::new(), None);
