@@ -141,7 +141,7 @@ fn bounds(sorted: &[f32]) -> [f32; 2] {
 /// no such steps.
 fn zero_is_unrated(sorted: &[f32]) -> bool {
     let (zeros, positive) = sorted.split_at(sorted.partition_point(|&value| value <= 0.0));
-    let near_zero = positive.partition_point(|&value| value <= sorted[sorted.len() - 1] / 5.0);
+    let near_zero = positive.partition_point(|&value| value <= sorted[sorted.len() - 1] / 3.0);
     sorted[0] == 0.0
         && zeros.len() * UNRATED_ONE_IN >= sorted.len()
         && zeros.len() > 2 * near_zero

@@ -1,6 +1,7 @@
 //! What the integration tests share: the really loaded library, and short ways to ask it things.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod groups;
 pub mod guides;
 
 use std::path::{Path, PathBuf};

@@ -1,11 +1,13 @@
 //! Shops and news sites: events, time, list options and each signal, through SQL on the loaded library.
 
+mod clocks;
 #[path = "../common/mod.rs"]
 mod common;
 mod damage;
 mod evaluate;
 mod events;
 mod list_options;
+mod meaning;
 mod news;
 mod related;
 mod signals;

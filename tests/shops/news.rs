@@ -16,7 +16,7 @@ fn an_update_moves_now_and_an_article_that_nobody_has_opened_can_lead() {
     db.execute_batch(
         "INSERT INTO recsys_documents VALUES ('fresh', 'News of the comet and the orbit', 'The comet is in the news.');
          INSERT INTO recsys_attributes VALUES ('fresh', 'published', '2024-04-12 07:00');
-         INSERT INTO recsys_events SELECT printf('reader-%03d', 10 + rowid), slug, 'view', 30, '2024-04-12 09:00', NULL
+         INSERT INTO recsys_events SELECT printf('reader-%03d', 10 + rowid), 'sport-0', 'view', 30, '2024-04-12 09:00', NULL
          FROM articles LIMIT 6",
     )
     .unwrap();
