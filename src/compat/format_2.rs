@@ -15,6 +15,7 @@ use crate::model::{Facts, Model};
 use crate::ranking::audience::Audience;
 use crate::ranking::ranker::{Ranker, Rankers, Term};
 use crate::ranking::reranker::Reranker;
+use crate::ranking::trees::Forest;
 use crate::sections::{Blob, Column, Element, damaged};
 use crate::signals::feature::{Feature, Task, Weights};
 
@@ -23,7 +24,7 @@ struct OldRanker {
     /// Each with the power to which its values were raised.
     terms: Vec<(Feature, [Weights; 2], u8)>,
     offsets: [f32; 2],
-    reranker: Option<Reranker>,
+    reranker: Option<(Vec<Weights>, Forest)>,
 }
 
 /// By task, and that of the audience.
@@ -149,7 +150,8 @@ fn ranker(old: OldRanker) -> Ranker {
         term
     };
     let mut ranker = Ranker::new(old.terms.into_iter().map(term).collect());
-    ([ranker.cold_offset, ranker.new_offset], ranker.reranker) = (old.offsets, old.reranker);
+    ([ranker.cold_offset, ranker.new_offset], ranker.reranker) =
+        (old.offsets, old.reranker.map(|(weights, trees)| Reranker { weights, trees, stands_alone: false }));
     ranker
 }
 

@@ -31,6 +31,11 @@ pub struct Dataset {
 }
 
 impl Dataset {
+    /// Whether a table says which items there are, so that one can be known before it has any event.
+    pub fn is_tabled(&self) -> bool {
+        !self.corpus.fingerprints.is_empty() || !self.imported.fingerprints.is_empty()
+    }
+
     /// Whether one thread trains on it in seconds. With one thread, the same data always gives the same model.
     pub fn is_small(&self) -> bool {
         const TOKENS: usize = 1_000_000;

@@ -143,6 +143,10 @@ impl Kinds {
         self.0.get(usize::from(number.checked_sub(CLICK + 1)?))
     }
 
+    pub fn has_shown(&self) -> bool {
+        self.0.iter().any(|kind| kind.role == Role::Shown)
+    }
+
     pub fn is_shown(&self, number: u16) -> bool {
         self.get(number).is_some_and(|kind| kind.role == Role::Shown)
     }

@@ -1,5 +1,6 @@
 //! Ratings, clicks and events as one model: a timeline for each user, and for each visit that has no user.
 
+use super::impressions::Impression;
 use crate::kernels::Ragged;
 
 /// The weight of a click or a like.
@@ -120,6 +121,8 @@ pub fn steps(timeline: &[Event]) -> impl DoubleEndedIterator<Item = &[Event]> + 
 pub struct Log {
     /// Oldest first. The users' come first, and then those of anonymous visits.
     pub timelines: Ragged<Event>,
+    /// A row for each timeline, or none at all.
+    pub impressions: Ragged<Impression>,
     pub users: usize,
     pub items: usize,
     /// `None` if the log has no clock.
@@ -144,7 +147,7 @@ impl Pace {
 }
 
 impl Log {
-    /// The log with just the events that `keep` accepts. It gets each one's place in `timelines.values()`.
+    /// The log with no impressions, and just the events that `keep` accepts. It gets each one's place in `timelines.values()`.
     pub fn filtered(&self, keep: impl Fn(usize, &Event) -> bool) -> Self {
         let (mut place, mut timelines) = (0, Ragged::default());
         for timeline in self.timelines.rows() {
@@ -161,12 +164,32 @@ impl Log {
             }));
             place += timeline.len();
         }
-        Self { timelines, ..*self }
+        Self { timelines, impressions: Ragged::default(), ..*self }
     }
 
     /// The log as it stood at that time.
-    pub fn until(&self, now: f32) -> Self {
-        Self { pace: self.pace.map(|pace| Pace { now, ..pace }), ..self.filtered(|_, event| event.time <= now) }
+    pub fn until<'a>(&'a self, now: f32) -> Self {
+        let earlier = |row: &'a [Impression]| {
+            row.iter().take_while(move |shown| shown.time <= now).map(move |shown| shown.as_of(now))
+        };
+        Self {
+            pace: self.pace.map(|pace| Pace { now, ..pace }),
+            impressions: self.impressions.rows().map(earlier).collect(),
+            ..self.filtered(|_, event| event.time <= now)
+        }
+    }
+
+    /// The items that it names, as often as it does.
+    pub fn named_items(&self) -> impl Iterator<Item = u32> {
+        self.events().iter().map(|event| event.item).chain(self.impressions.values().iter().map(|shown| shown.item))
+    }
+
+    /// Numbers the items by their places in `items`, which is in order and holds them all.
+    pub fn renumber(&mut self, items: &[u32]) {
+        let place = |item: u32| items.binary_search(&item).ok().map(|place| place as u32);
+        self.timelines.filter_map(|event| Some(Event { item: place(event.item)?, ..event }));
+        self.impressions.filter_map(|shown| Some(Impression { item: place(shown.item)?, ..shown }));
+        self.items = items.len();
     }
 
     /// Of the events that follow another in a visit, the share that are in one basket with it.

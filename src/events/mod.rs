@@ -3,7 +3,7 @@
 //! `rows` holds them as they were read. `actors` sorts them by who acted, into the `records` that a model stores.
 //! A training learns its `conventions` from those: the roles of the `kinds` (guessed from their
 //! `names`), the `clock` and the rating `scale`. With these, `timelines` and `undo` turn each actor's records into the
-//! plain `log` that everything else reads.
+//! plain `log` that everything else reads. What the site showed goes there as `impressions`.
 
 pub mod activity;
 pub mod actors;
@@ -11,6 +11,7 @@ pub mod clock;
 pub mod conventions;
 pub mod dialect;
 mod foretelling;
+pub mod impressions;
 pub mod kinds;
 pub mod log;
 pub mod names;

@@ -6,6 +6,7 @@ use super::actors::Actors;
 use super::clock::Clock;
 use super::conventions::Conventions;
 use super::dialect;
+use super::impressions::{History, Impression};
 use super::log::{CLICK, Event, LIKED, LUKEWARM, Log, RATING, Stance};
 use super::names::Act;
 use super::records::{Record, Records, SessionKey, group_sessions};
@@ -19,19 +20,34 @@ use crate::options::kinds::Role;
 impl Conventions {
     /// What is learned from. Robots' timelines are empty there.
     pub fn log(&self, actors: &Actors, items: usize, job: &Job) -> Result<Log> {
-        let fill = |(): &mut (), actor, timeline: &mut Vec<Event>| {
-            *timeline = self.counted(&actors.records(actor), actors.visit(actor));
-        };
-        Ok(self.log_of(Ragged::build(actors.len(), job, || (), fill)?, actors.users, items))
+        let log = self.log_of(actors.len(), |actor| (actors.records(actor), actors.visit(actor)), job)?;
+        Ok(Log { users: actors.users, items, ..log })
     }
 
-    pub fn log_of(&self, timelines: Ragged<Event>, users: usize, items: usize) -> Log {
-        Log { timelines, users, items, pace: self.pace(), streams_ratings: self.streams_ratings }
+    /// That of some actors, each with their records and their `visit`. It has yet to be told its number of items.
+    pub fn log_of(
+        &self,
+        count: usize,
+        actor: impl Fn(usize) -> (Records, Option<u32>) + Sync,
+        job: &Job,
+    ) -> Result<Log> {
+        let timeline = |(): &mut (), at, timeline: &mut Vec<Event>| {
+            let (records, visit) = actor(at);
+            *timeline = self.counted(&records, visit);
+        };
+        let timelines = Ragged::build(count, job, || (), timeline)?;
+        let shown = |(): &mut (), at, impressions: &mut Vec<Impression>| {
+            let records = Some(actor(at).0).filter(|records| !self.is_robot(records));
+            *impressions = self.impressions(&records.unwrap_or_default(), timelines.row(at), false);
+        };
+        let impressions = Ragged::build(if self.kinds.has_shown() { count } else { 0 }, job, || (), shown)?;
+        let (pace, streams_ratings) = (self.pace(), self.streams_ratings);
+        Ok(Log { timelines, impressions, users: count, items: 0, pace, streams_ratings })
     }
 
     /// An actor's timeline as it is learned from: none for a robot. `visit` is the actor's number, if it is an anonymous
     /// visit. A row past "now" counts as having no time.
-    pub fn counted(&self, records: &Records, visit: Option<u32>) -> Vec<Event> {
+    fn counted(&self, records: &Records, visit: Option<u32>) -> Vec<Event> {
         let mut timeline = if self.is_robot(records) { Vec::new() } else { self.timeline(records, None) };
         if let Some((clock, visit)) = self.visit_clock.zip(visit) {
             timeline.iter_mut().for_each(|event| event.time = clock.time(visit.into()));
@@ -39,8 +55,13 @@ impl Conventions {
         timeline
     }
 
+    pub fn history(&self, records: &Records) -> History {
+        let events = self.own_timeline(records);
+        History { impressions: self.impressions(records, &events, true), events }
+    }
+
     /// A user's timeline as their own lists see it. A row past "now" has just happened.
-    pub fn history(&self, records: &Records) -> Vec<Event> {
+    pub fn own_timeline(&self, records: &Records) -> Vec<Event> {
         self.timeline(records, self.clock.map(|clock| clock.now()))
     }
 

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
+use super::score::PreparedUsers;
 use crate::error::{Result, invalid};
 use crate::ids::Id;
 use crate::limits;
@@ -15,14 +16,19 @@ use crate::options::{self, Json};
 use crate::store::snapshot::{Cache, Snapshot};
 use crate::store::values::{self, Parsed};
 
-/// The models that a statement or cursor has opened, by the name that it asked for.
-pub type Snapshots = RefCell<Vec<(Option<String>, Rc<Snapshot>)>>;
+/// What a statement or a cursor has opened.
+#[derive(Default)]
+pub struct Opened {
+    /// By the name that was asked for.
+    pub snapshots: RefCell<Vec<(Option<String>, Rc<Snapshot>)>>,
+    pub users: RefCell<PreparedUsers>,
+}
 
 pub struct Call<'a> {
     pub function: &'static str,
     pub db: &'a Connection,
     pub cache: &'a Cache,
-    pub snapshots: &'a Snapshots,
+    pub opened: &'a Opened,
     /// `None` for an argument that was left out.
     pub values: &'a [Option<ValueRef<'a>>],
 }
@@ -81,13 +87,15 @@ impl<'a> Call<'a> {
     }
 
     fn open(&self, name: Option<Cow<str>>) -> Result<Rc<Snapshot>> {
-        if let Some((_, open)) = self.snapshots.borrow().iter().find(|(open, _)| open.as_deref() == name.as_deref()) {
+        if let Some((_, open)) =
+            self.opened.snapshots.borrow().iter().find(|(open, _)| open.as_deref() == name.as_deref())
+        {
             return Ok(open.clone());
         }
-        // SAFETY: a call's results and `snapshots` belong to a cursor or a statement, and SQLite drops both kinds
+        // SAFETY: a call's results and `opened` belong to a cursor or a statement, and SQLite drops both kinds
         // when it resets the statement. An `Rc` cannot go into a static, or to another thread.
         let snapshot = Rc::new(unsafe { self.cache.snapshot(self.db, name.as_deref()) }?);
-        self.snapshots.borrow_mut().push((name.map(Cow::into_owned), snapshot.clone()));
+        self.opened.snapshots.borrow_mut().push((name.map(Cow::into_owned), snapshot.clone()));
         Ok(snapshot)
     }
 

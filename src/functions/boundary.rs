@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, ffi};
 
-use super::arguments::{Call, Snapshots};
+use super::arguments::{Call, Opened};
 use super::{atomic, direct};
 use crate::error::{Error, Result, invalid};
 use crate::store::snapshot::Cache;
@@ -21,7 +21,7 @@ use crate::store::values;
 /// after each row unless its argument is a constant. A negative slot lasts, and every function in the statement
 /// sees it; SQLite's own JSON functions work that way. We assume only what is documented, that the data may be
 /// dropped at any time. Each call would then open the model for itself, which `tests/hosts/session.sql` notices.
-const SNAPSHOTS_SLOT: c_int = -0x7265_6373;
+const OPENED_SLOT: c_int = -0x7265_6373;
 
 pub struct Scalar {
     pub name: &'static str,
@@ -110,11 +110,11 @@ unsafe extern "C" fn call(context: *mut ffi::sqlite3_context, count: c_int, give
         if function.flags == WRITER && function.name != atomic::INNER.name {
             direct::require(&db, function.name)?;
         }
-        let run = |snapshots: &Snapshots| {
-            (function.run)(&Call { function: function.name, db: &db, cache, snapshots, values: &values })
+        let run = |opened: &Opened| {
+            (function.run)(&Call { function: function.name, db: &db, cache, opened, values: &values })
         };
         // SAFETY: the context is live.
-        unsafe { with_snapshots(context, run) }
+        unsafe { with_opened(context, run) }
     });
     // SAFETY: the context is live, each pointer comes with its length, and SQLite copies what it is given.
     unsafe {
@@ -136,23 +136,23 @@ unsafe extern "C" fn call(context: *mut ffi::sqlite3_context, count: c_int, give
     }
 }
 
-/// Gives `work` the snapshots of the running statement. SQLite drops them when it is reset, at the latest.
+/// Gives `work` what the running statement has opened. SQLite drops that when it is reset, at the latest.
 ///
 /// # Safety
 ///
 /// `context` must be live.
-unsafe fn with_snapshots<T>(context: *mut ffi::sqlite3_context, work: impl FnOnce(&Snapshots) -> T) -> T {
+unsafe fn with_opened<T>(context: *mut ffi::sqlite3_context, work: impl FnOnce(&Opened) -> T) -> T {
     // SAFETY: only this function fills the slot, always with a boxed `Rc`. The clone outlasts whatever SQLite does.
-    let kept = unsafe { ffi::sqlite3_get_auxdata(context, SNAPSHOTS_SLOT).cast::<Rc<Snapshots>>().as_ref() }.cloned();
+    let kept = unsafe { ffi::sqlite3_get_auxdata(context, OPENED_SLOT).cast::<Rc<Opened>>().as_ref() }.cloned();
     if let Some(kept) = kept {
         return work(&kept);
     }
-    let fresh = Snapshots::default();
+    let fresh = Opened::default();
     let result = work(&fresh);
-    if !fresh.borrow().is_empty() {
+    if !fresh.snapshots.borrow().is_empty() {
         let boxed = Box::into_raw(Box::new(Rc::new(fresh)));
         // SAFETY: SQLite owns the box from here on, and frees it once, perhaps at once.
-        unsafe { ffi::sqlite3_set_auxdata(context, SNAPSHOTS_SLOT, boxed.cast(), Some(free::<Rc<Snapshots>>)) };
+        unsafe { ffi::sqlite3_set_auxdata(context, OPENED_SLOT, boxed.cast(), Some(free::<Rc<Opened>>)) };
     }
     result
 }

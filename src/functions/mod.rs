@@ -12,6 +12,7 @@ mod plan;
 mod present;
 mod readers;
 mod runner;
+mod score;
 mod sql_tokens;
 mod steps;
 mod summary;

@@ -11,6 +11,7 @@ use crate::store::{check, values};
 
 pub const ALL: &[Scalar] = &[
     Scalar { name: "recsys_predict", arguments: 2..=3, flags: READER, run: predict },
+    Scalar { name: "recsys_score", arguments: 2..=4, flags: READER, run: super::score::score },
     Scalar { name: "recsys_infer", arguments: 1..=2, flags: READER, run: infer },
     Scalar { name: "recsys_is_listed", arguments: 1..=2, flags: READER, run: is_listed },
     Scalar { name: "recsys_is_forgotten", arguments: 1..=2, flags: READER, run: is_forgotten },

@@ -8,16 +8,15 @@ use std::sync::Arc;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::vtab::{Context, Filters, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabCursor};
 use rusqlite::{Connection, ffi};
-use xxhash_rust::xxh3::Xxh3;
 
-use super::arguments::{Call, Snapshots};
+use super::arguments::{Call, Opened};
 use super::boundary::{describe, guarded};
 use super::id_columns::IdColumn;
 use super::plan::{self, RANK_BOUND};
 use crate::error::{Result, invalid};
 use crate::limits;
 use crate::store::snapshot::Cache;
-use crate::store::values::{shown, too_long};
+use crate::store::values::{self, too_long};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RowOrder {
@@ -132,12 +131,12 @@ unsafe impl<'table> VTab<'table> for VirtualTable {
     }
 
     fn open(&'table mut self) -> rusqlite::Result<Cursor<'table>> {
-        let (base, snapshots, arguments, digest) = Default::default();
+        let (base, opened, arguments, digest) = Default::default();
         Ok(Cursor {
             base,
             table: self,
             rows: no_rows(),
-            snapshots,
+            opened,
             arguments,
             digest,
             position: 0,
@@ -181,7 +180,7 @@ struct Cursor<'table> {
     base: ffi::sqlite3_vtab_cursor,
     table: &'table VirtualTable,
     rows: Box<dyn Answer>,
-    snapshots: Snapshots,
+    opened: Opened,
     /// Those that `rows` answers. A join that asks the same again gets them again.
     arguments: Vec<Option<Kept>>,
     /// Of the arguments, for the rare plan that asks for the key.
@@ -206,7 +205,7 @@ impl Cursor<'_> {
         if values.iter().flatten().any(|value| value.as_bytes().is_ok_and(|bytes| bytes.len() > limits::TEXT_BYTES)) {
             return Err(invalid!("{}: an argument {}", definition.name, too_long()));
         }
-        let call = Call { function: definition.name, db, cache, snapshots: &self.snapshots, values: &values };
+        let call = Call { function: definition.name, db, cache, opened: &self.opened, values: &values };
         let k = definition.k().map_or(Ok(None), |at| call.count(at))?;
         let bound = given.next().filter(|_| plan & RANK_BOUND != 0).and_then(|bound| match bound {
             ValueRef::Integer(rank) => Some(rank.max(0) as usize),
@@ -224,16 +223,8 @@ impl Cursor<'_> {
 
     /// The same for two rows just if they have the same arguments and the same position.
     fn key(&self) -> Vec<u8> {
-        let digest = self.digest.get_or_init(|| {
-            let mut hasher = Xxh3::new();
-            for argument in &self.arguments {
-                let value = argument.as_ref().map_or(ValueRef::Null, Kept::value);
-                let bytes = value.as_bytes().unwrap_or_default();
-                hasher.update(format!("{} {} {};", value.data_type(), shown(value), bytes.len()).as_bytes());
-                hasher.update(bytes);
-            }
-            hasher.digest128()
-        });
+        let values = || self.arguments.iter().map(|argument| argument.as_ref().map_or(ValueRef::Null, Kept::value));
+        let digest = self.digest.get_or_init(|| values::digest(values()));
         [&digest.to_le_bytes()[..], &self.position.to_le_bytes()].concat()
     }
 

@@ -113,7 +113,7 @@ fn items(call: &Call, takes: Takes, subject: Option<Subject>) -> Result<Box<dyn 
     present::only(live.as_ref(), &snapshot, 1, Box::new(Ranked { list, snapshot: snapshot.clone(), row: None }))
 }
 
-fn request(
+pub fn request(
     snapshot: &Snapshot,
     live: Option<&Live>,
     subject: Subject,

@@ -9,6 +9,7 @@ use super::event_log::Actor;
 use crate::embeddings::Encoder;
 use crate::error::Result;
 use crate::events::activity;
+use crate::events::impressions::History;
 use crate::events::log::Event;
 use crate::events::records::Records;
 use crate::ids::Id;
@@ -33,13 +34,14 @@ impl Model {
         Ok((stock.status() != Status::Deleted && !left_no_trace).then_some(item))
     }
 
-    /// A user's events, oldest first; none for an unknown user.
-    pub fn history(&self, source: &dyn Source, user: Id) -> Result<Vec<Event>> {
-        self.users.find(source, user)?.map_or(Ok(Vec::new()), |user| self.history_at(source, user))
+    /// An empty one for an unknown user.
+    pub fn history(&self, source: &dyn Source, user: Id) -> Result<History> {
+        Ok(self.conventions.get(source)?.history(&self.records_of(source, user)?))
     }
 
-    pub fn history_at(&self, source: &dyn Source, user: u32) -> Result<Vec<Event>> {
-        Ok(self.conventions.get(source)?.history(&self.log.records(source, Actor::User(user))?))
+    /// A user's events, oldest first.
+    pub fn timeline(&self, source: &dyn Source, user: u32) -> Result<Vec<Event>> {
+        Ok(self.conventions.get(source)?.own_timeline(&self.log.records(source, Actor::User(user))?))
     }
 
     /// The model's defaults for the options of lists.

@@ -26,6 +26,8 @@ pub struct ListOptions {
     pub among: Vec<Value>,
     pub except: Vec<Value>,
     pub diversity: f32,
+    pub explore: f32,
+    pub seed: Option<u64>,
     pub exact: bool,
     pub vector: Option<Vec<f32>>,
     pub approximate: bool,
@@ -46,12 +48,17 @@ pub struct Takes {
 impl ListOptions {
     /// The options `given` to `function`, over those of the model's `defaults` that it takes.
     pub fn new(function: &str, takes: Takes, given: Json, mut defaults: Json) -> Result<Self> {
+        let is_list = function != "recsys_score";
+        let explores =
+            ["recommend", "next", "trending", "explain", "score"].iter().any(|name| function.ends_with(name));
         let all = [
             ("repeats", takes.repeats),
             ("user", takes.user),
-            ("among", true),
-            ("except", true),
-            ("diversity", takes.lists_items),
+            ("among", is_list),
+            ("except", is_list),
+            ("diversity", is_list && takes.lists_items),
+            ("explore", explores),
+            ("seed", explores),
             ("exact", takes.query),
             ("vector", takes.query),
             ("approximate", ["recsys_similar", "recsys_search"].contains(&function)),
@@ -96,6 +103,8 @@ impl ListOptions {
             among: Vec::from_iter(read.typed("among", list_of_ids, ids)?),
             except: Vec::from_iter(read.typed("except", list_of_ids, ids)?),
             diversity: read.number("diversity", 0.0..=1.0)?.unwrap_or(0.0),
+            explore: read.number("explore", 0.0..=1.0)?.unwrap_or(0.0),
+            seed: read.whole("seed", 0..=usize::MAX)?.map(|seed| seed as u64),
             exact: read.flag("exact")?.unwrap_or(false),
             vector: read.typed("vector", "an array of finite numbers, or the hex() of a BLOB of float32", vector)?,
             approximate: read.flag("approximate")?.unwrap_or(false),

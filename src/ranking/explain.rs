@@ -9,7 +9,7 @@ use crate::signals::feature::Form;
 
 /// The part that is no signal's: what sets the pool above the rest, the push away from dislikes, and the trees' say
 /// on the linear score itself.
-const BASELINE: &str = "baseline";
+pub const BASELINE: &str = "baseline";
 const DIVERSITY: &str = "diversity";
 /// Stands for the offset of an item that has no events, and so cannot show how popular it is.
 const POPULARITY: &str = "popularity";
@@ -33,25 +33,35 @@ impl Parts {
     }
 }
 
-/// The parts of an item's score in the scorer's list, largest first; none if the list does not hold it. `tilted`
-/// is what the list's tilts have added.
-pub fn explain(scorer: &Scorer, list: &mut ItemList, (item, tilted): (u32, f32), domain: Domain) -> Result<Vec<Part>> {
+/// The parts of an item's score in the scorer's list, largest first; none if the list does not hold it. `added` is
+/// what the list's rules have added, by name.
+pub fn explain(
+    scorer: &Scorer,
+    list: &mut ItemList,
+    item: u32,
+    added: &[(&'static str, f32)],
+    domain: Domain,
+) -> Result<Vec<Part>> {
     let &Scorer { ranker, query, context, .. } = scorer;
     let Some(standing) = list.standing(item, context, domain)? else { return Ok(Vec::new()) };
     let (status, features, mut parts) = (context.inventory.status(item), scorer.features(&[item])?, Parts::default());
-    parts.add(POPULARITY, None, ranker.offset(status).into());
-    parts.add(BASELINE, None, f64::from(tilted) - standing.drop);
+    let is_replaced = standing.in_pool.is_some() && ranker.stands_aside();
+    parts.add(POPULARITY, None, if is_replaced { 0.0 } else { ranker.offset(status).into() });
+    parts.add(BASELINE, None, -standing.drop);
+    added.iter().for_each(|&(rule, amount)| parts.add(rule, None, amount.into()));
     parts.add(DIVERSITY, None, -standing.penalty);
     let mut corrections = vec![0.0; ranker.terms.len()];
     if let Some(((pool, place), reranker)) = standing.in_pool.zip(ranker.reranker.as_ref()) {
         let baseline;
         (baseline, corrections) = reranker.attributions(&pool.features, &pool.scores, place);
-        parts.add(BASELINE, None, (baseline + pool.reranked(reranker).1).into());
+        parts.add(BASELINE, None, (baseline + pool.level).into());
     }
     for (at, (term, correction)) in ranker.terms.iter().zip(corrections).enumerate() {
         context.source.check()?;
         let ((slot, signal), mut whole) = (context.signals.named(&term.feature.signal)?, [correction]);
-        features.add_term(at, &term.weights[status.group()], &mut whole);
+        if !is_replaced {
+            features.add_term(at, &term.weights[status.group()], &mut whole);
+        }
         let has_causes = term.feature.form != Form::Prior && whole[0] != 0.0 && features.values[(at, 0)] != 0.0;
         let causes = if has_causes { signal.causes(&term.feature, query, item, context)? } else { Vec::new() };
         let total: f64 = causes.iter().map(|cause| f64::from(cause.value)).sum();

@@ -1,42 +1,46 @@
 //! A list of items: the reranked pool, then all the rest by their linear score, and the list's rules over both.
 
-use super::reranker::{POOL, Reranker};
+use super::reranker::{Anchor, POOL, Reranker};
 use super::rules::diversity::{self, Diversifier};
 use super::rules::filter::Filter;
 use super::scorer::{FeatureMatrix, Scorer};
 use super::top_k::{Domain, Ranking, Scored};
 use crate::error::{Error, Result};
-use crate::kernels::{Entry, softmax};
+use crate::kernels::{Entry, simd, softmax};
 use crate::signals::Context;
 
 /// Keeps the rest strictly below what comes before it.
 const GAP: f64 = 1e-6;
 
-/// The warm items among the best by their linear score. Others are ranked by their content, which the reranker has
-/// not learned from.
+/// Those of the best items by their linear score that the reranker orders.
 pub struct Pool {
     pub items: Vec<u32>,
     pub scores: Vec<f32>,
     pub features: FeatureMatrix,
+    /// The corrected scores, and what was added to all of them so that together they have the chance that they had.
+    corrected: Vec<f32>,
+    pub level: f32,
 }
 
 impl Pool {
-    pub fn eligible<'a>(best: &'a [Entry], context: Context<'a>) -> impl Iterator<Item = &'a Entry> {
-        best.iter().filter(move |entry| context.inventory.status(entry.index).group() == 0)
+    /// An item without events is ranked by its content, which only a reranker that stands alone has learned from.
+    pub fn takes(scorer: &Scorer, item: u32) -> bool {
+        scorer.context.inventory.status(item).group() == 0 || scorer.ranker.stands_aside()
     }
 
-    fn new(scorer: &Scorer, best: &[Entry]) -> Result<Self> {
-        let warm = Self::eligible(best, scorer.context);
-        let (items, scores): (Vec<u32>, _) = warm.map(|entry| (entry.index, entry.value)).unzip();
-        Ok(Self { features: scorer.features(&items)?, items, scores })
-    }
-
-    /// The corrected scores, and what was added to all of them so that together they have the chance that they had.
-    pub fn reranked(&self, reranker: &Reranker) -> (Vec<f32>, f32) {
-        let mut scores = reranker.corrections(&self.features, &self.scores);
-        scores.iter_mut().zip(&self.scores).for_each(|(corrected, linear)| *corrected += linear);
-        let level = softmax::softmax(&mut self.scores.clone()) - softmax::softmax(&mut scores.clone());
-        (scores.iter().map(|score| score + level).collect(), level)
+    pub fn new(scorer: &Scorer, reranker: &Reranker, best: &[Entry]) -> Result<Self> {
+        let taken = best.iter().filter(|entry| Self::takes(scorer, entry.index));
+        let (items, scores): (Vec<u32>, Vec<f32>) = taken.map(|entry| (entry.index, entry.value)).unzip();
+        let features = scorer.features(&items)?;
+        let mut corrected = reranker.corrections(&features, &scores, Anchor::of(&features, &scores).as_ref());
+        simd::add_scaled(&mut corrected, 1.0, &scores);
+        if reranker.stands_alone {
+            // What the rules have added to the scores stays.
+            simd::add_scaled(&mut corrected, -1.0, &scorer.linear_scores(&items, &features));
+        }
+        let level = softmax::softmax(&mut scores.clone()) - softmax::softmax(&mut corrected.clone());
+        corrected.iter_mut().for_each(|score| *score += level);
+        Ok(Self { items, scores, features, corrected, level })
     }
 }
 
@@ -61,10 +65,10 @@ impl ItemList {
     pub fn new(scorer: &Scorer, mut ranking: Ranking, filter: &Filter, domain: Domain) -> Result<Self> {
         let Some(reranker) = &scorer.ranker.reranker else { return Ok(Self::linear(ranking, filter)) };
         let best = ranking.best(domain, POOL)?;
-        let pool = Pool::new(scorer, &best)?;
-        let warm = pool.items.iter().zip(pool.reranked(reranker).0).map(|(&item, score)| Entry::new(item, score + 0.0));
-        let others = best.iter().filter(|entry| scorer.context.inventory.status(entry.index).group() == 1);
-        let mut head: Vec<Scored> = warm.chain(others.copied()).map(Scored::from).collect();
+        let pool = Pool::new(scorer, reranker, &best)?;
+        let reranked = pool.items.iter().zip(&pool.corrected).map(|(&item, score)| Entry::new(item, score + 0.0));
+        let others = best.iter().filter(|entry| !Pool::takes(scorer, entry.index));
+        let mut head: Vec<Scored> = reranked.chain(others.copied()).map(Scored::from).collect();
         if !head.iter().all(|row| row.score.is_finite()) {
             return Err(Error::Damaged("a score is not a number".into()));
         }

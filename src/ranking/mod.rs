@@ -11,6 +11,7 @@ pub mod reranker;
 pub mod rules;
 mod scan;
 pub mod scorer;
+pub mod single;
 pub mod ties;
 pub mod top_k;
 pub mod trees;

@@ -12,6 +12,7 @@ use crate::signals::feature::Form;
 #[derive(Clone, Default)]
 pub struct Priors {
     scores: OnceLock<Arc<Vec<f32>>>,
+    lowest: OnceLock<f32>,
     /// For each term, each item's value; none unless the term is a prior.
     values: OnceLock<Vec<Vec<f32>>>,
     /// How many items' values have been asked for.
@@ -46,13 +47,18 @@ impl Ranker {
         if is_due { self.remember_priors(context) } else { Ok(()) }
     }
 
-    /// Some items' values of a term that is a prior.
-    pub fn prior_values(&self, term: usize, items: &[u32], context: Context) -> Result<Vec<f32>> {
-        let feature = &self.terms[term].feature;
+    /// Writes some items' values of a term that is a prior.
+    pub fn fill_prior(&self, term: usize, items: &[u32], values: &mut [f32], context: Context) -> Result<()> {
         match self.priors.values.get() {
-            Some(all) => Ok(items.iter().map(|&item| all[term][item as usize]).collect()),
-            None => context.signals.named(&feature.signal)?.1.prior(feature, items, context),
+            Some(all) => values.iter_mut().zip(items).for_each(|(value, &item)| *value = all[term][item as usize]),
+            None => values.copy_from_slice(&self.prior_values(term, items, context)?),
         }
+        Ok(())
+    }
+
+    fn prior_values(&self, term: usize, items: &[u32], context: Context) -> Result<Vec<f32>> {
+        let feature = &self.terms[term].feature;
+        context.signals.named(&feature.signal)?.1.prior(feature, items, context)
     }
 
     /// Works out all priors ahead, for a ranker that is about to be asked very often.
@@ -67,6 +73,16 @@ impl Ranker {
         self.prior_scores(context).map(drop)
     }
 
+    /// That of the listed item whose priors add up to least.
+    pub fn lowest_prior(&self, context: Context) -> Result<f32> {
+        if let Some(&lowest) = self.priors.lowest.get() {
+            return Ok(lowest);
+        }
+        let listed = self.prior_scores(context)?.iter().copied().filter(|score| score.is_finite());
+        let lowest = listed.reduce(f32::min).unwrap_or(0.0);
+        Ok(*self.priors.lowest.get_or_init(|| lowest))
+    }
+
     /// Each item's score from what no query changes; minus infinity if it may not be listed.
     pub fn prior_scores(&self, context: Context) -> Result<&Arc<Vec<f32>>> {
         if let Some(scores) = self.priors.scores.get() {
@@ -78,10 +94,10 @@ impl Ranker {
         due.retain(|&item| item < count);
         due.extend(scores.len() as u32..count);
         scores.resize(count as usize, 0.0);
-        let mut sums = [(); 2].map(|()| vec![0.0; due.len()]);
+        let (mut sums, mut values) = ([(); 2].map(|()| vec![0.0; due.len()]), vec![0.0; due.len()]);
         for (at, term) in self.terms.iter().enumerate() {
             if term.feature.form == Form::Prior && term.is_weighed() {
-                let values = self.prior_values(at, &due, context)?;
+                self.fill_prior(at, &due, &mut values, context)?;
                 sums.iter_mut()
                     .zip(term.weights)
                     .for_each(|(sums, weights)| simd::add_scaled(sums, weights[0], &values));

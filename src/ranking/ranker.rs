@@ -105,6 +105,19 @@ impl Ranker {
         Self { terms: self.terms.clone(), reranker: self.reranker.clone(), priors: Priors::default(), ..*self }
     }
 
+    /// With the reranker of another, whose terms then come first.
+    pub fn reranked_by(&self, other: &Self) -> Self {
+        let own = |term: &Term| self.terms.iter().find(|own| own.feature.is(&term.feature)).unwrap_or(term).clone();
+        let lacks = |own: &&Term| own.is_weighed() && other.terms.iter().all(|term| !term.feature.is(&own.feature));
+        let terms = other.terms.iter().map(own).chain(self.terms.iter().filter(lacks).cloned()).collect();
+        Self { terms, reranker: other.reranker.clone(), ..self.fresh() }
+    }
+
+    /// Whether its reranker's score replaces the linear one.
+    pub fn stands_aside(&self) -> bool {
+        self.reranker.as_ref().is_some_and(|reranker| reranker.stands_alone)
+    }
+
     pub fn offset(&self, status: Status) -> f32 {
         match status {
             Status::Cold => self.cold_offset,

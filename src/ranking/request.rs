@@ -4,7 +4,8 @@
 use super::rules::Rules;
 use super::rules::filter::Filter;
 use super::rules::repeats::{self, Repeats};
-use crate::events::log::{self, Event};
+use crate::events::impressions::History;
+use crate::events::log;
 use crate::signals::Context;
 use crate::signals::feature::{NEXT, Task};
 use crate::signals::query::{Query, Text};
@@ -22,7 +23,8 @@ pub struct Request {
 impl Request {
     /// For someone with this history. The task takes the ranker for repeats if any may be listed, and a history that
     /// shows no preference gets what is trending.
-    pub fn for_history(task: Task, history: &[Event], repeats: &Repeats, context: Context) -> Self {
+    pub fn for_history(task: Task, history: &History, repeats: &Repeats, context: Context) -> Self {
+        let History { events: history, impressions } = history;
         let first = if task.is_in(NEXT) { history.len().saturating_sub(LONGEST_PREFIX) } else { 0 };
         let (query, hidden) = (Query::new(&history[first..], context), repeats::hidden(repeats, history));
         let lists_repeats = match repeats {
@@ -37,6 +39,7 @@ impl Request {
         };
         let query = if task == Task::Trending { Query::default() } else { query };
         let filter = Filter { among: repeats::only(repeats, history), except: Vec::new() };
+        let query = query.with_impressions(impressions, context);
         Self { task, query, rules: Rules { hidden, filter, ..Rules::default() } }
     }
 

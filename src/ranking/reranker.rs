@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::scorer::FeatureMatrix;
 use super::trees::Forest;
-use crate::kernels::{Matrix, MatrixExt, simd};
+use crate::kernels::{Matrix, MatrixExt};
 use crate::signals::feature::Weights;
 
 /// The best items by their linear score, which the reranker orders. It does not depend on how many are asked for.
@@ -15,22 +15,47 @@ pub struct Reranker {
     /// By term.
     pub weights: Vec<Weights>,
     pub trees: Forest,
+    /// Whether it has learned from the pages that were shown. Then its score replaces the linear one, for all items.
+    pub stands_alone: bool,
+}
+
+/// The best of a pool by its linear score, from which the trees measure the others.
+pub struct Anchor {
+    score: f32,
+    values: Vec<f32>,
+}
+
+impl Anchor {
+    pub fn of(features: &FeatureMatrix, scores: &[f32]) -> Option<Self> {
+        let best = (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b]))?;
+        Some(Self { score: scores[best], values: features.values.column(best).to_vec() })
+    }
 }
 
 impl Reranker {
-    /// What to add to each of the pool's linear `scores`.
-    pub fn corrections(&self, features: &FeatureMatrix, scores: &[f32]) -> Vec<f32> {
-        let mut corrections = vec![0.0; scores.len()];
-        features.add_scores(&self.weights, &mut corrections);
+    /// Its part in the scores of some items, whose linear ones are `scores`.
+    pub fn corrections(&self, features: &FeatureMatrix, scores: &[f32], anchor: Option<&Anchor>) -> Vec<f32> {
+        let mut sums = self.weighed(features);
         if !self.trees.0.is_empty() {
-            self.trees.add_scores(&tree_inputs(features, scores), &mut corrections);
+            self.trees.add_scores(&self.inputs(features, [scores, &sums], anchor), &mut sums);
         }
-        corrections
+        sums
     }
 
-    /// One item's correction: the part that is no term's, and each term's.
+    pub fn weighed(&self, features: &FeatureMatrix) -> Vec<f32> {
+        let mut sums = vec![0.0; features.values.ncols()];
+        features.add_scores(&self.weights, &mut sums);
+        sums
+    }
+
+    fn inputs(&self, features: &FeatureMatrix, [scores, weighed]: [&[f32]; 2], anchor: Option<&Anchor>) -> Matrix {
+        if self.stands_alone { tree_inputs(features, weighed, None) } else { tree_inputs(features, scores, anchor) }
+    }
+
+    /// One item's correction in a pool: the part that is no term's, and each term's.
     pub fn attributions(&self, features: &FeatureMatrix, scores: &[f32], place: usize) -> (f32, Vec<f32>) {
-        let (roots, parts) = self.trees.attributions(&tree_inputs(features, scores), place);
+        let inputs = self.inputs(features, [scores, &self.weighed(features)], Anchor::of(features, scores).as_ref());
+        let (roots, parts) = self.trees.attributions(&inputs, place);
         let own = features.select(&[place]);
         let part = |(term, of_trees): (usize, &[f32])| {
             let mut sum = [of_trees.iter().sum()];
@@ -45,22 +70,17 @@ impl Reranker {
     }
 }
 
-/// First how far an item's linear score is behind the best. Then, for each term, its value and its share of the
-/// largest; or, if the term is not sparse, how far it is behind that of the best item.
-pub fn tree_inputs(features: &FeatureMatrix, scores: &[f32]) -> Matrix {
-    let mut inputs = Matrix::zeros((1 + 2 * features.over_largest.len(), scores.len()));
-    let Some(best) = (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b])) else { return inputs };
-    let behind = |row: &mut [f32], values: &[f32]| {
-        row.iter_mut().zip(values).for_each(|(own, value)| *own = value - values[best])
-    };
-    behind(inputs.row_slice_mut(0), scores);
-    for (term, &over_largest) in features.over_largest.iter().enumerate() {
-        let values = features.values.row_slice(term);
-        inputs.row_slice_mut(1 + 2 * term).copy_from_slice(values);
-        match inputs.row_slice_mut(2 + 2 * term) {
-            row if over_largest == 0.0 => behind(row, values),
-            row => simd::add_scaled(row, over_largest, values),
+/// First how far an item's score is behind the anchor's. Then, for each term, its value and its share of the largest;
+/// or, if the term is not sparse, how far it is behind the anchor's.
+pub fn tree_inputs(features: &FeatureMatrix, scores: &[f32], anchor: Option<&Anchor>) -> Matrix {
+    let mut inputs = Vec::with_capacity((1 + 2 * features.over_largest.len()) * scores.len());
+    inputs.extend(scores.iter().map(|score| score - anchor.map_or(0.0, |anchor| anchor.score)));
+    for (term, (values, &over_largest)) in features.rows().zip(&features.over_largest).enumerate() {
+        inputs.extend(values);
+        match anchor.filter(|_| over_largest == 0.0) {
+            Some(anchor) => inputs.extend(values.iter().map(|value| value - anchor.values[term])),
+            None => inputs.extend(values.iter().map(|value| value * over_largest)),
         }
     }
-    inputs
+    Matrix::from_values(scores.len(), inputs)
 }

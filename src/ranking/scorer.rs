@@ -7,6 +7,7 @@ use super::top_k::{self, Queries, Ranking};
 use crate::error::Result;
 use crate::kernels::{Entry, Matrix, MatrixExt, Tally, picked, simd};
 use crate::signals::feature::{Feature, Form, Weights, weigh};
+use crate::signals::inventory::Status;
 use crate::signals::query::Query;
 use crate::signals::{Context, FeatureValues, Filler, Inquiry};
 
@@ -28,17 +29,25 @@ pub struct FeatureMatrix {
 }
 
 impl FeatureMatrix {
+    /// Those of one item that has none.
+    pub fn blank(terms: usize) -> Self {
+        Self { values: Matrix::zeros((terms, 1)), over_largest: vec![0.0; terms] }
+    }
+
+    /// Each term's values.
+    pub fn rows(&self) -> impl Iterator<Item = &[f32]> {
+        self.values.as_slice().unwrap_or_default().chunks_exact(self.values.ncols().max(1))
+    }
+
     /// Adds each term's weighed values to the items' scores.
     pub fn add_scores<'a>(&self, weights: impl IntoIterator<Item = &'a Weights>, scores: &mut [f32]) {
-        (0..self.over_largest.len()).zip(weights).for_each(|(term, weights)| self.add_term(term, weights, scores));
+        for ((values, &over_largest), weights) in self.rows().zip(&self.over_largest).zip(weights) {
+            add_weighed(scores, weights, values, over_largest);
+        }
     }
 
     pub fn add_term(&self, term: usize, weights: &Weights, scores: &mut [f32]) {
-        let (values, over_largest) = (self.values.row_slice(term), self.over_largest[term]);
-        if over_largest == 0.0 {
-            return simd::add_scaled(scores, weights[0], values);
-        }
-        curve::add_weighed(simd::chosen().1, scores, weights, values, over_largest);
+        add_weighed(scores, weights, self.values.row_slice(term), self.over_largest[term]);
     }
 
     /// Just the terms at these places.
@@ -58,6 +67,16 @@ impl FeatureMatrix {
     }
 }
 
+#[inline]
+fn add_weighed(scores: &mut [f32], weights: &Weights, values: &[f32], over_largest: f32) {
+    match (scores, over_largest == 0.0) {
+        ([score], true) => *score += weights[0] * values[0],
+        ([score], false) => *score += weigh(weights, values[0], over_largest),
+        (scores, true) => simd::add_scaled(scores, weights[0], values),
+        (scores, false) => curve::add_weighed(simd::chosen().1, scores, weights, values, over_largest),
+    }
+}
+
 pub struct Scorer<'a> {
     pub ranker: &'a Ranker,
     pub query: &'a Query,
@@ -65,6 +84,8 @@ pub struct Scorer<'a> {
     /// The items that the list may not hold, in order.
     hidden: &'a [u32],
     values: Vec<Values<'a>>,
+    /// Whether the sparse values are in order of item.
+    is_sorted: bool,
 }
 
 impl<'a> Scorer<'a> {
@@ -90,7 +111,31 @@ impl<'a> Scorer<'a> {
                 });
             }
         }
-        Ok(Self { ranker, query, context, hidden, values })
+        Ok(Self { ranker, query, context, hidden, values, is_sorted: false })
+    }
+
+    /// Makes the features of single items quick to find, at the cost of finding those of a few dozen.
+    pub fn sort(&mut self) {
+        for values in &mut self.values {
+            if let Values::Sparse { entries, .. } = values {
+                entries.sort_unstable_by_key(|entry| entry.index);
+            }
+        }
+        self.is_sorted = true;
+    }
+
+    /// The linear scores of some items, from their features. One that is not listed counts as warm.
+    pub fn linear_scores(&self, items: &[u32], features: &FeatureMatrix) -> Vec<f32> {
+        let statuses = || items.iter().map(|&item| self.context.inventory.status(item));
+        let sums = [0, 1].map(|group| {
+            let mut sums = vec![0.0; items.len()];
+            if statuses().any(|status| status.group() == group) {
+                features.add_scores(self.ranker.terms.iter().map(|term| &term.weights[group]), &mut sums);
+            }
+            sums
+        });
+        let offset = |status: Status| if status.is_listed() { self.ranker.offset(status) } else { 0.0 };
+        statuses().enumerate().map(|(at, status)| offset(status) + sums[status.group()][at]).collect()
     }
 
     /// Every item that may be listed, by its linear score.
@@ -141,14 +186,24 @@ impl<'a> Scorer<'a> {
         let (mut matrix, chosen) =
             (Matrix::zeros((terms.len(), items.len())), || terms.iter().map(|&term| &self.values[term]));
         // Place 0 takes the values of all other items, which spares a branch that cannot be predicted.
-        let (mut places, mut found) = (vec![0_u32; self.context.inventory.len()], vec![0.0; items.len() + 1]);
-        items.iter().zip(1..).for_each(|(&item, place)| places[item as usize] = place);
+        let (mut places, mut found) = (Vec::new(), vec![0.0; items.len() + 1]);
+        if items.len() != 1 {
+            places = vec![0_u32; self.context.inventory.len()];
+            items.iter().zip(1..).for_each(|(&item, place)| places[item as usize] = place);
+        }
         for (at, &term) in terms.iter().enumerate() {
             let row = matrix.row_slice_mut(at);
             match &self.values[term] {
-                Values::Prior => row.copy_from_slice(&self.ranker.prior_values(term, items, self.context)?),
+                Values::Prior => self.ranker.fill_prior(term, items, row, self.context)?,
                 Values::Each(fill) => fill(items, row)?,
                 Values::Dense { .. } => {}
+                Values::Sparse { entries, .. } if items.len() == 1 => {
+                    let place = match self.is_sorted {
+                        true => entries.binary_search_by_key(&items[0], |entry| entry.index).ok(),
+                        false => entries.iter().position(|entry| entry.index == items[0]),
+                    };
+                    row[0] = place.map_or(0.0, |place| entries[place].value);
+                }
                 Values::Sparse { entries, .. } => {
                     found.fill(0.0);
                     entries.iter().for_each(|entry| found[places[entry.at()] as usize] = entry.value);
@@ -157,7 +212,7 @@ impl<'a> Scorer<'a> {
             }
         }
         // The terms of one space share the reading of its rows.
-        for (own, space) in self.context.signals.spaces().into_iter().enumerate() {
+        for (own, space) in self.context.signals.spaces().into_iter().enumerate().filter(|(_, space)| space.is_some()) {
             let directions: Vec<(usize, &[f32])> = chosen()
                 .enumerate()
                 .filter_map(|(row, values)| match values {

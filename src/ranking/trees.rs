@@ -29,6 +29,11 @@ pub struct Forest(pub Vec<Tree>);
 impl Forest {
     /// `inputs` has a row for each input, and a column for each score.
     pub fn add_scores(&self, inputs: &Matrix, scores: &mut [f32]) {
+        if let ([score], Some(inputs)) = (&mut *scores, inputs.as_slice()) {
+            let child =
+                |node: usize, split: &Split| 2 * node + usize::from(inputs[split.input as usize] > split.threshold);
+            return self.0.iter().for_each(|tree| *score += tree.nodes[tree.splits.iter().fold(1, child)]);
+        }
         let mut nodes = vec![0_u32; scores.len()];
         simd::vectorized!({
             for tree in &self.0 {

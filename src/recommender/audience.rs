@@ -50,7 +50,7 @@ impl Recommender<'_> {
         let (mut profiles, mut histories, context) = (Profiles::default(), Ragged::default(), self.context()?);
         for user in 0..self.model.users.len() {
             self.source.check_now_and_then(user)?;
-            histories.push(self.model.history_at(self.source, user as u32)?);
+            histories.push(self.model.timeline(self.source, user as u32)?);
             profiles.push(histories.row(user), context)?;
         }
         // Made outside the lock, which a fork could otherwise find held.

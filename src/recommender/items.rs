@@ -3,16 +3,20 @@
 use super::Recommender;
 use super::list::List;
 use crate::error::Result;
-use crate::events::log::{self, Event};
+use crate::events::impressions::History;
+use crate::events::log;
 use crate::ids::Id;
-use crate::kernels::simd;
+use crate::kernels::{mix, simd};
 use crate::options::lists::{self, ListOptions};
 use crate::ranking::explain::{Part, explain};
 use crate::ranking::item_list::ItemList;
 use crate::ranking::request::Request;
+use crate::ranking::rules::additions::Additions;
+use crate::ranking::rules::explore::Exploration;
 use crate::ranking::rules::repeats::{self, Repeats};
 use crate::ranking::rules::taste::Tilt;
 use crate::ranking::scorer::Scorer;
+use crate::ranking::single::SingleScorer;
 use crate::ranking::top_k::Ranking;
 use crate::signals::feature::Task;
 use crate::signals::query::Text;
@@ -29,20 +33,21 @@ pub enum Subject<'a> {
     Anyone,
 }
 
-impl Recommender<'_> {
+impl<'a> Recommender<'a> {
     /// `history` gives a user's events. `None` stands for a list with no rows.
     pub fn request(
         &self,
         subject: Subject,
         options: &ListOptions,
-        history: impl Fn(Id) -> Result<Vec<Event>>,
+        history: impl Fn(Id) -> Result<History>,
     ) -> Result<Option<Request>> {
         let (context, repeats) = (self.context()?, self.repeats(&options.repeats)?);
         let user =
             if let Subject::User(user) = subject { Some(user) } else { options.user.as_ref().and_then(Id::from_json) };
         let own = user.map(history).transpose()?.unwrap_or_default();
-        let for_history = |task, history: &[Event]| Some(Request::for_history(task, history, &repeats, context));
-        let after = |task, items: &[u32]| for_history(task, &log::clicks(items, context.now(), task == Task::Together));
+        let for_history = |task, history: &History| Some(Request::for_history(task, history, &repeats, context));
+        let after =
+            |task, items: &[u32]| for_history(task, &log::clicks(items, context.now(), task == Task::Together).into());
         let request = match subject {
             Subject::User(_) => for_history(Task::Recommend { repeats: false }, &own),
             Subject::Item(item) => self.model.item(self.source, item)?.and_then(|item| after(Task::Similar, &[item])),
@@ -58,10 +63,11 @@ impl Recommender<'_> {
         let Some(mut request) = request else { return Ok(None) };
         let (task, rules) = (request.task, &mut request.rules);
         rules.filter.narrow(self.filter(&self.model.items, options)?);
-        rules.filter.leave_out(repeats::hidden(&Repeats::Allowed, &own));
+        rules.filter.leave_out(repeats::hidden(&Repeats::Allowed, &own.events));
         rules.filter.leave_out(self.model.schedule.get(self.source)?.waiting());
-        rules.tilts.extend(options.user.as_ref().map(|_| Tilt::toward(&own, task, context)));
-        rules.tilts.extend(Tilt::away(&own, task, context));
+        rules.tilts.extend(options.user.as_ref().map(|_| Tilt::toward(&own.events, task, context)));
+        rules.tilts.extend(Tilt::away(&own.events, task, context));
+        rules.exploration = self.exploration(user, options)?;
         (rules.diversity, rules.approximate) = (options.diversity, options.approximate);
         Ok(Some(request))
     }
@@ -77,14 +83,34 @@ impl Recommender<'_> {
         let Some((item, scorer)) = self.model.item(self.source, item)?.zip(self.scorer(request)?) else {
             return Ok(Vec::new());
         };
-        let taste = self.model.rankers.get(self.source)?.require(Task::Taste)?;
-        let tilted = request
-            .rules
-            .tilts
-            .iter()
-            .map(|tilt| tilt.contribution(item, taste, scorer.context))
-            .sum::<Result<f32>>()?;
-        explain(&scorer, &mut self.rank(request, Some(&scorer))?, (item, tilted), self.domain()?)
+        let added = self.additions(request)?.of(item, scorer.context)?;
+        explain(&scorer, &mut self.rank(request, Some(&scorer))?, item, &added, self.domain()?)
+    }
+
+    /// Scores any item as the request's list would, if that put every item through its reranker.
+    pub fn single_scorer(&self, request: &'a Request) -> Result<SingleScorer<'a>> {
+        let Request { task, query, rules } = request;
+        let ranker = self.model.rankers.get(self.source)?.require(*task)?;
+        SingleScorer::new(
+            Scorer::new(ranker, query, &rules.hidden, self.context()?)?,
+            self.additions(request)?,
+            &rules.hidden,
+        )
+    }
+
+    /// Each user gets other draws. By default they change whenever the model takes something in.
+    fn exploration(&self, user: Option<Id>, options: &ListOptions) -> Result<Option<Exploration>> {
+        if options.explore == 0.0 {
+            return Ok(None);
+        }
+        let drift = self.model.ledger.drift.get(self.source)?;
+        let moment = mix(drift.trained_events.to_bits()) ^ (drift.changed_events + drift.changed_documents).to_bits();
+        let seed = mix(options.seed.unwrap_or(moment)) ^ user.map_or(0, |user| user.key().stable_hash());
+        Ok(Some(Exploration { strength: options.explore, seed }))
+    }
+
+    fn additions(&self, request: &Request) -> Result<Additions> {
+        Additions::new(&request.rules, self.model.rankers.get(self.source)?, self.context()?)
     }
 
     /// Whether lists may hold an item now.
@@ -126,7 +152,7 @@ impl Recommender<'_> {
             Some(scorer) => scorer.scan()?,
             None => Ranking::near(rankers.neutral.prior_scores(context)?.clone(), simd::unit(&query.text.vector)),
         };
-        rules.tilts.iter().try_for_each(|tilt| tilt.apply(&mut ranking, rankers.require(Task::Taste)?, context))?;
+        self.additions(request)?.apply(&mut ranking, context)?;
         if rules.approximate {
             self.shortlist(request, &mut ranking)?;
         }

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::Recommender;
 use crate::error::Result;
 use crate::events::actors::Actors;
-use crate::events::log::Event;
+use crate::events::impressions::History;
 use crate::ids::Id;
 use crate::model::batch::{Batch, Sorted};
 use crate::model::event_log::Actor;
@@ -16,7 +16,7 @@ const UNKNOWN: u32 = u32::MAX >> 1;
 
 impl Recommender<'_> {
     /// `batch` holds the user's rows past the marks if `is_tail`, and otherwise all that the tables have.
-    pub fn live_history(&self, user: Id, (mut batch, is_tail): (Batch, bool), options: &Options) -> Result<Vec<Event>> {
+    pub fn live_history(&self, user: Id, (mut batch, is_tail): (Batch, bool), options: &Options) -> Result<History> {
         let items = batch.items.iter().map(|(_, id)| Ok(self.model.items.find(self.source, id)?.unwrap_or(UNKNOWN)));
         batch.events.renumber_items(&items.collect::<Result<Vec<u32>>>()?);
         let (mut conventions, mut records) =

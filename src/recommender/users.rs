@@ -34,7 +34,7 @@ impl Recommender<'_> {
             all.push(match (stored[0].row(self.source, user)?, stored[1].row(self.source, user)?) {
                 _ if records.get(user as usize).is_none_or(|packed| packed.is_empty()) => Vec::new(),
                 (vector, _) if !simd::is_zero(vector) => vector.to_vec(),
-                (_, []) => simd::unit(&self.model.taste(self.source, &self.model.history_at(self.source, user)?)?),
+                (_, []) => simd::unit(&self.model.taste(self.source, &self.model.timeline(self.source, user)?)?),
                 (_, taste) => simd::unit(taste),
             });
         }

@@ -26,6 +26,8 @@ pub enum Task {
     Audience,
     /// Items by their cosine with a vector, with no ranker.
     Nearest,
+    /// Which of the items on a page are taken. What it learns reranks other lists.
+    Score,
 }
 
 /// A set of tasks, as bits.
@@ -41,6 +43,7 @@ pub const SIMILAR: Tasks = 1 << 6;
 pub const SEARCH: Tasks = 1 << 7;
 pub const TASTE: Tasks = 1 << 8;
 pub const AUDIENCE: Tasks = 1 << 9;
+pub const SCORE: Tasks = 1 << 10;
 pub const RECOMMEND: Tasks = RECOMMEND_NEW | RECOMMEND_AGAIN;
 pub const NEXT: Tasks = NEXT_NEW | NEXT_AGAIN;
 /// Those that may list what the history holds.
@@ -85,6 +88,7 @@ impl Task {
             Self::Search => (SEARCH, "search"),
             Self::Taste => (TASTE, "taste"),
             Self::Audience => (AUDIENCE, "audience"),
+            Self::Score => (SCORE, "score"),
             Self::Nearest => (SEARCH, "nearest"),
         }
     }
@@ -189,6 +193,11 @@ impl Feature {
             Form::Sparse => TRANSFORMS,
             Form::Prior | Form::Dense | Form::Pool => 1,
         }
+    }
+
+    /// Whether the two have the same values.
+    pub fn is(&self, other: &Self) -> bool {
+        (&self.signal, &self.source, self.window, self.form) == (&other.signal, &other.source, other.window, other.form)
     }
 
     pub fn of_whole_history(&self) -> Self {

@@ -7,9 +7,11 @@ mod baskets;
 mod behaviour;
 mod clusters;
 pub mod cooccurrence;
+mod decayed;
 mod embeddings;
 pub mod feature;
 mod graph;
+mod impressions;
 pub mod index;
 pub mod inventory;
 mod low_rank;
@@ -78,6 +80,7 @@ signals! {
     baskets: baskets::Baskets,
     attributes: attributes::AttributeSignal,
     embeddings: embeddings::Embeddings,
+    impressions: impressions::Impressions,
 }
 
 impl Signals {

@@ -7,11 +7,13 @@ use super::Context;
 use super::words::Matches;
 use crate::error::Result;
 use crate::events::activity::{self, Interest};
+use crate::events::impressions::Impression;
 use crate::events::log::{self, Event, LUKEWARM, Stance};
 use crate::kernels::Entry;
 
 /// Features look no further back than this many events.
 const LATEST_EVENTS: usize = 5000;
+const LATEST_IMPRESSIONS: usize = 1000;
 /// Of a longer history, only this many of the latest items are asked about.
 const LONGEST_HISTORY: usize = 1000;
 /// The same for texts and vectors, whose rows are long and whose sum soon settles.
@@ -47,6 +49,8 @@ pub struct Query {
     pub events: Vec<Event>,
     /// Latest first.
     pub interests: Vec<Interest>,
+    /// Oldest first.
+    pub impressions: Vec<Impression>,
     pub text: Text,
 }
 
@@ -66,7 +70,15 @@ impl Query {
         let known = |event: &&Event| (event.item as usize) < context.inventory.len();
         let events: Vec<Event> =
             events[events.len().saturating_sub(LATEST_EVENTS)..].iter().filter(known).copied().collect();
-        Self { interests: activity::interests(&events, &mut HashMap::new()), events, text: Text::default() }
+        Self { interests: activity::interests(&events, &mut HashMap::new()), events, ..Self::default() }
+    }
+
+    pub fn with_impressions(self, all: &[Impression], context: Context) -> Self {
+        let known = |shown: &&Impression| (shown.item as usize) < context.inventory.len();
+        Self {
+            impressions: all[all.len().saturating_sub(LATEST_IMPRESSIONS)..].iter().filter(known).copied().collect(),
+            ..self
+        }
     }
 
     /// Whether it says anything of what the user likes.

@@ -130,10 +130,16 @@ pub trait Features {
     }
 }
 
-/// What it can do for diversity and for predicted ratings.
+/// What it can do for diversity, for exploring and for predicted ratings.
 pub trait Describe {
     /// How alike two items look, from 0 to 1; `None` if it cannot tell.
     fn likeness(&self, _items: [u32; 2], _context: Context) -> Result<Option<f32>> {
+        Ok(None)
+    }
+
+    /// How well each item has been tried: the takes that an average item would have had in its places. `None` if it
+    /// cannot tell.
+    fn trials(&self, _items: &[u32], _context: Context) -> Result<Option<Vec<f32>>> {
         Ok(None)
     }
 

@@ -5,6 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::decayed::{self, COUNTS, DecayedCounts};
 use super::feature::{Feature, FeatureTable, PERSONAL, TRENDING};
 use super::inventory::Status;
 use super::{Context, Describe, Features, Interactions, ItemChanges, Learn, Revision, Sizes, TrainingData, Update};
@@ -13,7 +14,7 @@ use crate::events::clock::Clock;
 use crate::events::log::{Event, Log};
 use crate::job::Job;
 use crate::memory::Work;
-use crate::sections::{Column, Element, Packing, Put, Source, Take, sections};
+use crate::sections::{Column, Element, Source, sections};
 
 /// Half-lives, as multiples of the log's own.
 const SPEEDS: [f32; 4] = [0.25, 1.0, 4.0, 16.0];
@@ -22,103 +23,24 @@ const FLOOR: f32 = 0.1;
 
 /// The speed of each of a trend's counts: people by when they took the item up, and then by their latest goal event
 /// with it.
-const SPEED_OF: [usize; 6] = [0, 1, 2, 3, 1, 2];
+const SPEED_OF: [usize; COUNTS] = [0, 1, 2, 3, 1, 2];
 const GOALS: usize = 4;
 
-#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-struct Trend {
-    /// As of the latest event. They are float64, so that taking an event out again leaves no trace.
-    counts: [f64; 6],
-    /// The times of the first and the latest event, if there are `events`.
-    span: [f32; 2],
-    events: u64,
-}
-
-impl Trend {
-    fn span(&self) -> Option<[f32; 2]> {
-        (self.events > 0).then_some(self.span)
-    }
-
-    /// One count as of a later time.
-    fn at(&self, count: usize, time: f32, half_life: f32) -> f64 {
-        self.counts[count] * share(self.span[1], time, SPEEDS[SPEED_OF[count]] * half_life)
-    }
-
-    /// With some events, `before`, replaced by others. The span shrinks only at a recount.
-    fn revised(&self, before: &Self, after: &Self, half_life: f32) -> Self {
-        let events = (self.events.saturating_add(after.events)).saturating_sub(before.events);
-        let kept = self.span().filter(|_| self.events > before.events);
-        let spans = kept.into_iter().chain(after.span());
-        let Some(span) = spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]) else { return Self::default() };
-        let count = |count: usize| {
-            let [own, before, after] = [self, before, after].map(|trend| trend.at(count, span[1], half_life));
-            kept.map_or(0.0, |_| own - before).max(0.0) + after
-        };
-        Self { counts: std::array::from_fn(count), span, events }
-    }
-}
-
-impl Element for Trend {
-    fn is_sound(&self) -> bool {
-        self.counts.iter().all(|count| (0.0..1e30).contains(count)) && self.span.iter().all(|time| time.is_finite())
-    }
-}
-
-/// The number of events and, unless that is zero, the span and the upper six bytes of each count. Those keep ten digits.
-impl Packing<Trend> for Trend {
-    fn put(trends: &[Trend], bytes: &mut Vec<u8>) {
-        for Trend { counts, span, events } in trends {
-            bytes.whole(*events);
-            if *events > 0 {
-                bytes.extend(bytemuck::bytes_of(span));
-                counts.iter().for_each(|count| bytes.extend(&count.to_le_bytes()[2..]));
-            }
-        }
-    }
-
-    fn take(bytes: &mut &[u8], count: usize, trends: &mut Vec<Trend>) -> Option<()> {
-        for _ in 0..count {
-            let mut trend = Trend { events: bytes.whole()?, ..Trend::default() };
-            if trend.events > 0 {
-                trend.span = bytemuck::cast(bytes.array::<8>()?);
-                for count in &mut trend.counts {
-                    let [a, b, c, d, e, f] = bytes.array()?;
-                    *count = f64::from_le_bytes([0, 0, a, b, c, d, e, f]);
-                }
-            }
-            trends.push(trend);
-        }
-        Some(())
-    }
-}
-
-/// What is left at one time of an event at another.
-fn share(then: f32, now: f32, half_life: f32) -> f64 {
-    ((f64::from(then) - f64::from(now)).min(0.0) / f64::from(half_life)).exp2()
-}
-
 /// Each item's trend.
-fn tally(log: &Log, job: &Job) -> Result<Vec<Trend>> {
+fn tally(log: &Log, job: &Job) -> Result<Vec<DecayedCounts>> {
     let Some(pace) = log.pace else { return Ok(Vec::new()) };
-    let mut trends = vec![Trend::default(); log.items];
-    for &Event { item, time, .. } in log.events() {
-        let trend = &mut trends[item as usize];
-        trend.span = trend.span().map_or([time; 2], |[first, last]| [first.min(time), last.max(time)]);
-        trend.events += 1;
-    }
+    let mut trends = vec![DecayedCounts::default(); log.items];
+    log.events().iter().for_each(|event| trends[event.item as usize].note(event.time));
     // The last timeline in which each item has had a goal event.
     let mut goals = vec![usize::MAX; log.items];
     for (actor, timeline) in log.timelines.rows().enumerate() {
         job.check()?;
         for event in timeline.iter().rev() {
-            let Trend { counts, span, .. } = &mut trends[event.item as usize];
-            // Each speed is four times the next, so a share is the fourth power of the next one's.
-            let mut shares = [share(event.time, span[1], SPEEDS[3] * pace.half_life); 4];
-            (0..3).rev().for_each(|at| shares[at] = (shares[at + 1] * shares[at + 1]).powi(2));
+            let trend = &mut trends[event.item as usize];
+            let shares: [f64; 4] = trend.shares(event.time, SPEEDS[3] * pace.half_life);
             let is_goal = event.is(Event::GOAL) && std::mem::replace(&mut goals[event.item as usize], actor) != actor;
-            let counted = if event.is(Event::FIRST) { 0 } else { GOALS }..if is_goal { counts.len() } else { GOALS };
-            counted.for_each(|count| counts[count] += shares[SPEED_OF[count]]);
+            let counted = if event.is(Event::FIRST) { 0 } else { GOALS }..if is_goal { COUNTS } else { GOALS };
+            counted.for_each(|count| trend.counts[count] += shares[SPEED_OF[count]]);
         }
     }
     Ok(trends)
@@ -146,7 +68,7 @@ impl Element for Published {
 
 sections! {
     pub struct Trends {
-        counts: Column<Trend> = Column::packed::<Trend>("trend_counts"),
+        counts: Column<DecayedCounts> = Column::packed::<DecayedCounts>("trend_counts"),
         published: Column<Published> = Column::new("item_times"),
     }
 }
@@ -185,17 +107,8 @@ impl Update for Trends {
 
     fn revise(&mut self, source: &dyn Source, revision: &Revision, job: &Job) -> Result<()> {
         let half_life = revision.after.log.pace.map_or(1.0, |pace| pace.half_life);
-        let changes = tally(revision.before.log, job)?.into_iter().zip(tally(revision.after.log, job)?);
-        let changes: Vec<_> =
-            revision.items.iter().zip(changes).filter(|(_, (before, after))| before != after).collect();
-
-        self.counts.prepare_for(source, changes.len())?;
-        for (&item, (before, after)) in changes {
-            let own = self.counts.get(source, item)?;
-
-            self.counts.set(source, item, own.revised(&before, &after, half_life))?;
-        }
-        Ok(())
+        let tallies = [tally(revision.before.log, job)?, tally(revision.after.log, job)?];
+        decayed::revise(&mut self.counts, source, revision.items, tallies, SPEED_OF.map(|at| SPEEDS[at] * half_life))
     }
 }
 
@@ -228,17 +141,15 @@ impl Features for Trends {
         let published =
             self.published.map(context.source, items, |_, time| (time.is_known != 0).then_some(time.time))?;
         let since = |time: f32| (now - time).max(0.0) / half_life;
-        let age = |at: usize, trend: &Trend| {
+        let age = |at: usize, trend: &DecayedCounts| {
             // Of an item with no time and no events, all that is known is whether it was there at the training.
             let unknown = if context.inventory.status(items[at]) == Status::New { now } else { -1.0 };
             since(published[at].or(trend.span().map(|span| span[0])).unwrap_or(unknown))
         };
-        let count = |trend: &Trend, count: usize| {
-            trend.counts[count] as f32 * (-since(trend.span[1]) / SPEEDS[SPEED_OF[count]]).exp2()
-        };
-        let log = |trend: &Trend, at: usize| (count(trend, at) + FLOOR).ln();
+        let count = |trend: &DecayedCounts, count: usize| trend.at(count, now, SPEEDS[SPEED_OF[count]] * half_life);
+        let log = |trend: &DecayedCounts, at: usize| (count(trend, at) + FLOOR).ln();
         let takers = |at: usize| context.inventory.counts[items[at] as usize].all;
-        let value: &dyn Fn(usize, &Trend) -> f32 = match feature.source.as_str() {
+        let value: &dyn Fn(usize, &DecayedCounts) -> f32 = match feature.source.as_str() {
             "goals" => &|_, trend| log(trend, GOALS),
             "slow_goals" => &|_, trend| log(trend, GOALS + 1),
             "fast_takers" => &|_, trend| log(trend, 0),

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use jiff::civil::DateTime;
 use rusqlite::ffi;
 use rusqlite::types::{Value, ValueRef};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::times::{self, Order};
 use crate::error::{Result, excerpt};
@@ -46,6 +47,18 @@ pub fn shown(value: ValueRef) -> String {
         ValueRef::Text(text) => format!("'{}'", excerpt(&String::from_utf8_lossy(&text[..text.len().min(400)]))),
         ValueRef::Blob(bytes) => format!("(a BLOB of {} bytes)", bytes.len()),
     }
+}
+
+/// The same for two runs of values just if they are the same.
+pub fn digest<'a>(values: impl IntoIterator<Item = ValueRef<'a>>) -> u128 {
+    let of_one = |value: ValueRef| match value {
+        ValueRef::Null => 0,
+        ValueRef::Integer(number) => xxh3_128_with_seed(&number.to_le_bytes(), 1),
+        ValueRef::Real(number) => xxh3_128_with_seed(&number.to_le_bytes(), 2),
+        ValueRef::Text(bytes) => xxh3_128_with_seed(bytes, 3),
+        ValueRef::Blob(bytes) => xxh3_128_with_seed(bytes, 4),
+    };
+    values.into_iter().fold(0, |all, value| xxh3_128_with_seed(bytemuck::bytes_of(&[all, of_one(value)]), 0))
 }
 
 /// The value as an id to look for. What cannot be an id finds nothing.

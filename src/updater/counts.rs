@@ -1,11 +1,12 @@
 //! Brings the inventory and the signals that count events up to date.
 
+use std::collections::BTreeSet;
+
 use super::Updater;
 use crate::error::Result;
 use crate::events::activity::{Activity, Counts};
 use crate::events::conventions::Conventions;
-use crate::events::log::{self, Event, Log};
-use crate::kernels::Ragged;
+use crate::events::log::Log;
 use crate::model::event_log::{Actor, Edit};
 use crate::model::ledger::Listing;
 use crate::signals::inventory::{Norms, Status, Stock};
@@ -41,18 +42,12 @@ impl Updater<'_> {
 
     /// The edited timelines before and after, and the model's numbers of their items.
     fn changed_logs(&self, edits: &[Edit], conventions: [&Conventions; 2]) -> Result<(Vec<u32>, [Log; 2])> {
-        let timelines = |at: usize| {
-            let fill = |(): &mut (), edit: usize, timeline: &mut Vec<Event>| {
-                *timeline = conventions[at].counted(&edits[edit].records(at), edits[edit].actor.visit());
-            };
-            Ragged::build(edits.len(), self.job, || (), fill)
+        let log = |at: usize| {
+            conventions[at].log_of(edits.len(), |edit| (edits[edit].records(at), edits[edit].actor.visit()), self.job)
         };
-        let timelines = [timelines(0)?, timelines(1)?];
-        let items = log::items(timelines.iter().flat_map(Ragged::values));
-        let logs = timelines.map(|mut timelines| {
-            timelines.filter_map(|event| Some(Event { item: items.binary_search(&event.item).ok()? as u32, ..event }));
-            conventions[1].log_of(timelines, edits.len(), items.len())
-        });
+        let mut logs = [log(0)?, log(1)?];
+        let items = Vec::from_iter(BTreeSet::from_iter(logs.iter().flat_map(Log::named_items)));
+        logs.iter_mut().for_each(|log| log.renumber(&items));
         Ok((items, logs))
     }
 

@@ -1,6 +1,8 @@
 //! What a list must do beside following its ranker. Each rule has a file.
 
+pub mod additions;
 pub mod diversity;
+pub mod explore;
 pub mod filter;
 pub mod repeats;
 pub mod taste;
@@ -14,6 +16,7 @@ pub struct Rules {
     pub hidden: Vec<u32>,
     pub filter: Filter,
     pub tilts: Vec<Tilt>,
+    pub exploration: Option<explore::Exploration>,
     pub diversity: f32,
     /// Whether the list may look only among the items whose vectors lie near the query's.
     pub approximate: bool,

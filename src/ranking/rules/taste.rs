@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::events::log::{self, Event, Stance};
 use crate::ranking::ranker::Ranker;
 use crate::ranking::scorer::Scorer;
-use crate::ranking::top_k::{Domain, Ranking};
+use crate::ranking::top_k::Ranking;
 use crate::signals::Context;
 use crate::signals::feature::{SEARCH, SIMILAR, Task};
 use crate::signals::query::Query;
@@ -20,7 +20,7 @@ const DISLIKE_DECAY: f32 = 0.7;
 
 pub struct Tilt {
     query: Query,
-    strength: f32,
+    pub strength: f32,
 }
 
 impl Tilt {
@@ -41,18 +41,8 @@ impl Tilt {
             .map(|tilt| Self { strength: -AVERSION * tilt.strength, ..tilt })
     }
 
-    /// `ranker` is that of [`Task::Taste`].
-    pub fn apply(&self, ranking: &mut Ranking, ranker: &Ranker, context: Context) -> Result<()> {
-        self.scan(ranker, context).map(|taste| ranking.add(self.strength, &taste))
-    }
-
-    /// What it adds to one item's score.
-    pub fn contribution(&self, item: u32, ranker: &Ranker, context: Context) -> Result<f32> {
-        let taste = self.scan(ranker, context)?;
-        Ok(if taste.includes(item) { self.strength * taste.score(Domain::items(context, None), item)? } else { 0.0 })
-    }
-
-    fn scan(&self, ranker: &Ranker, context: Context) -> Result<Ranking> {
+    /// What it adds to the scores, over its `strength`. `ranker` is that of [`Task::Taste`].
+    pub fn scan(&self, ranker: &Ranker, context: Context) -> Result<Ranking> {
         Scorer::new(ranker, &self.query, &log::items(&self.query.events), context)?.scan()
     }
 }

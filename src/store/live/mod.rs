@@ -22,7 +22,7 @@ use super::values;
 use super::workers::Inline;
 use crate::data::marks::Mark;
 use crate::error::{Error, Result};
-use crate::events::log::Event;
+use crate::events::impressions::History;
 use crate::ids::Id;
 use crate::model::batch::Names;
 
@@ -75,11 +75,11 @@ impl<'a> Live<'a> {
     }
 
     /// A user's history as of now; `None` if the stored one is that, or has to serve.
-    pub fn history(&self, user: Id) -> Result<Option<Vec<Event>>> {
+    pub fn history(&self, user: Id) -> Result<Option<History>> {
         unless_unreadable(self.is_asked_for, self.read_history(user)).map(Option::flatten)
     }
 
-    fn read_history(&self, user: Id) -> Result<Option<Vec<Event>>> {
+    fn read_history(&self, user: Id) -> Result<Option<History>> {
         let (db, model, source) = (self.db, self.snapshot.model(), &self.snapshot.pages);
         if !self.is_asked_for && model.ledger.standing.get(source)?.needs_training {
             return Ok(None);
@@ -132,7 +132,7 @@ impl<'a> Live<'a> {
     }
 
     /// Reads the user's rows past the marks if `is_tail`, and otherwise all of them.
-    fn merge_rows(&self, user: Id, is_tail: bool) -> Result<Vec<Event>> {
+    fn merge_rows(&self, user: Id, is_tail: bool) -> Result<History> {
         let (model, source) = (self.snapshot.model(), &self.snapshot.pages);
         let (mut reader, mut names) = (Reader::new(self.db, &self.plan.options.inputs)?, Names::default());
         let past = is_tail.then_some(model.ledger.marks.get(source)?);

@@ -4,6 +4,7 @@ use hashbrown::HashSet;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use crate::events::impressions::History;
 use crate::events::log::{self, CLICK, Event, Log};
 use crate::kernels::{self, mix, shuffle_steadily};
 use crate::limits;
@@ -22,7 +23,7 @@ pub struct Case {
     pub actor: u32,
     /// Seeds all that is drawn by chance for it.
     pub seed: u64,
-    pub history: Vec<Event>,
+    pub history: History,
     /// Each once, and none of them hidden.
     pub wanted: Vec<u32>,
 }
@@ -103,7 +104,7 @@ impl<'a> Questions<'a> {
         let seed = self.seed(actor, 0);
         shuffle_steadily(&mut wanted, seed, |&item| item.into());
         wanted.truncate(MOST_WANTED);
-        (!wanted.is_empty()).then(|| Case { actor, seed, history: history.to_vec(), wanted })
+        (!wanted.is_empty()).then(|| Case { actor, seed, history: history.to_vec().into(), wanted })
     }
 
     /// Each step of a visit, given those before it. Where every visit is one step, the timeline stands in for one.
@@ -135,7 +136,7 @@ impl<'a> Questions<'a> {
             counts.then(|| Case {
                 actor,
                 seed,
-                history: log::clicks(&items, self.now(), false),
+                history: log::clicks(&items, self.now(), false).into(),
                 wanted: vec![next.item],
             })
         };
@@ -151,7 +152,7 @@ impl<'a> Questions<'a> {
             wanted.shuffle(random);
             let given = wanted.split_off(wanted.len() - random.random_range(1..wanted.len()).min(LARGEST_BASKET));
             wanted.truncate(MOST_WANTED);
-            Some(Case { actor, seed, history: log::clicks(&given, self.now(), true), wanted })
+            Some(Case { actor, seed, history: log::clicks(&given, self.now(), true).into(), wanted })
         };
         with_marks(timeline, marks).enumerate().filter_map(case).collect()
     }
@@ -173,7 +174,7 @@ impl<'a> Questions<'a> {
         let case = |(number, goals): (usize, &[(u32, u32)])| {
             let mut met = HashSet::new();
             let wanted = goals.iter().map(|goal| goal.1).filter(|&item| met.insert(item)).collect();
-            Case { actor: goals[0].0, seed: self.seed(u32::MAX, number), history: Vec::new(), wanted }
+            Case { actor: goals[0].0, seed: self.seed(u32::MAX, number), history: History::default(), wanted }
         };
         goals.chunks(HANDFUL).take(quota).enumerate().map(case).collect()
     }

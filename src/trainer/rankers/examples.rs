@@ -82,7 +82,7 @@ pub fn for_scan(
 
 /// For the reranker, if the pool that starts the list holds a right answer.
 pub fn for_pool(scorer: &Scorer, best: &[Entry], wanted: &[u32], random: &mut Random) -> Result<Option<Example>> {
-    let warm = Pool::eligible(best, scorer.context).map(|entry| entry.index);
+    let warm = best.iter().map(|entry| entry.index).filter(|&item| Pool::takes(scorer, item));
     let (mut candidates, mut wrong): (Vec<u32>, Vec<u32>) = warm.partition(|item| wanted.contains(item));
     if candidates.is_empty() || wrong.is_empty() {
         return Ok(None);

@@ -153,7 +153,7 @@ impl Learner {
     }
 
     /// The ranker, and how far each of its terms moves the scores; `None` if the fixed weights should serve.
-    pub fn finish(mut self, job: &Job) -> Result<Option<(Ranker, Spreads)>> {
+    pub fn finish(mut self, reranks: bool, job: &Job) -> Result<Option<(Ranker, Spreads)>> {
         if self.answers < FEWEST_ANSWERS || self.scanned.len() < FEW_CASES && self.is_fixed_better(job)? {
             return Ok(None);
         }
@@ -173,7 +173,7 @@ impl Learner {
             (ranker.new_offset, ranker.cold_offset) = self.offsets(by_content);
         }
         drop(self.scanned);
-        let is_wanted = self.task != Task::Trending;
+        let is_wanted = reranks && self.task != Task::Trending;
         let spreads = second_stage::fit(&mut ranker, self.pools, (is_wanted, self.is_large), self.seed, job)?;
         Ok(Some((ranker.pruned(), spreads)))
     }

@@ -7,6 +7,7 @@ mod examples;
 pub mod folds;
 mod learner;
 mod linear;
+mod pages;
 mod second_stage;
 mod softmax;
 
@@ -16,6 +17,7 @@ use self::audience::AudienceLearner;
 use self::cases::Questions;
 use self::folds::Fold;
 use self::learner::Learner;
+use self::pages::PageLearner;
 use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::events::log::{Event, Log, RATING};
@@ -25,7 +27,7 @@ use crate::options::Json;
 use crate::ranking::audience::Audience;
 use crate::ranking::ranker::{Ranker, Rankers};
 use crate::sections::Resident;
-use crate::signals::feature::{PERSONAL, REPEATS, TRENDING, Task};
+use crate::signals::feature::{PERSONAL, RECOMMEND, REPEATS, TRENDING, Task, Tasks};
 use crate::signals::inventory::Inventory;
 use crate::signals::{Context, Interactions, Signals, TrainingData};
 
@@ -45,6 +47,8 @@ const RECOUNT_BUDGET: f64 = 6.0;
 const REPEAT_SHARE: f32 = 0.01;
 const STEP_SHARE: f32 = 0.1;
 
+/// The lists that take the reranker of pages, if there is one, and learn none of their own.
+const RERANKED_BY_PAGES: Tasks = RECOMMEND | TRENDING;
 const NEW: [Task; 2] = [Task::Recommend { repeats: false }, Task::Next { repeats: false }];
 const WITH_REPEATS: [Task; 2] = [Task::Recommend { repeats: true }, Task::Next { repeats: true }];
 
@@ -113,7 +117,6 @@ fn teachable(log: &Log, folds: &[Fold]) -> Vec<(Task, usize)> {
 
 /// The items as a training at the time of the fold would have known them.
 fn inventory(TrainingData { data, interactions, clock }: &TrainingData, fold: &Fold, visible: &Activity) -> Inventory {
-    let is_tabled = !data.corpus.fingerprints.is_empty() || !data.imported.fingerprints.is_empty();
     let was_there = |item: usize| match (fold, data.attributes.published(item as u32).zip(*clock)) {
         (Fold::Future { cut, .. }, Some((at, clock))) => clock.time_of_any_unit(at) <= *cut,
         // That its first event is still to come is known only from the future.
@@ -121,7 +124,7 @@ fn inventory(TrainingData { data, interactions, clock }: &TrainingData, fold: &F
         (Fold::Sample(_), _) => true,
     };
     Inventory::new(&visible.counts, |item| {
-        item < data.listed && (visible.counts[item].all > 0.0 || is_tabled && was_there(item))
+        item < data.listed && (visible.counts[item].all > 0.0 || data.is_tabled() && was_there(item))
     })
 }
 
@@ -141,7 +144,7 @@ pub fn learn(
     let most = if let [Fold::Sample(_), ..] = folds { recounts.iter().copied().min().unwrap_or(1) } else { usize::MAX };
     let folds = &folds[..folds.len().min(most)];
     let (mut tasks, mut learners, mut audience) = (teachable(log, folds), Vec::new(), None);
-    let (is_large, mut offered) = (log.items >= MANY_ITEMS, Vec::new());
+    let (is_large, mut offered, mut pages) = (log.items >= MANY_ITEMS, Vec::new(), None);
     for (at, fold) in folds.iter().enumerate() {
         let (visible, targets) = (fold.visible(log), fold.targets(log));
         let activity = Activity::new(&visible, job)?;
@@ -157,13 +160,18 @@ pub fn learn(
         let view = FoldView { visible: &visible, signals, seed: mix(mix(seed) ^ at as u64), job };
         let (context, left) = (view.context()?, folds.len() - at);
         if at == 0 {
-            for &(task, _) in &tasks {
-                let start = Ranker::start(task, used, context)?;
-                learners.push(Learner::new(task, &start, is_large, seed));
+            pages = PageLearner::new(training, folds, |task| Ranker::start(task, used, context))?;
+            for (task, quota) in &mut tasks {
+                if pages.is_some() && task.is_in(RERANKED_BY_PAGES) {
+                    *quota = SCAN_CASES.min(*quota);
+                }
+                let start = Ranker::start(*task, used, context)?;
+                learners.push(Learner::new(*task, &start, is_large, seed));
                 offered.extend(start.terms.into_iter().map(|term| term.feature));
             }
             audience = Some(AudienceLearner::new(Audience::fixed(used, context)?));
         }
+        pages.iter_mut().try_for_each(|pages| pages.take(log, &folds[at..], view))?;
         let questions = Questions::new(log, &targets, &visible, context.inventory, view.seed);
         for (learner, (task, quota)) in learners.iter_mut().zip(&mut tasks) {
             let cases = questions.cases(*task, quota.div_ceil(left));
@@ -178,7 +186,12 @@ pub fn learn(
     let mut rankers = Vec::new();
     for learner in learners {
         let (task, answers) = (learner.task, learner.answers);
-        rankers.extend(learner.finish(job)?.map(|(ranker, spreads)| LearnedRanker { task, ranker, spreads, answers }));
+        let learned = learner.finish(pages.is_none() || !task.is_in(RERANKED_BY_PAGES), job)?;
+        rankers.extend(learned.map(|(ranker, spreads)| LearnedRanker { task, ranker, spreads, answers }));
+    }
+    if let Some(pages) = pages {
+        let by_clicks = rankers.iter().rfind(|learned| learned.task.is_in(RECOMMEND)).map(|learned| &learned.ranker);
+        rankers.push(pages.finish(by_clicks, job)?);
     }
     let kept = || rankers.iter().flat_map(|outcome| &outcome.ranker.terms).map(|term| &term.feature);
     let is_idle = |signal: &String| {
@@ -233,7 +246,12 @@ impl Learned {
             if task.is_in(PERSONAL | TRENDING) {
                 held_out.insert(task.name().into(), json!(outcome.map_or(0, |outcome| outcome.answers)));
             }
-            rankers.by_task.push((task, ranker));
+            let pages = self.get(Task::Score).filter(|_| task.is_in(RERANKED_BY_PAGES));
+            rankers.by_task.push((task, pages.map(|pages| ranker.reranked_by(&pages.ranker)).unwrap_or(ranker)));
+        }
+        if let Some(LearnedRanker { task, spreads, answers, .. }) = self.get(Task::Score) {
+            blend.insert(task.name().into(), shares(spreads.clone()).into());
+            held_out.insert(task.name().into(), json!(answers));
         }
         let (audience, answers) =
             self.audience.map_or_else(|| Audience::fixed(used, context).map(|fixed| (fixed, 0)), Ok)?;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::picked;
 use crate::ranking::ranker::{Ranker, Term};
-use crate::ranking::reranker::{Reranker, tree_inputs};
+use crate::ranking::reranker::{Anchor, Reranker, tree_inputs};
 use crate::signals::feature::{Feature, Weights};
 
 /// With fewer validation cases, a gain cannot be told from chance.
@@ -63,7 +63,7 @@ pub fn fit(
             chosen
                 .map(|PoolExample { example, scores, .. }| Group {
                     example,
-                    inputs: tree_inputs(&example.features, scores),
+                    inputs: tree_inputs(&example.features, scores, Anchor::of(&example.features, scores).as_ref()),
                     scores: example.scores(&reranker.weights),
                 })
                 .collect()
@@ -106,7 +106,7 @@ fn fit_weights(
 }
 
 /// For each signal, the standard deviation of its part of the weighed sums, added over the examples.
-fn spreads(ranker: &Ranker, reranker: &Reranker, examples: &[&Example]) -> Spreads {
+pub fn spreads(ranker: &Ranker, reranker: &Reranker, examples: &[&Example]) -> Spreads {
     let numbered: Vec<_> = ranker.terms.iter().enumerate().collect();
     let signals = numbered.chunk_by(|a, b| a.1.feature.signal == b.1.feature.signal);
     let spread = |terms: &[(usize, &Term)], example: &Example| {

@@ -25,11 +25,17 @@ pub struct Freedom {
     count: usize,
     /// One over the variance of their Gaussian prior, at the least.
     precision: f64,
+    /// The cases that their starting values count for.
+    prior_cases: f64,
 }
 
 impl Freedom {
     pub fn of(count: usize) -> Self {
-        Self { count, precision: 0.01 }
+        Self { count, precision: 0.01, prior_cases: PRIOR_CASES }
+    }
+
+    pub fn with_prior_of(self, prior_cases: f64) -> Self {
+        Self { prior_cases, ..self }
     }
 
     /// A prior is a logarithm, so its weight is an exponent and should be near 1. Priors that hardly differ in
@@ -184,8 +190,8 @@ pub fn fit(
     }
     let mut here = Surface::new(examples, free, &weights, job)?;
     // Scaling the pull by each feature's variance makes it blind to units.
-    let pull = &here.variances * (PRIOR_CASES / cases)
-        + Array1::from_iter(places.iter().map(|at| terms[at / TRANSFORMS].precision));
+    let freedoms = places.iter().map(|at| terms[at / TRANSFORMS]).zip(&here.variances);
+    let pull = Array1::from_iter(freedoms.map(|(own, variance)| variance * (own.prior_cases / cases) + own.precision));
     let strayed = |weights: &[Weights]| -> Array1<f64> {
         places.iter().map(|&at| f64::from(weights.as_flattened()[at] - prior.as_flattened()[at])).collect()
     };
