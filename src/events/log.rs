@@ -1,5 +1,7 @@
 //! Ratings, clicks and events as one model: a timeline for each user, and for each visit that has no user.
 
+use hashbrown::HashMap;
+
 use super::impressions::Impression;
 use crate::kernels::Ragged;
 
@@ -184,12 +186,28 @@ impl Log {
         self.events().iter().map(|event| event.item).chain(self.impressions.values().iter().map(|shown| shown.item))
     }
 
-    /// Numbers the items by their places in `items`, which is in order and holds them all.
-    pub fn renumber(&mut self, items: &[u32]) {
-        let place = |item: u32| items.binary_search(&item).ok().map(|place| place as u32);
-        self.timelines.filter_map(|event| Some(Event { item: place(event.item)?, ..event }));
-        self.impressions.filter_map(|shown| Some(Impression { item: place(shown.item)?, ..shown }));
-        self.items = items.len();
+    /// Numbers the items that some logs name from 0, in the same order. Gives the number that each had.
+    pub fn renumber(logs: &mut [Self]) -> Vec<u32> {
+        let mut places: HashMap<u32, u32> = logs.iter().flat_map(Self::named_items).map(|item| (item, 0)).collect();
+        let mut items = Vec::from_iter(places.keys().copied());
+        items.sort_unstable();
+        places.extend(items.iter().copied().zip(0..));
+        for log in logs {
+            log.timelines.filter_map(|event| Some(Event { item: places[&event.item], ..event }));
+            log.impressions.filter_map(|shown| Some(Impression { item: places[&shown.item], ..shown }));
+            log.items = items.len();
+        }
+        items
+    }
+
+    /// The log of just these actors, who are in order.
+    pub fn of_actors(&self, actors: &[usize]) -> Self {
+        Self {
+            timelines: actors.iter().map(|&actor| self.timelines.row(actor).iter().copied()).collect(),
+            impressions: actors.iter().map(|&actor| self.impressions.row(actor).iter().copied()).collect(),
+            users: actors.partition_point(|&actor| actor < self.users),
+            ..*self
+        }
     }
 
     /// Of the events that follow another in a visit, the share that are in one basket with it.

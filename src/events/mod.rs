@@ -7,6 +7,7 @@
 
 pub mod activity;
 pub mod actors;
+pub mod change;
 pub mod clock;
 pub mod conventions;
 pub mod dialect;

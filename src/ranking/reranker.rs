@@ -66,7 +66,10 @@ impl Reranker {
     }
 
     pub fn fits(&self, terms: usize) -> bool {
-        self.weights.as_flattened().iter().all(|weight| weight.is_finite()) && self.trees.fits(1 + 2 * terms)
+        let read = if self.stands_alone { self.weights.len() } else { terms };
+        read <= terms
+            && self.weights.as_flattened().iter().all(|weight| weight.is_finite())
+            && self.trees.fits(1 + 2 * read)
     }
 }
 

@@ -90,9 +90,20 @@ pub struct Scorer<'a> {
 
 impl<'a> Scorer<'a> {
     pub fn new(ranker: &'a Ranker, query: &'a Query, hidden: &'a [u32], context: Context<'a>) -> Result<Self> {
+        Self::of_first(ranker.terms.len(), ranker, query, hidden, context)
+    }
+
+    /// One that knows just the first `count` terms.
+    pub fn of_first(
+        count: usize,
+        ranker: &'a Ranker,
+        query: &'a Query,
+        hidden: &'a [u32],
+        context: Context<'a>,
+    ) -> Result<Self> {
         let mut inquiry = Inquiry { query, context, tally: Tally::new(context.inventory.len()) };
         let mut values = Vec::with_capacity(ranker.terms.len());
-        for terms in ranker.terms.chunk_by(|a, b| a.feature.signal == b.feature.signal) {
+        for terms in ranker.terms[..count].chunk_by(|a, b| a.feature.signal == b.feature.signal) {
             let (slot, signal) = context.signals.named(&terms[0].feature.signal)?;
             let asked: Vec<&Feature> =
                 terms.iter().map(|term| &term.feature).filter(|feature| feature.form != Form::Prior).collect();

@@ -1,11 +1,14 @@
 //! The whole ranker's score for any one item, whatever other items are asked about.
 
 use super::item_list::Pool;
+use super::ranker::Ranker;
+use super::request::Request;
 use super::reranker::{Anchor, POOL};
 use super::rules::additions::Additions;
 use super::scorer::{FeatureMatrix, Scorer};
 use super::top_k::Domain;
 use crate::error::Result;
+use crate::signals::Context;
 
 /// Past this many items, sorting the features pays.
 const FEW_ITEMS: usize = 24;
@@ -24,7 +27,11 @@ pub struct SingleScorer<'a> {
 }
 
 impl<'a> SingleScorer<'a> {
-    pub fn new(scorer: Scorer<'a>, additions: Additions, disliked: &'a [u32]) -> Result<Self> {
+    pub fn new(ranker: &'a Ranker, request: &'a Request, additions: Additions, context: Context<'a>) -> Result<Self> {
+        let alone = ranker.reranker.as_ref().filter(|reranker| reranker.stands_alone);
+        let (terms, disliked) =
+            (alone.map_or(ranker.terms.len(), |reranker| reranker.weights.len()), &request.rules.hidden);
+        let scorer = Scorer::of_first(terms, ranker, &request.query, disliked, context)?;
         let (mut anchor, mut level) = (None, 0.0);
         if let Some(reranker) = scorer.ranker.reranker.as_ref().filter(|reranker| !reranker.stands_alone) {
             let mut ranking = scorer.scan()?;

@@ -89,13 +89,8 @@ impl<'a> Recommender<'a> {
 
     /// Scores any item as the request's list would, if that put every item through its reranker.
     pub fn single_scorer(&self, request: &'a Request) -> Result<SingleScorer<'a>> {
-        let Request { task, query, rules } = request;
-        let ranker = self.model.rankers.get(self.source)?.require(*task)?;
-        SingleScorer::new(
-            Scorer::new(ranker, query, &rules.hidden, self.context()?)?,
-            self.additions(request)?,
-            &rules.hidden,
-        )
+        let ranker = self.model.rankers.get(self.source)?.require(request.task)?;
+        SingleScorer::new(ranker, request, self.additions(request)?, self.context()?)
     }
 
     /// Each user gets other draws. By default they change whenever the model takes something in.

@@ -10,6 +10,7 @@ use crate::data::attributes::Attributes;
 use crate::data::corpus::Document;
 use crate::error::Result;
 use crate::events::activity::Activity;
+use crate::events::change::LogChange;
 use crate::events::clock::Clock;
 use crate::events::log::{Event, Log, Pace};
 use crate::job::Job;
@@ -185,7 +186,7 @@ pub enum FeatureValues<'a> {
 /// Writes the values of some items.
 pub type Filler<'a> = Box<dyn Fn(&[u32], &mut [f32]) -> Result<()> + 'a>;
 
-impl FeatureValues<'_> {
+impl<'a> FeatureValues<'a> {
     /// The mean direction of some items.
     pub fn direction(space: &Space, items: &[Entry], source: &dyn Source) -> Result<Self> {
         let mut sum = vec![0.0; space.width()];
@@ -196,11 +197,14 @@ impl FeatureValues<'_> {
         Ok(Self::Dense(simd::unit(&sum)))
     }
 
-    pub fn constant(value: f32) -> Self {
-        Self::Each(Box::new(move |_, values| {
-            values.fill(value);
-            Ok(())
+    pub fn each(value: impl Fn(u32) -> Result<f32> + 'a) -> Self {
+        Self::Each(Box::new(move |items, values| {
+            items.iter().zip(values).try_for_each(|(&item, own)| value(item).map(|value| *own = value))
         }))
+    }
+
+    pub fn constant(value: f32) -> Self {
+        Self::each(move |_| Ok(value))
     }
 }
 
@@ -231,13 +235,20 @@ pub struct Interactions<'a> {
     pub seed: u64,
 }
 
-/// The timelines that an update changes, as they were and as they are. Their items are numbered afresh, in the same
-/// order, so that a small change is small to count.
+/// A [`LogChange`] as the signals take it.
 pub struct Revision<'a> {
     /// The model's number of each.
     pub items: &'a [u32],
     pub before: Interactions<'a>,
     pub after: Interactions<'a>,
+}
+
+impl<'a> Revision<'a> {
+    pub fn new(change: &'a LogChange, seed: u64) -> Self {
+        let [before, after] =
+            [0, 1].map(|at| Interactions { log: &change.logs[at], activity: &change.activities[at], seed });
+        Self { items: &change.items, before, after }
+    }
 }
 
 /// All that a training has read.

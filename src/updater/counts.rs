@@ -1,12 +1,10 @@
 //! Brings the inventory and the signals that count events up to date.
 
-use std::collections::BTreeSet;
-
 use super::Updater;
 use crate::error::Result;
-use crate::events::activity::{Activity, Counts};
+use crate::events::activity::Activity;
+use crate::events::change::LogChange;
 use crate::events::conventions::Conventions;
-use crate::events::log::Log;
 use crate::model::event_log::{Actor, Edit};
 use crate::model::ledger::Listing;
 use crate::signals::inventory::{Norms, Status, Stock};
@@ -15,40 +13,22 @@ use crate::signals::{Interactions, Revision};
 impl Updater<'_> {
     /// Adds some edits to all that can be added to. `conventions` are those before and after them.
     pub(super) fn revise(&mut self, edits: &[Edit], conventions: [&Conventions; 2]) -> Result<()> {
-        let seed = self.options.seed;
-        let (items, [before, after]) = self.changed_logs(edits, conventions)?;
-        let activity = |log: &Log| Activity::with_recent_from(conventions[1].recent_from, log, self.job);
-        let activities = [activity(&before)?, activity(&after)?];
-        self.model.signals.inventory.prepare_for(self.source, items.len())?;
-        for (&item, (before, after)) in items.iter().zip(activities[0].counts.iter().zip(&activities[1].counts)) {
-            if before != after {
-                let mut stock = self.model.signals.inventory.stock(self.source, item)?;
-                let [own, before, after] = [stock.counts, *before, *after].map(bytemuck::cast::<Counts, [f32; 3]>);
-                stock.counts = bytemuck::cast([0, 1, 2].map(|at| (own[at] - before[at] + after[at]).max(0.0)));
-                self.model.signals.inventory.set_stock(self.source, item, stock)?;
-            }
-        }
-        let revision = Revision {
-            items: &items,
-            before: Interactions { log: &before, activity: &activities[0], seed },
-            after: Interactions { log: &after, activity: &activities[1], seed },
-        };
-        for signal in self.model.signals.among_mut(&self.model.facts.get(self.source)?.signals) {
-            signal.revise(self.source, &revision, self.job)?;
-        }
-        self.delta.stale_priors.extend(items);
-        Ok(())
-    }
-
-    /// The edited timelines before and after, and the model's numbers of their items.
-    fn changed_logs(&self, edits: &[Edit], conventions: [&Conventions; 2]) -> Result<(Vec<u32>, [Log; 2])> {
         let log = |at: usize| {
             conventions[at].log_of(edits.len(), |edit| (edits[edit].records(at), edits[edit].actor.visit()), self.job)
         };
-        let mut logs = [log(0)?, log(1)?];
-        let items = Vec::from_iter(BTreeSet::from_iter(logs.iter().flat_map(Log::named_items)));
-        logs.iter_mut().for_each(|log| log.renumber(&items));
-        Ok((items, logs))
+        let change = LogChange::new([log(0)?, log(1)?], conventions[1].recent_from, self.job)?;
+        let inventory = &mut self.model.signals.inventory;
+        inventory.prepare_for(self.source, change.items.len())?;
+        for (item, revised) in change.counts() {
+            let mut stock = inventory.stock(self.source, item)?;
+            stock.counts = revised(stock.counts);
+            inventory.set_stock(self.source, item, stock)?;
+        }
+        for signal in self.model.signals.among_mut(&self.model.facts.get(self.source)?.signals) {
+            signal.revise(self.source, &Revision::new(&change, self.options.seed), self.job)?;
+        }
+        self.delta.stale_priors.extend(change.items);
+        Ok(())
     }
 
     /// Decides anew whether the items that a write has touched may be listed, and how they are ranked.

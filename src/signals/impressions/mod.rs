@@ -4,11 +4,13 @@
 
 mod attention;
 
+use std::rc::Rc;
+
 use hashbrown::HashMap;
 
 use self::attention::Attention;
 use super::decayed::{self, COUNTS, DecayedCounts};
-use super::feature::{Feature, FeatureTable, Form, RECOMMEND, SCORE, TRENDING};
+use super::feature::{Feature, FeatureTable, RECOMMEND, SCORE, TRENDING};
 use super::query::Window;
 use super::{
     Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Revision, Sizes, TrainingData, Update,
@@ -70,7 +72,6 @@ fn tally(log: &Log, attention: Attention, job: &Job) -> Result<[Vec<DecayedCount
 
 /// How one person has been shown one item.
 struct Exposure {
-    item: u32,
     count: f32,
     /// The times that it was passed over, the older for less.
     fatigue: f32,
@@ -79,22 +80,13 @@ struct Exposure {
     times: [f32; 2],
 }
 
-fn exposures(all: &[Impression]) -> Vec<Exposure> {
-    let (mut places, mut exposures) = (HashMap::with_capacity(all.len()), Vec::new());
+fn exposures(all: &[Impression]) -> HashMap<u32, Exposure> {
+    let mut exposures = HashMap::with_capacity(all.len());
     for (page, pages_since) in impressions::pages(all).rev().zip((0..).map(|pages: u32| pages as f32)) {
         let share = (-pages_since / FATIGUE_PAGES).exp2();
         for shown in page {
-            let place = *places.entry(shown.item).or_insert_with(|| {
-                exposures.push(Exposure {
-                    item: shown.item,
-                    count: 0.0,
-                    fatigue: 0.0,
-                    pages_since,
-                    times: [shown.time; 2],
-                });
-                exposures.len() - 1
-            });
-            let own = &mut exposures[place];
+            let first = Exposure { count: 0.0, fatigue: 0.0, pages_since, times: [shown.time; 2] };
+            let own = exposures.entry(shown.item).or_insert(first);
             (own.count, own.times[0]) = (own.count + 1.0, shown.time);
             own.fatigue += if shown.is_taken() { 0.0 } else { share };
         }
@@ -189,23 +181,25 @@ impl Features for Impressions {
 
     fn feature_values<'a>(&'a self, features: &[&Feature], asked: &mut Inquiry<'a>) -> Result<Vec<FeatureValues<'a>>> {
         let (all, half_lives) = (&asked.query.impressions, half_lives(asked.context.pace));
-        let (exposures, latest) = (exposures(all), all.last().map_or(0.0, |shown| shown.time));
+        let (exposures, latest) = (Rc::new(exposures(all)), all.last().map_or(0.0, |shown| shown.time));
         let nearness = |time: f32, to: f32, unit: f32| (1.0 + (to - time).max(0.0) / unit).recip();
         let now = latest.max(asked.context.now());
         let values_of = |feature: &&Feature| {
-            let value: &dyn Fn(&Exposure) -> f32 = match (feature.source.as_str(), feature.form) {
-                ("pages", Form::Pool) => {
-                    return Ok(FeatureValues::constant((impressions::pages(all).count() as f32).ln_1p()));
+            let value: Box<dyn Fn(&Exposure) -> f32> = match feature.source.as_str() {
+                "pages" => return Ok(FeatureValues::constant((impressions::pages(all).count() as f32).ln_1p())),
+                "fatigue" => {
+                    let values = exposures.iter().map(|(&item, own)| Entry::new(item, own.fatigue.ln_1p()));
+                    return Ok(FeatureValues::Sparse(values.collect()));
                 }
-                ("fatigue", _) => &|own| own.fatigue.ln_1p(),
-                ("shown", _) => &|own| own.count.ln_1p(),
-                ("lately", _) => &|own| (1.0 + own.pages_since).recip(),
-                ("just_now", _) => &|own| nearness(own.times[1], latest, half_lives[0] / 4.0),
-                ("freshly", _) => &|own| nearness(own.times[1], now, half_lives[1]),
-                ("at_first", _) => &|own| nearness(own.times[0], now, half_lives[2]),
+                "shown" => Box::new(|own| own.count.ln_1p()),
+                "lately" => Box::new(|own| (1.0 + own.pages_since).recip()),
+                "just_now" => Box::new(move |own| nearness(own.times[1], latest, half_lives[0])),
+                "freshly" => Box::new(move |own| nearness(own.times[1], now, half_lives[2])),
+                "at_first" => Box::new(move |own| nearness(own.times[0], now, half_lives[3])),
                 _ => return Err(feature.unknown()),
             };
-            Ok(FeatureValues::Sparse(exposures.iter().map(|own| Entry::new(own.item, value(own))).collect()))
+            let exposures = exposures.clone();
+            Ok(FeatureValues::each(move |item| Ok(exposures.get(&item).map_or(0.0, &value))))
         };
         features.iter().map(values_of).collect()
     }

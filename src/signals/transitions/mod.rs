@@ -4,7 +4,7 @@
 pub mod links;
 
 use self::links::{AFTER, BEFORE, FIRST, LINK_BUDGETS, Link, NEARNESS, SECOND};
-use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
+use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, SCORE, TOGETHER};
 use super::query::Window;
 use super::{
     Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Revision, Sizes, TrainingData, Update,
@@ -18,6 +18,8 @@ use crate::sections::{Codec, Rows, Section, Source, sections};
 
 /// Added to an item's count, so that a lone click does not look like a certainty.
 pub const SHRINKAGE: f32 = 2.0;
+/// Brings a usual share of company to where its logarithm begins to bend.
+const COMPANY_GAIN: f32 = 100.0;
 const SEQUELS: usize = 10;
 /// What the ranker has learned about an item counts as much as its clicks at the training, and this many more.
 const PRIOR_CLICKS: f32 = 20.0;
@@ -50,6 +52,25 @@ impl Transitions {
         let mut sequels = followed.map(|share| Entry::new(share.index, share.value.sqrt())).collect();
         sparse::keep_largest(&mut sequels, SEQUELS);
         Ok(sequels)
+    }
+
+    /// For an item, how often it was opened near these, for each time that it was opened at all. It reads just the rows
+    /// of the items that are asked about.
+    fn company<'a>(&'a self, mut items: Vec<Entry>, context: Context<'a>) -> FeatureValues<'a> {
+        let takers = |item: usize| context.inventory.counts[item].all + SHRINKAGE;
+        let total: f32 = items.iter().map(|item| item.value).sum();
+        items.iter_mut().for_each(|item| item.value /= total * takers(item.at()).sqrt());
+        items.sort_unstable_by_key(|item| item.index);
+        FeatureValues::each(move |item| {
+            let Some((header, mut links)) = self.links.row(context.source, item)?.split_first() else { return Ok(0.0) };
+            let mut sum = 0.0;
+            for own in &items {
+                links = &links[links.partition_point(|link| link.item < own.index)..];
+                let link = links.first().filter(|link| link.item == own.index);
+                sum += link.map_or(0.0, |link| own.value * (link.counts[AFTER] + link.counts[BEFORE]).max(0.0));
+            }
+            Ok((COMPANY_GAIN * sum / (header.counts[0].max(0.0) + PRIOR_CLICKS)).ln_1p())
+        })
     }
 
     /// For each step from this item, by how many standard deviations its count exceeds all the clicks that the training
@@ -128,6 +149,9 @@ impl Features for Transitions {
             (NEXT, feature("after", Window::Recent, 1.0)),
             (NEXT, feature("before", Window::Last, 0.5)),
             (NEXT, Feature::sparse("new_steps", Window::Last).raw(1.0).fixed()),
+            (SCORE, Feature::pool("company", Window::All)),
+            (SCORE, Feature::pool("company", Window::Recent)),
+            (SCORE, Feature::pool("company", Window::Last)),
             (AUDIENCE, feature("before", Window::Last, 0.0)),
         ])
     }
@@ -141,6 +165,9 @@ impl Features for Transitions {
                 "after" => Some(AFTER),
                 "before" => Some(BEFORE),
                 "new_steps" => None,
+                "company" => {
+                    return Ok(self.company(asked.query.profile(feature.window, asked.context)?, asked.context));
+                }
                 _ => return Err(feature.unknown()),
             };
             for item in query.window(feature.window, context)? {

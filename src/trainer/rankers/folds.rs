@@ -101,8 +101,10 @@ fn cuts(log: &Log) -> Option<Vec<Fold>> {
     latest.sort_unstable_by(f32::total_cmp);
     // More cuts than this would foretell the same events again and again.
     let apart = (2.0 * (pace.now - latest[0]) / horizon) as usize;
-    let count =
-        (EVENT_BUDGET / log.events().len()).min(apart).min(latest.len() / EVENTS_PER_CUT).clamp(CUTS[0], CUTS[1]);
+    let count = (EVENT_BUDGET / (log.events().len() + log.impressions.values().len() / 2))
+        .min(apart)
+        .min(latest.len() / EVENTS_PER_CUT)
+        .clamp(CUTS[0], CUTS[1]);
     let cuts = evenly_spaced(latest, count, pace.now);
     let (mut returning, mut all) = (0, 0);
     for timeline in log.timelines.rows().take(log.users).filter(|timeline| !timeline.is_empty()) {

@@ -17,7 +17,6 @@ use self::audience::AudienceLearner;
 use self::cases::Questions;
 use self::folds::Fold;
 use self::learner::Learner;
-use self::pages::PageLearner;
 use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::events::log::{Event, Log, RATING};
@@ -144,7 +143,8 @@ pub fn learn(
     let most = if let [Fold::Sample(_), ..] = folds { recounts.iter().copied().min().unwrap_or(1) } else { usize::MAX };
     let folds = &folds[..folds.len().min(most)];
     let (mut tasks, mut learners, mut audience) = (teachable(log, folds), Vec::new(), None);
-    let (is_large, mut offered, mut pages) = (log.items >= MANY_ITEMS, Vec::new(), None);
+    let (is_large, mut offered) = (log.items >= MANY_ITEMS, Vec::new());
+    let pages = pages::Replay::new(log, folds, seed).filter(|_| used.iter().any(|signal| signal == "impressions"));
     for (at, fold) in folds.iter().enumerate() {
         let (visible, targets) = (fold.visible(log), fold.targets(log));
         let activity = Activity::new(&visible, job)?;
@@ -160,7 +160,6 @@ pub fn learn(
         let view = FoldView { visible: &visible, signals, seed: mix(mix(seed) ^ at as u64), job };
         let (context, left) = (view.context()?, folds.len() - at);
         if at == 0 {
-            pages = PageLearner::new(training, folds, |task| Ranker::start(task, used, context))?;
             for (task, quota) in &mut tasks {
                 if pages.is_some() && task.is_in(RERANKED_BY_PAGES) {
                     *quota = SCAN_CASES.min(*quota);
@@ -171,7 +170,6 @@ pub fn learn(
             }
             audience = Some(AudienceLearner::new(Audience::fixed(used, context)?));
         }
-        pages.iter_mut().try_for_each(|pages| pages.take(log, &folds[at..], view))?;
         let questions = Questions::new(log, &targets, &visible, context.inventory, view.seed);
         for (learner, (task, quota)) in learners.iter_mut().zip(&mut tasks) {
             let cases = questions.cases(*task, quota.div_ceil(left));
@@ -191,7 +189,7 @@ pub fn learn(
     }
     if let Some(pages) = pages {
         let by_clicks = rankers.iter().rfind(|learned| learned.task.is_in(RECOMMEND)).map(|learned| &learned.ranker);
-        rankers.push(pages.finish(by_clicks, job)?);
+        rankers.push(pages.learn((signals, used), training, by_clicks, job)?);
     }
     let kept = || rankers.iter().flat_map(|outcome| &outcome.ranker.terms).map(|term| &term.feature);
     let is_idle = |signal: &String| {
