@@ -30,6 +30,8 @@ pub struct Reader<'a> {
     pub(super) warnings: Vec<String>,
     /// That of the model that is read for, if there is one.
     pub(super) dialect: Dialect,
+    /// The inputs that are known to hold nothing that is wanted.
+    pub(super) passed_over: Vec<&'static str>,
     /// If given, rows of later items and later times are skipped.
     past: Option<&'a Past>,
     pub(super) tallies: Vec<(&'static str, RowCounts)>,
@@ -43,6 +45,7 @@ impl<'a> Reader<'a> {
             inputs,
             warnings: Vec::new(),
             dialect: Dialect::default(),
+            passed_over: Vec::new(),
             past: None,
             tallies: Vec::new(),
             _reading: ReadLock::begin(db)?,
@@ -73,7 +76,7 @@ impl<'a> Reader<'a> {
 
     /// The input of that name, if there is one.
     fn input(&self, kind: &str) -> Result<Option<&'a Input>> {
-        let input = self.inputs.get(kind);
+        let input = self.inputs.get(kind).filter(|_| !self.passed_over.contains(&kind));
         // The names that format 2 added may be absent, or a user's own.
         for table in [input_tables::EVENTS, input_tables::ATTRIBUTES] {
             if input.is_some_and(|input| input.is_default && input.table == table.name) && !table.is_ours(self.db)? {

@@ -70,8 +70,9 @@ struct UserNumbers<'a> {
 }
 
 impl<'a> UserNumbers<'a> {
-    fn new(ids: &'a mut Ids, reader: &Reader) -> Result<Self> {
-        let (dialect, tombstones) = (reader.dialect.clone(), TombstoneCheck::new(reader.db)?);
+    fn new(ids: &'a mut Ids, reader: &Reader, kind: &str) -> Result<Self> {
+        let tombstones = if reader.passed_over.contains(&kind) { None } else { TombstoneCheck::new(reader.db)? };
+        let dialect = reader.dialect.clone();
         Ok(Self { ids, dialect, last: 0, placeholders: 0, tombstones, forgotten_sessions: Ids::default() })
     }
 
@@ -157,7 +158,8 @@ impl Reader<'_> {
         let mut users = Ids::default();
         let ratings = self.ratings(&mut items, &mut users, extent, workers)?;
         let (mut sessions, mut visits, mut clicks) = (Ids::default(), Vec::new(), Vec::new());
-        let (mut last_session, mut clickers, mut meter) = (0, UserNumbers::new(&mut users, self)?, Meter::default());
+        let (mut last_session, mut clickers, mut meter) =
+            (0, UserNumbers::new(&mut users, self, "sessions")?, Meter::default());
         self.scan("sessions", extent.selection("sessions"), |row| {
             let (Some(session), Some(item)) = (row.get(0, values::id)?, row.get(1, values::id)?) else {
                 return Ok(false);
@@ -227,7 +229,7 @@ impl Reader<'_> {
     fn actions(&mut self, items: &mut Ids, users: &mut Ids, extent: Extent) -> Result<(Vec<Action>, Vec<String>, Ids)> {
         let (mut sessions, mut kinds, mut actions) = (Ids::default(), KindNumbers::default(), Vec::new());
         let (mut last_session, mut users, mut meter, mut nameless) =
-            (0, UserNumbers::new(users, self)?, Meter::default(), 0);
+            (0, UserNumbers::new(users, self, "events")?, Meter::default(), 0);
         let amount = |value: ValueRef| Ok(values::number(value)?.map(|amount| amount.clamp(-1e30, 1e30) as f32));
         self.scan("events", extent.selection("events"), |row| {
             let (user, session) = (users.named(row, 0)?, row.get(5, values::id)?.filter(|&id| !is_placeholder(id)));
@@ -279,7 +281,7 @@ impl Reader<'_> {
         workers: &mut impl Workers,
     ) -> Result<Ragged<Rating>> {
         let (mut raters, mut ratings, mut users, mut meter) =
-            (Vec::new(), Vec::new(), UserNumbers::new(users, self)?, Meter::default());
+            (Vec::new(), Vec::new(), UserNumbers::new(users, self, "ratings")?, Meter::default());
         self.scan("ratings", extent.selection("ratings"), |row| {
             let (user, item, value) = (users.named(row, 0)?, row.get(1, values::id)?, row.get(2, values::rating)?);
             let (Some(user), Some(item), Some(value)) = (user, item, value) else { return Ok(false) };

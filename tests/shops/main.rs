@@ -9,6 +9,7 @@ mod events;
 mod list_options;
 mod meaning;
 mod news;
+mod pages;
 mod related;
 mod signals;
 

@@ -85,6 +85,7 @@ impl<'a> Live<'a> {
             return Ok(None);
         }
         let (marks, mut has_news, mut is_tail) = (model.ledger.marks.get(source)?, false, true);
+        let mut unchanged = Vec::new();
         for log in &self.plan.logs {
             if self.is_asked_for {
                 log.require_index(db, SMALL_TABLE)?;
@@ -96,6 +97,7 @@ impl<'a> Live<'a> {
                 return Ok(None);
             }
             is_tail &= tail != Tail::Unknown;
+            unchanged.extend((tail == Tail::Empty).then_some(log.kind));
             has_news |= tail != Tail::Empty && has_row(db, log, user, &is_new)?;
         }
         if !has_news {
@@ -107,7 +109,7 @@ impl<'a> Live<'a> {
                 return Ok(None);
             }
         }
-        self.merge_rows(user, is_tail).map(Some)
+        self.merge_rows(user, is_tail, &unchanged).map(Some)
     }
 
     fn is_slow(&self, lookup: &Lookup, condition: &str) -> Result<bool> {
@@ -131,11 +133,12 @@ impl<'a> Live<'a> {
         })
     }
 
-    /// Reads the user's rows past the marks if `is_tail`, and otherwise all of them.
-    fn merge_rows(&self, user: Id, is_tail: bool) -> Result<History> {
+    /// Reads the user's rows past the marks if `is_tail`, where the `unchanged` inputs have none; and otherwise all.
+    fn merge_rows(&self, user: Id, is_tail: bool, unchanged: &[&'static str]) -> Result<History> {
         let (model, source) = (self.snapshot.model(), &self.snapshot.pages);
         let (mut reader, mut names) = (Reader::new(self.db, &self.plan.options.inputs)?, Names::default());
         let past = is_tail.then_some(model.ledger.marks.get(source)?);
+        reader.passed_over.extend(unchanged.iter().filter(|_| is_tail));
         reader.for_model(model, source)?;
         names.users.number(user);
         let mut batch = reader.named_batch(&names, past, &mut Inline)?;

@@ -20,8 +20,10 @@ const EXAMPLES_FOR_FULL_RATE: f32 = 5000.0;
 /// on the validation examples.
 const LONGEST_WAY: f32 = 30.0;
 const PATIENCE: f32 = 2.0;
-/// More trees are kept only if they lower that loss by this many standard errors.
+/// More trees are kept only if they lower that loss by this many standard errors, or by any amount where there are
+/// this many validation examples.
 const LEAST_GAIN: f64 = 2.0;
+const AMPLE_EXAMPLES: usize = 3000;
 /// Added to a leaf's Hessian, which is about its number of right answers.
 const RIDGE: f32 = 10.0;
 /// Each tree chooses its splits from a share of the inputs, and from about this many rows for each example
@@ -143,8 +145,9 @@ pub fn fit(training: Vec<Group>, validation: Vec<Group>, seed: u64, job: &Job) -
         let gaps = &losses[count] - &losses[best];
         gaps.sum() > LEAST_GAIN * gaps.std(0.0) * (gaps.len() as f64).sqrt()
     };
-    // Further trees would gain no more than chance, and would make the lists differ from one training to the next.
-    trees.truncate((0..best).find(|&count| !trails(count)).unwrap_or(best));
+    // On few examples, further trees would gain no more than chance, and would make the lists differ from one training to the next.
+    let fewer = if validation.examples.len() < AMPLE_EXAMPLES { 0..best } else { 0..1 };
+    trees.truncate(fewer.into_iter().find(|&count| !trails(count)).unwrap_or(best));
     Ok(Forest(trees))
 }
 
