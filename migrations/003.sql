@@ -3,3 +3,6 @@
 
 DELETE FROM main.recsys_forgotten;
 CREATE UNIQUE INDEX IF NOT EXISTS main.recsys_forgotten_by_hash ON recsys_forgotten (user_hash);
+
+-- Who was put in which arm of an experiment. As in format 2, a user's own table of this name is left as it is.
+CREATE TABLE IF NOT EXISTS main.recsys_exposures (experiment TEXT, user TEXT, arm TEXT, at NUMERIC);

@@ -26,6 +26,7 @@ mod embeddings;
 mod error;
 mod evaluate;
 mod events;
+mod experiment;
 mod functions;
 mod ids;
 mod job;

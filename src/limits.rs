@@ -15,6 +15,8 @@ pub const WORD_QUERY_BYTES: usize = 64 << 10;
 /// Distinct kinds of event, and distinct names of attributes.
 pub const KINDS: usize = 1000;
 pub const ATTRIBUTE_NAMES: usize = 10_000;
+/// Arms in one experiment.
+pub const ARMS: usize = 100;
 pub const DIMENSIONS: usize = 4096;
 /// The size of a rating. Sums of squares must stay far inside float32.
 pub const RATING: f64 = 1e12;

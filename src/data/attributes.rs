@@ -2,6 +2,7 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::error::{Result, excerpt, invalid, suggest};
 use crate::kernels::{Ragged, mix};
 
 /// The attribute that is an item's time.
@@ -46,6 +47,28 @@ impl Attributes {
     /// In the log's unit. Of several, the earliest.
     pub fn published(&self, item: u32) -> Option<f64> {
         self.named(item).filter(|(name, _)| *name == PUBLISHED).map(|(_, time)| time.number).reduce(f64::min)
+    }
+
+    /// Each item's price, by the name that the option `value` gives: the lowest of several, and 0 for none.
+    pub fn prices(&self, name: &str) -> Result<Vec<f64>> {
+        /// Sums of squares must stay finite.
+        const HIGHEST: f64 = 1e30;
+        let price = |item: u32| {
+            let numbers = self.named(item).filter(|(own, _)| *own == name).map(|(_, value)| value.number);
+            numbers.fold(f64::NAN, f64::min)
+        };
+        let prices: Vec<f64> = (0..self.rows.len() as u32).map(price).collect();
+        if prices.iter().all(|price| price.is_nan()) {
+            let help = match self.names.iter().any(|own| own == name) {
+                true => "write prices as plain numbers, as in 12.50".into(),
+                false => suggest(name, self.names.iter().map(String::as_str)),
+            };
+            let name = excerpt(name);
+            return Err(invalid!(
+                "the option \"value\" names \"{name}\", and no item has a number as that attribute; {help}"
+            ));
+        }
+        Ok(prices.into_iter().map(|price| if price > 0.0 { price.min(HIGHEST) } else { 0.0 }).collect())
     }
 
     /// For each item, a number that changes when its attributes do, in whatever order they come; 0 if it has none.

@@ -40,6 +40,24 @@ struct Results {
     whole: Option<Interval>,
 }
 
+impl Results {
+    fn mean(&self) -> Option<Interval> {
+        self.whole.or_else(|| match self.measure {
+            Measure::Rmse => self.scores.mean(f64::INFINITY).map(Interval::sqrt),
+            Measure::Revenue => self.scores.mean(f64::INFINITY),
+            _ => self.scores.mean(1.0),
+        })
+    }
+
+    fn less(&self, other: &Self) -> Option<Interval> {
+        let difference = self.scores.less(&other.scores)?;
+        match self.measure {
+            Measure::Rmse => Some(difference.between_roots(self.mean()?.value + other.mean()?.value)),
+            _ => Some(difference),
+        }
+    }
+}
+
 pub struct Evaluation {
     /// They differ only in how users are fitted, and so share one training.
     trials: Vec<Options>,
@@ -49,6 +67,8 @@ pub struct Evaluation {
     users: Ids,
     /// A row for each item.
     labels: Ragged<u32>,
+    /// Each item's, if a price is named.
+    prices: Option<Vec<f64>>,
     listed: usize,
     results: Vec<Results>,
 }
@@ -57,13 +77,20 @@ pub struct Evaluation {
 type TestCases = [(Measure, Vec<TestCase>)];
 
 impl Evaluation {
-    pub fn new(trials: &[Options], wanted: &[Measure], data: &Dataset, labels: Ragged<u32>) -> Self {
+    pub fn new(
+        trials: &[Options],
+        wanted: &[Measure],
+        data: &Dataset,
+        labels: Ragged<u32>,
+        prices: Option<Vec<f64>>,
+    ) -> Self {
         Self {
             trials: trials.into(),
             wanted: wanted.into(),
             items: data.items.clone(),
             users: data.users.clone(),
             labels,
+            prices,
             listed: 0,
             results: Vec::new(),
         }
@@ -100,20 +127,21 @@ impl Evaluation {
         // Coverage is that of the users' lists or, where there are none, of the lists of what to open next.
         let has_users = self.results.iter().any(|each| each.measure == Measure::Ndcg);
         let covered = if has_users { Measure::Ndcg } else { Measure::NextHit };
-        let figures = |&Results { system, measure, ref scores, ref recommended, whole, .. }: &Results| {
-            let mean = if measure == Measure::Rmse {
-                scores.mean(f64::INFINITY).map(Interval::sqrt)
-            } else {
-                scores.mean(1.0)
-            };
+        let figures = |results: &Results, ours: Option<&Results>| {
+            let &Results { system, measure, ref recommended, .. } = results;
+            let difference = ours.filter(|_| system != "recsys").and_then(|ours| results.less(ours));
             let coverage = (measure == covered && system != "click_counts")
                 .then(|| Interval::of_share(recommended.len() as f64 / self.listed.max(1) as f64, self.listed));
-            let both = [(measure, whole.or(mean)), (Measure::Coverage, coverage)].into_iter();
-            both.filter_map(move |(measure, estimate)| Some(Figure { system, measure, estimate: estimate? }))
+            let both = [(measure, results.mean(), difference), (Measure::Coverage, coverage, None)].into_iter();
+            both.filter_map(move |(measure, estimate, difference)| {
+                Some(Figure { system, measure, estimate: estimate?, difference })
+            })
         };
         let of_trial = |trial: usize| {
-            let own = self.results.iter().filter(|each| each.trial.is_none_or(|only| only == trial));
-            own.flat_map(figures).filter(|figure| self.wanted.contains(&figure.measure)).collect()
+            let own = || self.results.iter().filter(|each| each.trial.is_none_or(|only| only == trial));
+            let ours = |measure| own().find(|each| (each.system, each.measure) == ("recsys", measure));
+            let all = own().flat_map(|results| figures(results, ours(results.measure)));
+            all.filter(|figure| self.wanted.contains(&figure.measure)).collect()
         };
         (0..self.trials.len()).map(of_trial).collect()
     }
@@ -131,7 +159,9 @@ impl Evaluation {
         for measure in PERSONAL {
             let has_users = test_cases.iter().any(|cases| cases.0 == Measure::Ndcg);
             let is_for_coverage = measure == Measure::Ndcg || measure == Measure::NextHit && !has_users;
-            if self.wanted.contains(&measure) || is_for_coverage && self.wanted.contains(&Measure::Coverage) {
+            let uses =
+                [(measure, true), (Measure::Coverage, is_for_coverage), (Measure::Revenue, measure == Measure::Ndcg)];
+            if uses.iter().any(|(measure, applies)| *applies && self.wanted.contains(measure)) {
                 test_cases.extend(Some((measure, round.cases(measure))).filter(|cases| !cases.1.is_empty()));
             }
         }
@@ -165,6 +195,13 @@ impl Evaluation {
             };
             // Collected in order, so that sums come out the same on any number of threads.
             let scored: Vec<(f64, Vec<u32>)> = cases.par_iter().map(scored).collect::<Result<_>>()?;
+            if let Some(prices) = self.prices.as_ref().filter(|_| *measure == Measure::Ndcg) {
+                let lists = cases.iter().zip(&scored);
+                let earned =
+                    lists.map(|(case, (_, list))| (case.cluster, measures::revenue(list, &case.relevant, prices)));
+                let (earned, results) = (Vec::from_iter(earned), self.results_of(system, Measure::Revenue, None));
+                earned.into_iter().for_each(|(cluster, revenue)| results.scores.add(cluster, revenue));
+            }
             let results = self.results_of(system, *measure, None);
             for (case, (score, list)) in cases.iter().zip(scored) {
                 results.scores.add(case.cluster, score);

@@ -21,6 +21,7 @@ use crate::options::choice;
 choice!(Measure {
     Rmse = "rmse",
     Ndcg = "ndcg",
+    Revenue = "revenue",
     Reorder = "reorder_ndcg",
     Basket = "basket_ndcg",
     Audience = "audience_ndcg",
@@ -53,4 +54,6 @@ pub struct Figure {
     pub system: &'static str,
     pub measure: Measure,
     pub estimate: Interval,
+    /// Its value less that of the system `recsys`, where both are means over the same cases.
+    pub difference: Option<Interval>,
 }

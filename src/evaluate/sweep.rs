@@ -17,6 +17,18 @@ pub enum Start {
     Nothing,
 }
 
+impl Start {
+    /// Takes the option `model` out of those given.
+    pub fn take(given: &mut Json) -> Result<Self> {
+        match given.shift_remove("model") {
+            None => Ok(Self::DefaultModel),
+            Some(Value::String(name)) => Ok(Self::Model(name)),
+            Some(Value::Null) => Ok(Self::Nothing),
+            Some(other) => Err(wrong("model", "a stored model's name, or null for none", &other)),
+        }
+    }
+}
+
 pub struct Sweep {
     pub start: Start,
     /// `None` for all that the data allows.
@@ -24,6 +36,8 @@ pub struct Sweep {
     pub split: Option<SplitBy>,
     /// In the log's unit.
     pub horizon: Option<f64>,
+    /// The name of the price.
+    pub value: Option<String>,
     sweep: Vec<(String, Vec<Value>)>,
     given: Json,
 }
@@ -31,26 +45,28 @@ pub struct Sweep {
 impl Sweep {
     pub fn new(mut given: Json) -> Result<Self> {
         let mut read = OptionReader::new(&given);
-        let (measures, split) = (read.choices("measures")?, read.choice("split")?);
+        let (measures, split) = (read.choices::<Measure>("measures")?, read.choice("split")?);
         let horizon = read.typed("horizon", "a length of time above 0, in the unit of the events' times", |value| {
             value.as_f64().filter(|length| *length > 0.0)
         })?;
         if horizon.is_some() && split == Some(SplitBy::User) {
             return Err(invalid!("the split \"per_user\" has no \"horizon\"; leave out one of the two"));
         }
-        given.retain(|name, _| !["measures", "split", "horizon"].contains(&name.as_str()));
-        let start = match given.shift_remove("model") {
-            None => Start::DefaultModel,
-            Some(Value::String(name)) => Start::Model(name),
-            Some(Value::Null) => Start::Nothing,
-            Some(other) => return Err(wrong("model", "a stored model's name, or null for none", &other)),
-        };
+        let value = read.price("value")?;
+        if value.is_none() && measures.iter().flatten().any(|&measure| measure == Measure::Revenue) {
+            return Err(invalid!(
+                "the measure \"revenue\" needs a price; name that attribute, as in \"value\": \"price\""
+            ));
+        }
+        given.retain(|name, _| !["measures", "split", "horizon", "value"].contains(&name.as_str()));
+        let start = Start::take(&mut given)?;
         let sweep = given.shift_remove("sweep").filter(|value| !value.is_null()).map(sweep);
         Ok(Self {
             start,
             measures,
             split: split.or(horizon.map(|_| SplitBy::Time)),
             horizon,
+            value,
             sweep: sweep.transpose()?.unwrap_or_default(),
             given,
         })

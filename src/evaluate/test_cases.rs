@@ -68,7 +68,7 @@ impl Round {
             Measure::Basket => self.half_baskets(&mut random),
             Measure::Audience => self.audiences(),
             Measure::NextHit if self.known.has_order() => self.next_clicks(&mut random),
-            Measure::NextHit | Measure::Rmse | Measure::Coverage | Measure::Similar | Measure::Labels => Vec::new(),
+            _ => Vec::new(),
         };
         sample(cases, self.quota, &mut random)
     }

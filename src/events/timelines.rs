@@ -119,7 +119,8 @@ impl Conventions {
         }
     }
 
-    fn in_order(&self, records: &Records) -> Vec<Record> {
+    /// The row of each event of the timeline.
+    pub fn in_order(&self, records: &Records) -> Vec<Record> {
         // A time past "now" still orders its actor's own rows, and an order with a placeholder is still one basket.
         let orders =
             |clock: Clock, row: &Record| clock.is_ahead(row.at) || clock.is_placeholder(row.at) && row.session != 0;

@@ -32,13 +32,7 @@ struct Outcome {
 
 pub fn evaluate(call: &Call) -> Result<Box<dyn Answer>> {
     let sweep = Sweep::new(call.options(0)?.unwrap_or_default())?;
-    let model = match &sweep.start {
-        Start::DefaultModel => catalog::find(call.db, "main", None)?,
-        Start::Model(name) => Some(catalog::require(call.db, "main", Some(name))?),
-        Start::Nothing => None,
-    };
-    let trials =
-        sweep.trials(model.map_or(Ok(Json::new()), |model| catalog::json(call.db, &model.name, "options"))?)?;
+    let trials = sweep.trials(starting_options(call.db, &sweep.start)?)?;
     let mut outcomes = vec![Outcome::default(); trials.len()];
     for group in sharing_a_training(&trials) {
         let alike: Vec<Options> = group.iter().map(|&trial| trials[trial].clone()).collect();
@@ -56,16 +50,28 @@ pub fn evaluate(call: &Call) -> Result<Box<dyn Answer>> {
         given.shift_remove("progress");
         let options = serde_json::Value::from(given).to_string();
         figures.sort_by_key(|figure| (figure.measure, figure.system != "recsys", figure.system != "vectors"));
-        rows.extend(figures.iter().map(|&Figure { system, measure, estimate: Interval { value, low, high } }| {
+        rows.extend(figures.iter().map(|&Figure { system, measure, estimate, difference }| {
             let texts = [system, &options, measure.name()].map(|text| text.to_owned().into());
-            texts
-                .into_iter()
-                .chain([value, low, high].map(Value::from))
-                .chain([warning.map(String::from).into()])
-                .collect()
+            let numbers = |interval: Option<Interval>| {
+                interval
+                    .map_or([None; 3], |Interval { value, low, high }| [value, low, high].map(Some))
+                    .map(Value::from)
+            };
+            let numbers = [Some(estimate), difference].into_iter().flat_map(numbers);
+            texts.into_iter().chain(numbers).chain([warning.map(String::from).into()]).collect()
         }));
     }
     Ok(Box::new(rows))
+}
+
+/// The stored options that a call's are laid over.
+pub fn starting_options(db: &Connection, start: &Start) -> Result<Json> {
+    let model = match start {
+        Start::DefaultModel => catalog::find(db, "main", None)?,
+        Start::Model(name) => Some(catalog::require(db, "main", Some(name))?),
+        Start::Nothing => None,
+    };
+    model.map_or(Ok(Json::new()), |model| catalog::json(db, &model.name, "options"))
 }
 
 /// The `trials` share one training.
@@ -77,6 +83,7 @@ fn measure(db: &Connection, sweep: &Sweep, trials: &[Options]) -> Result<Vec<Out
         runner.compute(move |job| Ok((Conventions::have_clock(&data.events, data.users.len(), job)?, data)))?;
     let by_time = sweep.split.map_or(has_clock, |split| split == SplitBy::Time);
     let mut wanted = sweep.measures.clone().unwrap_or_else(|| Measure::ALL.into());
+    wanted.retain(|&measure| measure != Measure::Revenue || sweep.value.is_some());
     let labels = if wanted.iter().any(|measure| measure.needs_labels()) {
         reader.labels(&data.items)?.by_item
     } else {
@@ -86,7 +93,8 @@ fn measure(db: &Connection, sweep: &Sweep, trials: &[Options]) -> Result<Vec<Out
     let _reading = by_time.then_some(reader);
 
     let mut evaluations = Vec::new();
-    let begin = |measures: &[Measure]| Evaluation::new(trials, measures, &data, labels.clone());
+    let prices = sweep.value.as_ref().map(|name| data.attributes.prices(name)).transpose()?;
+    let begin = |measures: &[Measure]| Evaluation::new(trials, measures, &data, labels.clone(), prices.clone());
     let mut attributes = data.attributes.clone();
     if leaks::remove(&mut attributes, &labels) {
         let of_labels: Vec<Measure> = wanted.extract_if(.., |measure| measure.needs_labels()).collect();
@@ -149,7 +157,7 @@ fn replay(
 }
 
 /// A writer would create our input tables, empty. This may not, so one that is absent is left out.
-fn without_absent_defaults(db: &Connection, options: &Options) -> Result<Inputs> {
+pub fn without_absent_defaults(db: &Connection, options: &Options) -> Result<Inputs> {
     let mut inputs = options.inputs.clone();
     for slot in [&mut inputs.documents, &mut inputs.ratings, &mut inputs.sessions, &mut inputs.labels] {
         if let Some(default) = slot.as_ref().filter(|input| input.is_default)

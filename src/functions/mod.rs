@@ -6,6 +6,7 @@ mod boundary;
 mod direct;
 mod draft;
 mod evaluate;
+mod experiment;
 mod id_columns;
 mod labels;
 mod plan;

@@ -16,6 +16,7 @@ pub const ALL: &[Scalar] = &[
     Scalar { name: "recsys_is_listed", arguments: 1..=2, flags: READER, run: is_listed },
     Scalar { name: "recsys_is_forgotten", arguments: 1..=2, flags: READER, run: is_forgotten },
     Scalar { name: "recsys_cosine", arguments: 2..=2, flags: PURE, run: cosine },
+    Scalar { name: "recsys_arm", arguments: 2..=3, flags: PURE, run: super::experiment::arm },
     Scalar { name: "recsys_check", arguments: 0..=0, flags: READER, run: check },
     Scalar {
         name: "recsys_version",

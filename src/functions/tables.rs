@@ -29,6 +29,16 @@ const WORDS: &[&str] = &["rank INTEGER", "word TEXT", "score REAL"];
 const USERS: &[&str] = &["rank INTEGER", "user", "score REAL"];
 const LABELS: &[&str] = &["rank INTEGER", "label", "score REAL"];
 const FIGURES: &[&str] = &["system TEXT", "options TEXT", "measure TEXT", "value REAL"];
+const FINDINGS: &[&str] = &[
+    "measure TEXT",
+    "arm TEXT",
+    "users INTEGER",
+    "value REAL",
+    "lift REAL",
+    "lift_low REAL",
+    "lift_high REAL",
+    "verdict TEXT",
+];
 
 const FOR_ITEM: &[&str] = &["for_item", "k", "model"];
 const FOR_USER: &[&str] = &["for_user", "k", "model"];
@@ -74,8 +84,20 @@ pub const ALL: &[Definition] = &[
         order: RowOrder::None,
         required: 0,
         innocuous: false,
-        hidden: &["value_low REAL", "value_high REAL", "split_warning TEXT"],
+        hidden: &[
+            "value_low REAL",
+            "value_high REAL",
+            "paired_difference REAL",
+            "paired_low REAL",
+            "paired_high REAL",
+            "split_warning TEXT",
+        ],
         ..ranked("recsys_evaluate", FIGURES, &["for_options"], super::evaluate::evaluate)
+    },
+    Definition {
+        order: RowOrder::None,
+        innocuous: false,
+        ..ranked("recsys_experiment", FINDINGS, &["for_experiment", "for_options"], super::experiment::experiment)
     },
     Definition {
         order: RowOrder::Rating,

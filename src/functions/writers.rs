@@ -61,7 +61,7 @@ fn init(call: &Call, summary: &mut Summary) -> Result<()> {
         }
     }
     summary.set("format", schema::format(db, "main")?);
-    for table in [input_tables::EVENTS, input_tables::ATTRIBUTES] {
+    for table in input_tables::NEWER {
         if input::exists(db, table.name)? && !table.is_ours(db)? {
             summary.warnings.push(format!(
                 "{} is a table or view of your own, and is left as it is; to get ours, rename it and call recsys_init again",

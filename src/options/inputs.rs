@@ -19,6 +19,7 @@ pub struct Inputs {
     pub ratings: Option<Input>,
     pub sessions: Option<Input>,
     pub labels: Option<Input>,
+    pub exposures: Option<Input>,
     pub vectors: Option<Input>,
     pub embeddings: Option<Input>,
 }
@@ -53,15 +54,19 @@ impl Inputs {
             &self.ratings,
             &self.sessions,
             &self.labels,
+            &self.exposures,
             &self.vectors,
             &self.embeddings,
         ];
         all.into_iter().flatten().find(|input| input.kind == kind)
     }
 
-    /// The inputs of events that are the user's own tables, from which we delete nothing.
+    /// The inputs about people that are the user's own tables, from which we delete nothing.
     pub fn foreign_logs(&self) -> impl Iterator<Item = &Input> {
-        [&self.ratings, &self.sessions, &self.events].into_iter().flatten().filter(|input| !input.is_ours())
+        [&self.ratings, &self.sessions, &self.events, &self.exposures]
+            .into_iter()
+            .flatten()
+            .filter(|input| !input.is_ours())
     }
 
     pub(super) fn read(read: &mut OptionReader) -> Result<Self> {
@@ -99,6 +104,7 @@ impl Inputs {
             ratings: input("ratings", &["user", "item", "rating", "at"], &["at"])?,
             sessions: input("sessions", &["session", "item", "at", "user"], &["at", "user"])?,
             labels: input("labels", &["item", "label"], &[])?,
+            exposures: input("exposures", &["experiment", "user", "arm", "at"], &[])?,
             embeddings: input("embeddings", &["item", "vector"], &[])?,
             vectors: input("vectors", &["item", "vector"], &[])?,
         })

@@ -65,6 +65,7 @@ const DATA_OPTIONS: &[&str] = &[
     "ratings",
     "sessions",
     "labels",
+    "exposures",
     "embeddings",
     "vectors",
     "kinds",

@@ -80,6 +80,11 @@ impl<'a> OptionReader<'a> {
         self.chosen(name).filter(|value| *value != "all").map(names).transpose()
     }
 
+    /// The name of an attribute, in lower case.
+    pub fn price(&mut self, name: &'static str) -> Result<Option<String>> {
+        self.typed(name, "the name of a price, such as \"price\"", |value| Some(value.as_str()?.trim().to_lowercase()))
+    }
+
     pub fn stop_words(&mut self, name: &'static str) -> Result<StopWords> {
         let Some(value) = self.chosen(name) else { return Ok(StopWords::Auto) };
         let wrong = || wrong(name, "a language's name, {\"languages\": […]} or a list of words", value);

@@ -77,8 +77,7 @@ impl<'a> Reader<'a> {
     /// The input of that name, if there is one.
     fn input(&self, kind: &str) -> Result<Option<&'a Input>> {
         let input = self.inputs.get(kind).filter(|_| !self.passed_over.contains(&kind));
-        // The names that format 2 added may be absent, or a user's own.
-        for table in [input_tables::EVENTS, input_tables::ATTRIBUTES] {
+        for table in input_tables::NEWER {
             if input.is_some_and(|input| input.is_default && input.table == table.name) && !table.is_ours(self.db)? {
                 return Ok(None);
             }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::dataset::Reader;
 use super::events::{WITH_SESSIONS, is_nobody};
-use super::input_tables::{EVENTS, OurTable, RATINGS, SESSIONS};
+use super::input_tables::{EVENTS, EXPOSURES, OurTable, RATINGS, SESSIONS};
 use super::marks::OF_EVENTS;
 use super::pages::Pages;
 use super::workers::Inline;
@@ -95,7 +95,8 @@ fn spellings_of<'a>(db: &Connection, user: Id, models: impl Iterator<Item = &'a 
 fn our_logs(db: &Connection) -> Result<impl Iterator<Item = (&'static str, OurTable)>> {
     Ok([("ratings", RATINGS), ("sessions", SESSIONS)]
         .into_iter()
-        .chain(EVENTS.is_ours(db)?.then_some(("events", EVENTS))))
+        .chain(EVENTS.is_ours(db)?.then_some(("events", EVENTS)))
+        .chain(EXPOSURES.is_ours(db)?.then_some(("exposures", EXPOSURES))))
 }
 
 /// What there is of a user before they are forgotten.
@@ -123,10 +124,19 @@ impl Trace {
 
     /// A table that cannot be read must not keep anyone from being forgotten.
     fn add_tables(&mut self, db: &Connection, inputs: &Inputs, names: &Names) -> Result<()> {
-        match self.read_tables(db, inputs, names) {
+        let unless_unreadable = |read| match read {
             Err(Error::Invalid(_)) => Ok(()),
             other => other,
-        }
+        };
+        unless_unreadable(self.read_tables(db, inputs, names))?;
+        unless_unreadable(self.read_exposures(db, inputs, names))
+    }
+
+    fn read_exposures(&mut self, db: &Connection, inputs: &Inputs, names: &Names) -> Result<()> {
+        let times = Reader::new(db, inputs)?.times_of_exposures(&names.users)?;
+        self.has_rows |= !times.is_empty();
+        self.add_times(times);
+        Ok(())
     }
 
     fn read_tables(&mut self, db: &Connection, inputs: &Inputs, names: &Names) -> Result<()> {

@@ -22,6 +22,11 @@ pub const EVENTS: OurTable = OurTable {
 };
 pub const ATTRIBUTES: OurTable =
     OurTable { name: "recsys_attributes", columns: &["item", "name", "value"], keys: &["item"] };
+pub const EXPOSURES: OurTable =
+    OurTable { name: "recsys_exposures", columns: &["experiment", "user", "arm", "at"], keys: &["user"] };
+
+/// Those whose names came after format 1, and so may be absent, or a user's own.
+pub const NEWER: [OurTable; 3] = [EVENTS, ATTRIBUTES, EXPOSURES];
 
 impl OurTable {
     /// Whether the database has an ordinary table of this name that starts with our columns. It may lack one
@@ -59,7 +64,7 @@ impl OurTable {
 /// The keys of our tables that have no index under any name, each after its table.
 pub fn unindexed(db: &Connection) -> Result<Vec<[&'static str; 2]>> {
     let mut missing = Vec::new();
-    for table in [RATINGS, SESSIONS, EVENTS, ATTRIBUTES] {
+    for table in [RATINGS, SESSIONS].into_iter().chain(NEWER) {
         for key in if table.is_ours(db)? { table.keys } else { &[] } {
             missing.extend((!table.is_indexed(db, key)?).then_some([table.name, key]));
         }

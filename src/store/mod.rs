@@ -8,6 +8,7 @@ pub mod dataset;
 mod doubts;
 pub mod erasure;
 mod events;
+mod exposures;
 pub mod forget;
 pub mod host;
 pub mod id_types;

@@ -168,14 +168,19 @@ test("a shop gets a verdict, a meaning for each measure, its trends, its baskets
   }));
 
 test("the verdict owns up to a loss, to luck, and to having nothing to test on", async () => {
-  const figure = (system, value, reach) => ({ system, measure: "ndcg", value, value_low: value - reach, value_high: value + reach });
+  // The two scores' own intervals overlap, so only the paired one can give a verdict.
+  const figure = (system, value) => ({ system, measure: "ndcg", value, value_low: value - 0.3, value_high: value + 0.3 });
+  const pair = (ours, system, theirs, reach) => [
+    figure("recsys", ours),
+    { ...figure(system, theirs), paired_low: theirs - ours - reach, paired_high: theirs - ours + reach },
+  ];
   for (const [figures, expected] of [
-    [[figure("recsys", 0.3, 0.03), figure("trending", 0.2, 0.04)], /^Better than .* now.* 50% higher.*between 0\.050 and 0\.150/],
-    [[figure("recsys", 0.1, 0.03), figure("trending", 0.2, 0.04)], /^Worse than .* now.* 50% lower/],
-    [[figure("recsys", 0.24, 0.03), figure("trending", 0.2, 0.04)], /^No clear difference.* 20% higher.*could be luck/],
-    [[figure("recsys", 1, 0), figure("trending", 0, 0)], /^No clear difference.*too little/],
-    [[figure("recsys", 0, 0), figure("trending", 0, 0)], /^No verdict.*too little/],
-    [[figure("recsys", 0.6, 0.03), figure("popularity", 0.2, 0.04)], /^Better than .* all-time.* 3\.0 times.*Give the events times/],
+    [pair(0.3, "trending", 0.2, 0.05), /^Better than .* now.* 50% higher.*between 0\.050 and 0\.150/],
+    [pair(0.1, "trending", 0.2, 0.05), /^Worse than .* now.* 50% lower/],
+    [pair(0.24, "trending", 0.2, 0.05), /^No clear difference.* 20% higher.*could be luck/],
+    [pair(1, "trending", 0, 0), /^No clear difference.*too little/],
+    [pair(0, "trending", 0, 0), /^No verdict.*too little/],
+    [pair(0.6, "popularity", 0.2, 0.05), /^Better than .* all-time.* 3\.0 times.*Give the events times/],
   ]) {
     const [url, data] = [demo.replace(/html$/, "edited.html"), { ...dataOf(demo), quality: { figures } }];
     writeFileSync(new URL(url), readFileSync(new URL(demo), "utf8").replace(DATA, () => JSON.stringify(data)));
@@ -183,7 +188,19 @@ test("the verdict owns up to a loss, to luck, and to having nothing to test on",
   }
   await visit(odd, async (page) => {
     assert.match(await page.textContent("#verdict"), /^No verdict.*no clicks, orders or ratings/);
-    assert.equal(await page.locator("#trending, #together, #quality").count(), 0);
+    assert.equal(await page.locator("#experiments, #trending, #together, #quality").count(), 0);
+  });
+});
+
+test("an experiment is told as the command tells it, and an arm's name stays text", () => {
+  const all = `FROM (SELECT key AS id, iif(key % 2, 'control', '<b>new') AS arm FROM json_each('[${Array(1000).fill(0)}]'))`;
+  recsys("demo", "trial.db");
+  recsys("sql", "trial.db", `INSERT INTO recsys_exposures SELECT 'box', id, arm, '2024-03-01' ${all}`);
+  recsys("sql", "trial.db", `INSERT INTO recsys_events (user, item, at) SELECT id, 'oolong', '2024-03-02' ${all} WHERE id % 10 IN (0, 1, 2, 4)`);
+  return visit(reportOn("trial.db", "--no-evaluate"), async (page) => {
+    const told = recsys("experiment", "trial.db", "box").replace(/\s/g, "");
+    assert.equal((await page.textContent("#experiments")).replace(/\s/g, ""), `Experimentsonyoursite${told}`);
+    assert.deepEqual([await page.locator("#experiments .better").count(), await page.locator("#experiments b").count()], [2, 0]);
   });
 });
 

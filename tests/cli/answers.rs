@@ -203,7 +203,12 @@ fn evaluate_gives_a_line_to_each_system_and_sweeps() {
     assert!(table.lines().next().unwrap().contains("rmse"), "{table}");
     assert_eq!(table.lines().filter(|line| line.starts_with("recsys ")).count(), 1, "{table}");
     let (_, out, notes) = site.run(&["evaluate", "site.db", "--intervals", "--csv"]);
-    assert!(out.starts_with("system,options,measure,value,value_low,value_high\n"), "{out}");
+    assert!(
+        out.starts_with("system,options,measure,value,value_low,value_high,paired_difference,paired_low,paired_high\n"),
+        "{out}"
+    );
+    let table = site.ok(&["evaluate", "site.db", "--intervals", "--set", "measures=[\"rmse\"]"]);
+    assert!(table.lines().any(|line| line.starts_with("mean ") && line.contains("(recsys +0.")), "{table}");
     assert!(out.contains("\ntrending,") && !notes.contains("warning"), "{out}{notes}");
     let (_, _, notes) = site.run(&["evaluate", "site.db", "--set", "split=per_user"]);
     assert!(notes.contains("\"split\": \"time\" is truer"), "{notes}");

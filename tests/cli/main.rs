@@ -2,6 +2,7 @@
 
 mod answers;
 mod examples;
+mod experiments;
 mod import;
 mod privacy;
 mod process;

@@ -113,6 +113,8 @@ fn every_function_takes_every_kind_of_value_in_every_place() {
         ("rating FROM recsys_predict", &["'u1'", "'d1'"]),
         ("* FROM recsys_explain", &["'u1'", "'d22'"]),
         ("* FROM recsys_evaluate", &["NULL"]),
+        ("recsys_arm", &["'e'", "'u1'", "NULL"]),
+        ("* FROM recsys_experiment", &["'e'", "NULL"]),
     ];
     let db = site::trained("");
     for (call, usual) in calls {

@@ -42,6 +42,7 @@ fn any_writer_gives_the_tables_and_indexes_of_a_new_database() {
             "recsys_attributes_by_item",
             "recsys_events_by_session",
             "recsys_events_by_user",
+            "recsys_exposures_by_user",
             "recsys_ratings_by_user",
             "recsys_sessions_by_session",
             "recsys_sessions_by_user"
@@ -142,7 +143,12 @@ fn a_users_own_table_or_view_of_a_new_name_is_left_alone() {
         assert!(done["warnings"][0].as_str().unwrap().starts_with("recsys_events is a table or view of your own"));
         assert_eq!(
             input_indexes(&db),
-            ["recsys_ratings_by_user", "recsys_sessions_by_session", "recsys_sessions_by_user"],
+            [
+                "recsys_exposures_by_user",
+                "recsys_ratings_by_user",
+                "recsys_sessions_by_session",
+                "recsys_sessions_by_user"
+            ],
             "{own}"
         );
         assert_sound(&db, own);
@@ -166,10 +172,16 @@ fn no_index_is_made_twice_or_on_what_has_replaced_an_input_table() {
     );
     assert_eq!(
         input_indexes(&db),
-        ["mine", "recsys_attributes_by_item", "recsys_events_by_session", "recsys_events_by_user"]
+        [
+            "mine",
+            "recsys_attributes_by_item",
+            "recsys_events_by_session",
+            "recsys_events_by_user",
+            "recsys_exposures_by_user"
+        ]
     );
     run(&db, "DROP INDEX mine; SELECT recsys_train()");
-    assert_eq!(input_indexes(&db).len(), 3, "only recsys_init brings a dropped index back");
+    assert_eq!(input_indexes(&db).len(), 4, "only recsys_init brings a dropped index back");
     run(&db, "SELECT recsys_init()");
     assert_eq!(input_indexes(&db).len(), 4);
 }

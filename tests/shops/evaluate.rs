@@ -117,3 +117,34 @@ fn an_attribute_that_is_a_label_is_left_out_when_labels_are_scored() {
     db.execute("DELETE FROM recsys_attributes", []).unwrap();
     assert_eq!(with, evaluate(&db, json!({"measures": ["similar"], "split": "per_user"})));
 }
+
+#[test]
+fn revenue_follows_the_prices_and_each_system_is_paired_with_the_model() {
+    let db = shop();
+    db.execute_batch("INSERT INTO recsys_attributes SELECT sku, 'flat', 7 FROM products").unwrap();
+    let options = quick(json!({"value": "flat", "measures": ["ndcg", "revenue", "coverage"]}));
+    db.execute_batch(&format!(
+        "CREATE TEMP TABLE found AS
+         SELECT *, value_high - value_low AS width, paired_difference, paired_low, paired_high FROM recsys_evaluate('{options}')"
+    ))
+    .unwrap();
+    let holds = |test: &str| {
+        let pairs = "found rival JOIN found ours USING (measure) WHERE ours.system = 'recsys'";
+        column::<bool>(
+            &db,
+            &format!("SELECT {test} FROM {pairs} AND rival.system <> 'recsys' AND measure <> 'coverage'"),
+        )
+    };
+    assert_eq!(holds("abs(rival.value - ours.value - rival.paired_difference) < 1e-9"), [true; 6]);
+    assert_eq!(holds("rival.paired_high - rival.paired_low BETWEEN 1e-9 AND rival.width + ours.width"), [true; 6]);
+    assert_eq!(holds("rival.system <> 'popularity' OR rival.paired_high < 0"), [true; 6]);
+    let unpaired = "SELECT DISTINCT paired_low ISNULL FROM found WHERE system = 'recsys' OR measure = 'coverage'";
+    assert_eq!(column::<bool>(&db, unpaired), [true]);
+
+    db.execute_batch("UPDATE recsys_attributes SET value = 21 WHERE name = 'flat'").unwrap();
+    let before = column::<f64>(&db, "SELECT value FROM found WHERE system = 'popularity' AND measure = 'revenue'")[0];
+    let after = evaluate(&db, json!({"value": "flat", "measures": ["revenue"]}))["popularity revenue"][1];
+    assert!(before > 0.0 && (after - 3.0 * before).abs() < 1e-9, "{before} {after}");
+    fails(&db, r#"SELECT * FROM recsys_evaluate('{"measures": ["revenue"]}')"#, "needs a price");
+    fails(&db, r#"SELECT * FROM recsys_evaluate('{"value": "prize"}')"#, "did you mean \"price\"");
+}

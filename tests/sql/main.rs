@@ -3,6 +3,7 @@
 mod blob_ids;
 #[path = "../common/mod.rs"]
 mod common;
+mod experiments;
 mod id_types;
 mod inputs;
 mod layers;

@@ -116,3 +116,10 @@ fn the_news_guide_gives_what_it_says() {
     assert!(answers.figure(&["recsys"]) > answers.figure(&["trending"]));
     assert!(answers.figure(&["trending"]) > 2.0 * answers.figure(&["popularity"]));
 }
+
+#[test]
+fn the_guide_to_experiments_gives_what_it_says() {
+    let answers = on_own_tables(SHOP, &[&blocks("docs/shop.md")[..1], &blocks("docs/experiments.md")].concat());
+    let verdicts = Vec::from_iter(answers.of("FROM recsys_experiment").iter().map(|row| row[7].clone()));
+    assert_eq!(verdicts, vec![[Value::Null, text("undecided")]; 3].concat());
+}

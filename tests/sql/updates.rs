@@ -139,7 +139,10 @@ fn a_forgotten_user_is_gone_from_tables_and_models() {
     site::train(&db);
     summary(&db, r#"SELECT recsys_train('second', '{"algorithm": "lsa", "dimensions": 8}')"#);
     let done = summary(&db, "SELECT recsys_forget('private-name')");
-    assert_eq!(done["removed"], json!({"ratings": 30, "sessions": 25, "events": 0, "models": ["default", "second"]}));
+    assert_eq!(
+        done["removed"],
+        json!({"ratings": 30, "sessions": 25, "events": 0, "exposures": 0, "models": ["default", "second"]})
+    );
     let traces =
         "SELECT count(*) FROM recsys_pages WHERE instr(data, CAST('private-name' AS BLOB)) OR key = 'private-name'";
     assert_eq!(one::<i64>(&db, traces), 0);

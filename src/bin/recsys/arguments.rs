@@ -1,4 +1,4 @@
-//! Every command, and its flags unless it is `import`. The doc comments are the help text.
+//! Every command, and its flags unless it is `import` or `experiment`. The doc comments are the help text.
 
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,7 @@ use rusqlite::Connection;
 use serde_json::{Map, Value};
 
 use crate::database::{self, Access, Model};
+use crate::experiment::{Experiment, ExperimentDesign};
 use crate::import::{Import, pair};
 use crate::output::Format;
 
@@ -105,6 +106,8 @@ pub enum Command {
     },
     /// Measure quality on held-out data, beside plain baselines
     Evaluate(Evaluate),
+    /// Say whether an arm of an experiment did better than the control
+    Experiment(Experiment),
     /// Write one HTML file that says how good the model is, and shows every item's lists
     Report(Report),
     /// Write vectors in word2vec's formats, or related items as JSON
@@ -126,6 +129,7 @@ impl Command {
             Self::Train(Train { target, .. })
             | Self::Update(Update { target, .. })
             | Self::Evaluate(Evaluate { target, .. })
+            | Self::Experiment(Experiment { target, .. })
             | Self::Report(Report { target, .. })
             | Self::Export(Export { target, .. }) => Some(&target.database),
             Self::Similar { list, .. }
@@ -278,7 +282,7 @@ pub struct Evaluate {
     /// Try each value of an option, as in dimensions=20,100; may be repeated
     #[arg(long, value_name = "OPTION=VALUES", value_parser = pair)]
     pub sweep: Vec<(String, String)>,
-    /// Give each figure's 95% interval too
+    /// Give each figure's 95% interval too, and that of each system's difference from recsys
     #[arg(long)]
     pub intervals: bool,
     #[command(flatten)]
@@ -307,6 +311,11 @@ pub struct Report {
     /// Leave out held-out quality, which takes another training
     #[arg(long)]
     pub no_evaluate: bool,
+    /// Show this experiment; may be repeated [default: the latest five]
+    #[arg(long = "experiment", value_name = "NAME")]
+    pub experiments: Vec<String>,
+    #[command(flatten)]
+    pub design: ExperimentDesign,
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ mod arguments;
 mod ask;
 mod database;
 mod demo;
+mod experiment;
 mod export;
 mod failure;
 mod import;
@@ -49,6 +50,7 @@ fn run(command: &Command) -> Result<()> {
         Command::Audience { list, item } => ask::audience(list, item),
         Command::Explain { list, user, item } => ask::explain(list, user, item),
         Command::Predict { question, user, item } => ask::predict(question, user, item.as_deref()),
+        Command::Experiment(arguments) => experiment::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Sql(arguments) => ask::sql(arguments),

@@ -57,7 +57,7 @@ pub fn measure(db: &Connection, mut options: Map<String, Value>) -> Result<(Tabl
     options.insert("progress".into(), false.into());
     // Unless they name a model, these are all the options, and the default model's must not show through.
     options.entry("model").or_insert(Value::Null);
-    let mut statement = db.prepare("SELECT *, value_low, value_high, split_warning FROM recsys_evaluate(?1)")?;
+    let mut statement = db.prepare("SELECT *, value_low, value_high, paired_difference, paired_low, paired_high, split_warning FROM recsys_evaluate(?1)")?;
     let mut table = Table::query(&mut statement, [Value::from(options).to_string()])?;
     drop((spinner, table.columns.pop()));
     let warnings = table.rows.iter_mut().filter_map(Vec::pop).filter(|warning| !warning.is_null());
@@ -66,7 +66,8 @@ pub fn measure(db: &Connection, mut options: Map<String, Value>) -> Result<(Tabl
     Ok((table, warning))
 }
 
-/// One row for each system and its options, with a column for each measure. Options show only if they vary.
+/// One row for each system and its options, with a column for each measure. Options show only if they vary. An
+/// interval is that of the difference from `recsys`, where there is one.
 fn by_system(measured: &Table) -> Table {
     let mut table = Table { columns: vec!["system".into(), "options".into()], rows: Vec::new() };
     for name in measured.rows.iter().map(|row| plain(&row[2])) {
@@ -81,6 +82,7 @@ fn by_system(measured: &Table) -> Table {
         }
         let column = table.columns.iter().take_while(|&name| row[2] != *name).count();
         table.rows[line][column] = match row[3..].iter().filter_map(Value::as_f64).collect::<Vec<_>>()[..] {
+            [value, _, _, _, low, high] => format!("{value:.3} (recsys {low:+.3} to {high:+.3})").into(),
             [value, low, high] => format!("{value:.3} ({low:.3} to {high:.3})").into(),
             _ => row[3].clone(),
         };

@@ -7,7 +7,9 @@
  * @typedef {{id: string, title: string, x: number, y: number, keywords: string, related: number[], scores: number[],
  *   together: number[]}} Item
  * @typedef {{name: string, values: string[], codes: (number | number[] | null)[]}} Facet
- * @typedef {{system: string, measure: string, value: number, value_low: number, value_high: number}} Figure
+ * @typedef {{system: string, measure: string, value: number, value_low: number, value_high: number,
+ *   paired_low: number | null, paired_high: number | null}} Figure
+ * @typedef {{arms: string, findings: {verdict: string, headline: string, detail: string}[], advice: string}} Experiment
  * @typedef {{seesFuture: boolean, figures: Figure[]}} Quality
  * @typedef {{kinds?: Record<string, number>, goal?: string[]} & Record<string, unknown>} Settings
  * @typedef {{algorithm: string, users?: number, seconds?: number, loss?: number[], read?: Record<string, number>,
@@ -18,7 +20,8 @@
 
 /**
  * @type {{model: string, trainedAt: string, summary: Summary, quality: Quality | string, total: number, drawn: number,
- *   items: Item[], leftOut: string[], trending: number[], labels: Facet, attributes: Facet[]}}
+ *   items: Item[], leftOut: string[], trending: number[], labels: Facet, attributes: Facet[],
+ *   experiments: (Experiment | string)[]}}
  */
 const report = JSON.parse(byId("data").textContent ?? "");
 

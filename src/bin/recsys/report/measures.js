@@ -5,6 +5,7 @@
 /** @type {Record<string, {title: string, meaning: string}>} */
 const MEASURES = {
   ndcg: { title: "Picks for each user", meaning: "How high a user's top ten puts the new items that they went on to choose." },
+  revenue: { title: "What the picks are worth", meaning: "The prices of the new items in a user's top ten that they went on to choose." },
   reorder_ndcg: { title: "The next order or visit", meaning: "How high a top ten puts what the user chose next, repeats included." },
   basket_ndcg: { title: "Completing a basket", meaning: "Given half of an order or visit, how high a top ten puts the other half." },
   next_hit: { title: "The next click", meaning: "How often the item that was opened next is in the top ten." },
@@ -52,15 +53,14 @@ const bestRival = (measure) =>
     .sort((a, b) => merit(b) - merit(a))[0];
 
 /**
- * The model beside a rival. `reach` is half of the lead's 95% interval, as if the two had been tested on different
- * people. They were tested on the same ones, so it errs on the wide side.
+ * The model beside a rival. `reach` is half of the lead's 95% interval, from their differences on the same cases.
  * @param {Figure | undefined} rival
  */
 function compared(rival) {
   const ours = rival && figuresOf(rival.measure).find(({ system }) => system === "recsys");
   if (!rival || !ours) return undefined;
   const lead = merit(ours) - merit(rival);
-  const reach = Math.hypot(...[ours, rival].map((row) => Math.max(row.value_high - row.value, row.value - row.value_low)));
+  const reach = ((rival.paired_high ?? 0) - (rival.paired_low ?? 0)) / 2;
   // Intervals of no width come from a few answers that happen to agree.
   const isSure = reach > 0 && Math.abs(lead) > reach;
   /** @type {"better" | "worse" | "unclear"} */

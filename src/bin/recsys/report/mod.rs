@@ -17,7 +17,10 @@ use self::catalogue::Catalogue;
 use self::privacy::Withheld;
 use crate::arguments::Report;
 use crate::database::{self, Access, Model};
-use crate::{failure, interrupt, output, train};
+use crate::{experiment, failure, interrupt, output, train};
+
+/// Each one reads all the events.
+const LATEST_EXPERIMENTS: u32 = 5;
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -41,6 +44,7 @@ struct Data<'a> {
     trained_at: &'a str,
     summary: Value,
     quality: Value,
+    experiments: Vec<Value>,
     #[serde(flatten)]
     catalogue: Catalogue,
 }
@@ -53,8 +57,9 @@ pub fn run(arguments: &Report) -> Result<()> {
         drop(db);
         let db = database::open(&arguments.target.database, Access::Read)?;
         let quality = quality(&db, &model, arguments, &catalogue.withheld)?;
+        let experiments = experiments(&db, &model, arguments, &catalogue.withheld)?;
         let summary = catalogue.withheld.summary(&model.summary);
-        let data = Data { model: &model.name, trained_at: &model.trained_at, summary, quality, catalogue };
+        let data = Data { model: &model.name, trained_at: &model.trained_at, summary, quality, experiments, catalogue };
         // With no `<` in the data, no title can end the script element that holds it.
         let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
         let page = PAGE.replace("/*STYLE*/", STYLE).replace("/*SCRIPT*/", SCRIPT).replace("/*DATA*/", &data);
@@ -72,6 +77,7 @@ fn quality(db: &Connection, model: &Model, arguments: &Report, withheld: &Withhe
         interrupt::check()?;
         let mut options = model.options.clone();
         options.insert("split".into(), split.into());
+        options.extend(arguments.design.value.as_deref().map(|price| ("value".into(), price.into())));
         let (mut table, warning) = train::measure(db, options)?;
         // The options name tables, columns and values that may be private.
         table.remove_column("options");
@@ -86,9 +92,29 @@ fn quality(db: &Connection, model: &Model, arguments: &Report, withheld: &Withhe
         None => has_times.then(|| by("time").ok()).flatten().filter(has_trending).map_or_else(|| by("per_user"), Ok),
     };
     interrupt::check()?;
-    Ok(measured.unwrap_or_else(|error| {
-        let reason = format!("Quality was not measured: {}", failure::message(&error).trim_start_matches("recsys: "));
-        failure::note(&reason);
-        withheld.message(&reason).into()
-    }))
+    Ok(measured.unwrap_or_else(|error| excuse("Quality was not measured", &error, withheld)))
+}
+
+/// Each experiment in plain words, or the reason that it has no result.
+fn experiments(db: &Connection, model: &Model, arguments: &Report, withheld: &Withheld) -> Result<Vec<Value>> {
+    let names = match &arguments.experiments[..] {
+        [] => experiment::latest(db, model, LATEST_EXPERIMENTS),
+        named => Ok(named.to_vec()),
+    };
+    let options = arguments.design.options(Some(&model.name));
+    let account = |name: &String| match experiment::account(db, name, &options) {
+        Ok(account) => Ok(json!(account)),
+        Err(error) => interrupt::check().map(|()| excuse(&format!("{name} has no result"), &error, withheld)),
+    };
+    match names {
+        Ok(names) => names.iter().map(account).collect(),
+        Err(error) => interrupt::check().map(|()| vec![excuse("The exposures were not read", &error, withheld)]),
+    }
+}
+
+/// Says why a part is missing, and gives that as the page may show it.
+fn excuse(lack: &str, error: &anyhow::Error, withheld: &Withheld) -> Value {
+    let reason = format!("{lack}: {}", failure::message(error).trim_start_matches("recsys: "));
+    failure::note(&reason);
+    withheld.message(&reason).into()
 }

@@ -42,6 +42,15 @@ function table(header, rows) {
   return html("table", {}, row("th", header), ...rows.map((cells) => row("td", cells)));
 }
 
+function experimentsPanel() {
+  return report.experiments.flatMap((experiment) => {
+    if (typeof experiment === "string") return [html("p", { class: "warning" }, experiment)];
+    const { arms, findings, advice } = experiment;
+    const rows = findings.map(({ verdict, headline, detail }) => html("li", { class: verdict }, html("strong", {}, headline), detail));
+    return [html("h3", {}, arms), html("ul", {}, ...rows), quiet(advice)];
+  });
+}
+
 function trendingPanel() {
   if (!report.trending.length) return [];
   return [quiet("What people turned to at the end of the data. A visitor who is not logged in gets this list."), itemList(report.trending)];
@@ -69,7 +78,7 @@ function qualityPanel() {
   });
   const method =
     "A model with the same options learned from part of the data, and was tested on the rest beside plain methods. " +
-    "Except for ratings, scores go from 0 to 1; compare them with each other, not with 1. A thin line shows how far luck may have moved a score (95%).";
+    "Except for ratings and revenue, scores go from 0 to 1; compare them with each other, not with 1. A thin line shows how far luck may have moved a score (95%).";
   return [quiet(method), html("div", { class: "charts" }, ...charts)];
 }
 
@@ -146,7 +155,15 @@ function drawPanels() {
   byId("heading").textContent = `sqlite-recsys report: ${report.model}`;
   const sizes = `${counted(report.total, "item")} and ${counted(users, "user")}`;
   byId("facts").append(`${sizes} · trained in ${seconds.toFixed(1)} s (${algorithm}) at ${report.trainedAt}`);
-  const panels = { trending: trendingPanel, together: togetherPanel, quality: qualityPanel, input: inputPanel, curve: curvePanel, blend: blendPanel };
+  const panels = {
+    experiments: experimentsPanel,
+    trending: trendingPanel,
+    together: togetherPanel,
+    quality: qualityPanel,
+    input: inputPanel,
+    curve: curvePanel,
+    blend: blendPanel,
+  };
   for (const [id, panel] of Object.entries(panels)) {
     const content = panel();
     if (content.length) byId(id).append(...content);

@@ -1,0 +1,6 @@
+//! The statistics of an experiment, on plain numbers: each arm's `lift`, and whether the arms have their intended sizes.
+
+pub mod lift;
+pub mod sample_ratio;
+#[cfg(test)]
+mod simulation;
