@@ -2,7 +2,6 @@
 
 use crate::error::{Result, invalid};
 use crate::events::dialect;
-use crate::events::rows::Events;
 
 /// The seconds to which a log may have cut its times.
 const GRAINS: [f64; 2] = [86_400.0, 1.0];
@@ -56,21 +55,21 @@ impl Exposures {
         sizes
     }
 
-    /// Each exposure with the time from which an event comes after it.
-    pub fn among(&self, events: &Events) -> Result<Vec<(usize, Exposure)>> {
+    /// Each exposure with the time from which a goal comes after it. `goals` are the times of those, in the log's `unit`.
+    pub fn among(&self, goals: &[f64], unit: Option<f64>) -> Result<Vec<(usize, Exposure)>> {
         let ours = || self.iter().map(|(_, exposure)| exposure.at).filter(|at| !at.is_nan());
-        let theirs = || events.times().map(|(_, at)| at).filter(|at| !at.is_nan());
+        let theirs = || goals.iter().copied().filter(|at| !at.is_nan());
         let (our_times, their_times) = (sort_of_times(ours()), sort_of_times(theirs()));
-        if our_times != their_times && !events.is_empty() {
+        if our_times != their_times && !goals.is_empty() {
             return Err(invalid!(
-                "the exposures have {our_times} and the events have {their_times}, so what came after an exposure \
+                "the exposures have {our_times} and the goals have {their_times}, so what came after an exposure \
                  cannot be told; give both their times alike, in the column \"at\""
             ));
         }
-        // Where orders have only dates, one of the exposure's own day may well have come after it.
-        let mut grains = events.dialect.unit.into_iter().flat_map(|unit| GRAINS.map(|seconds| seconds * unit));
-        let grain = grains.find(|grain| theirs().all(|at| at % grain == 0.0));
         let start = ours().reduce(f64::min).unwrap_or(f64::NEG_INFINITY);
+        // Where orders have only dates, one of the exposure's own day may well have come after it.
+        let mut grains = unit.into_iter().flat_map(|unit| GRAINS.map(|seconds| seconds * unit));
+        let grain = grains.find(|grain| start.is_finite() && theirs().all(|at| at % grain == 0.0));
         let placed = |at: f64| grain.map_or(at, |grain| at - at % grain);
         Ok(self.iter().map(|(user, own)| (user, Exposure { at: placed(own.at.max(start)), ..own })).collect())
     }

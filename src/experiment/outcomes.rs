@@ -11,6 +11,7 @@ use crate::events::conventions::Conventions;
 use crate::events::kinds::Kinds;
 use crate::events::log::{CLICK, Event};
 use crate::events::records::{Record, Records};
+use crate::events::rows::Events;
 use crate::events::scale::Scale;
 use crate::job::Job;
 use crate::options::Options;
@@ -35,11 +36,10 @@ pub fn of_exposed(evidence: &Evidence, design: &Design, job: &Job) -> Result<Vec
     let scale = Scale::new(events.rating_rows().values(), options.liked_above);
     let mut conventions = Conventions { scale, ..Conventions::default() };
     let actors = Actors::new(events, evidence.users, &conventions.kinds.adopt(events, options)?, job)?;
-    let counter = Counter {
-        are_of_events: goals_are_events(&conventions.kinds, options)?,
-        worth: Worth::new(evidence, design.value.as_deref())?,
-        conventions,
-    };
+    let goal = goal(&conventions.kinds, options)?;
+    let exposed = evidence.exposures.among(&times_of_goals(events, goal.as_deref()), events.dialect.unit)?;
+    let worth = Worth::new(evidence, design.value.as_deref())?;
+    let counter = Counter { conventions, are_of_events: goal.is_some(), worth };
     let outcome = |(user, Exposure { arm, at }): (usize, Exposure)| {
         job.check()?;
         let mut records = if user < evidence.users { actors.records(user) } else { Records::default() };
@@ -50,13 +50,13 @@ pub fn of_exposed(evidence: &Evidence, design: &Design, job: &Job) -> Result<Vec
         records.rows.retain(|row| row.at < at);
         Ok(Outcome { arm, before: counter.totals(&records, f64::NEG_INFINITY), after })
     };
-    evidence.exposures.among(events)?.into_par_iter().map(outcome).collect()
+    exposed.into_par_iter().map(outcome).collect()
 }
 
-/// Whether the goals are of the `events` input. If it has none, they are clicks and liked ratings.
-fn goals_are_events(kinds: &Kinds, options: &Options) -> Result<bool> {
-    let of_interest = kinds.0.iter().filter(|kind| kind.role == Role::Interest).map(|kind| kind.name.as_str());
-    let of_interest: Vec<&str> = of_interest.collect();
+/// The kinds that are goals. `None` if the `events` input has none to offer, and clicks and liked ratings serve.
+fn goal(kinds: &Kinds, options: &Options) -> Result<Option<Vec<String>>> {
+    let of_interest = kinds.0.iter().filter(|kind| kind.role == Role::Interest);
+    let of_interest: Vec<String> = of_interest.map(|kind| kind.name.clone()).collect();
     let Some(goal) = &options.goal else {
         if of_interest.len() > 1 {
             return Err(invalid!(
@@ -64,20 +64,24 @@ fn goals_are_events(kinds: &Kinds, options: &Options) -> Result<bool> {
                 of_interest.iter().map(|name| excerpt(name)).collect::<Vec<_>>().join(", ")
             ));
         }
-        return Ok(!of_interest.is_empty());
+        return Ok((!of_interest.is_empty()).then_some(of_interest));
     };
-    if goal.iter().any(|name| of_interest.contains(&name.as_str())) {
-        return Ok(true);
-    }
     match (goal.iter().find(|name| kinds.number(name).is_some()), kinds.misspelt(goal)) {
+        _ if goal.iter().any(|name| of_interest.contains(name)) => Ok(Some(goal.clone())),
         (Some(name), _) => Err(invalid!(
             "the \"goal\" \"{}\" is not a kind of interest; give it that role in the option \"kinds\"",
             excerpt(name)
         )),
         (_, Some(name)) => Err(invalid!("in the option \"goal\", {}", kinds.absent(name))),
         // Nobody has reached it yet.
-        _ => Ok(true),
+        _ => Ok(Some(goal.clone())),
     }
+}
+
+fn times_of_goals(events: &Events, goal: Option<&[String]>) -> Vec<f64> {
+    let Some(goal) = goal else { return events.times().map(|(_, at)| at).collect() };
+    let is_goal: Vec<bool> = events.kinds.iter().map(|name| goal.contains(name)).collect();
+    events.actions.iter().filter(|action| is_goal[usize::from(action.kind)]).map(|action| action.at).collect()
 }
 
 enum Worth {
@@ -118,7 +122,7 @@ impl Counter {
         if records.rows.iter().all(|row| row.at < from) {
             return totals;
         }
-        for (row, event) in self.conventions.in_order(records).iter().zip(self.conventions.history(records)) {
+        for (row, event) in self.conventions.in_order(records).iter().zip(self.conventions.own_timeline(records)) {
             at = if row.at.is_nan() { at } else { row.at };
             if at >= from && event.is(Event::GOAL) && self.are_of_events == (row.kind > CLICK) {
                 totals = Totals { goals: totals.goals + 1.0, revenue: totals.revenue + self.worth.of(row) };

@@ -151,7 +151,10 @@ fn only_goals_that_stand_after_the_first_exposure_count() {
 
 #[test]
 fn an_order_with_only_a_date_counts_on_the_day_of_the_exposure() {
-    let db = four_users("('ann', 'mug', NULL, 1, '2024-02-29', NULL), ('cy', 'mug', NULL, 1, '2024-03-01', NULL)");
+    let db = four_users(
+        "('ann', 'mug', NULL, 1, '2024-02-29', NULL), ('cy', 'mug', NULL, 1, '2024-03-01', NULL),
+         ('cy', 'mug', 'impression', NULL, '2024-03-01 12:01', NULL)",
+    );
     assert_eq!(values(&read(&db, json!({})), "goals"), [0.0, 0.5]);
     db.execute_batch("DELETE FROM recsys_events").unwrap();
     assert_eq!(read(&db, json!({}))["goals test"]["verdict"], "undecided");
