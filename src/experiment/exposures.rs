@@ -55,7 +55,7 @@ impl Exposures {
         sizes
     }
 
-    /// Each exposure with the time from which a goal comes after it. `goals` are the times of those, in the log's `unit`.
+    /// Each exposure with the time from which a goal counts. `goals` has their times, in the log's `unit`.
     pub fn among(&self, goals: &[f64], unit: Option<f64>) -> Result<Vec<(usize, Exposure)>> {
         let ours = || self.iter().map(|(_, exposure)| exposure.at).filter(|at| !at.is_nan());
         let theirs = || goals.iter().copied().filter(|at| !at.is_nan());

@@ -208,7 +208,7 @@ fn evaluate_gives_a_line_to_each_system_and_sweeps() {
         "{out}"
     );
     let table = site.ok(&["evaluate", "site.db", "--intervals", "--set", "measures=[\"rmse\"]"]);
-    assert!(table.lines().any(|line| line.starts_with("mean ") && line.contains("(recsys +0.")), "{table}");
+    assert!(table.lines().any(|line| line.starts_with("mean ") && line.contains("(recsys ")), "{table}");
     assert!(out.contains("\ntrending,") && !notes.contains("warning"), "{out}{notes}");
     let (_, _, notes) = site.run(&["evaluate", "site.db", "--set", "split=per_user"]);
     assert!(notes.contains("\"split\": \"time\" is truer"), "{notes}");

@@ -29,7 +29,8 @@ fn objects(db: &Connection) -> Vec<String> {
 fn input_indexes(db: &Connection) -> Vec<String> {
     column(
         db,
-        "SELECT name FROM sqlite_schema WHERE type = 'index' AND sql NOTNULL AND tbl_name <> 'recsys_pages' ORDER BY 1",
+        "SELECT name FROM sqlite_schema WHERE type = 'index' AND sql NOTNULL
+         AND tbl_name NOT IN ('recsys_pages', 'recsys_forgotten') ORDER BY 1",
     )
 }
 
@@ -183,7 +184,7 @@ fn no_index_is_made_twice_or_on_what_has_replaced_an_input_table() {
     run(&db, "DROP INDEX mine; SELECT recsys_train()");
     assert_eq!(input_indexes(&db).len(), 4, "only recsys_init brings a dropped index back");
     run(&db, "SELECT recsys_init()");
-    assert_eq!(input_indexes(&db).len(), 4);
+    assert_eq!(input_indexes(&db).len(), 5);
 }
 
 #[test]
@@ -194,7 +195,7 @@ fn no_index_is_made_behind_a_statement_that_is_writing() {
     assert_sound(&db, "after the insert");
     assert_eq!((format_of(&db), input_indexes(&db).len()), (current_format(), 0));
     run(&db, "SELECT recsys_init()");
-    assert_eq!(input_indexes(&db).len(), 6);
+    assert_eq!(input_indexes(&db).len(), 7);
 }
 
 #[test]

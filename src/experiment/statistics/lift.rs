@@ -6,7 +6,7 @@
 /// The chance that any arm's interval ever misses its true lift.
 const ERROR_RATE: f64 = 0.05;
 /// The standard deviation of the lifts that the sequence mixes over. It decides at what size of experiment the
-/// intervals are tightest, and not whether they hold. Where data is too scant for a bell curve, it makes them very wide.
+/// intervals are tightest, and not whether they hold. On data too scant for a bell curve, it makes them very wide.
 const PLAUSIBLE_LIFT: f64 = 0.2;
 /// Of the users with any outcome, one in this many is capped, and at least one.
 const CAPPED_ONE_IN: usize = 100;
@@ -143,8 +143,8 @@ fn lift(arm: Sums, control: Sums, error_rate: f64) -> Lift {
     Lift { value: is_defined.then(|| ours.value / theirs.value - 1.0), low: low - 1.0, high: high - 1.0 }
 }
 
-/// The standard errors on each side of a confidence sequence: 3 or more, where one look takes 1.96. `information` is the
-/// variance of plausible differences over that of the estimate.
+/// The standard errors on each side of a confidence sequence: 3 or more, where one look takes 1.96. `information` is
+/// the variance of plausible differences over that of the estimate.
 fn reach(information: f64, error_rate: f64) -> f64 {
     ((1.0 + information.recip()) * ((1.0 + information) / (error_rate * error_rate)).ln()).sqrt()
 }

@@ -3,7 +3,7 @@
 /// Small enough that a daily look at a sound experiment all but never trips it.
 const SIGNIFICANCE: f64 = 1e-6;
 
-/// By the likelihood-ratio test, which unlike Pearson's is not upset by one user in a tiny arm. The `shares` sum to one.
+/// By the likelihood-ratio test, which unlike Pearson's allows for one user in a tiny arm. The `shares` sum to one.
 pub fn is_mismatched(sizes: &[usize], shares: &[f64]) -> bool {
     let all = sizes.iter().sum::<usize>() as f64;
     let filled = sizes.iter().map(|&size| size as f64).zip(shares).filter(|&(size, _)| size > 0.0);
