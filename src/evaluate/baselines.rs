@@ -93,7 +93,7 @@ impl<'a> MostPopular<'a> {
                 self.known.timelines.row(*user as usize).iter().map(|event| event.item).collect()
             }
             Question::Together { given: items } | Question::Next { history: items } => items.iter().copied().collect(),
-            Question::Reorder { .. } | Question::Similar { .. } => HashSet::new(),
+            Question::Reorder { .. } | Question::Similar { .. } | Question::Page { .. } => HashSet::new(),
             Question::Audience { item } => {
                 let lacks =
                     |user: &u32| self.known.timelines.row(*user as usize).iter().all(|event| event.item != *item);
@@ -183,6 +183,25 @@ impl ClickCounts {
         let followers = history.last().into_iter().flat_map(|&last| self.0.row(last as usize));
         followers.map(|entry| entry.index).take(TOP + history.len()).collect()
     }
+}
+
+/// Each item's takes over its impressions, both decayed with the log's half-life and drawn toward the usual rate.
+pub fn click_rates(known: &Log) -> Vec<f32> {
+    let (mut counts, all) = (vec![[0.0; 2]; known.items], known.impressions.values());
+    for shown in all {
+        let share = known.pace.map_or(1.0, |pace| ((shown.time - pace.now) / pace.half_life).exp2());
+        let [takes, impressions] = &mut counts[shown.item as usize];
+        (*takes, *impressions) = (*takes + share * f32::from(shown.is_taken()), *impressions + share);
+    }
+    let usual = (all.iter().filter(|shown| shown.is_taken()).count() + 1) as f32 / (all.len() + 1) as f32;
+    counts.iter().map(|[takes, impressions]| (takes + 1.0) / (impressions + usual.recip())).collect()
+}
+
+/// A page's items by their scores. Ties keep their order.
+pub fn in_order(items: &[u32], mut score: impl FnMut(u32) -> Result<f32>) -> Result<Vec<u32>> {
+    let mut scored: Vec<Entry> = items.iter().map(|&item| Ok(Entry::new(item, score(item)?))).collect::<Result<_>>()?;
+    scored.sort_by(|a, b| b.value.total_cmp(&a.value));
+    Ok(scored.iter().map(|entry| entry.index).collect())
 }
 
 /// Others of the `listed` items, at random.

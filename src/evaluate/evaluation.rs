@@ -156,7 +156,7 @@ impl Evaluation {
 
     fn test_cases(&self, round: &Round, with_labels: bool) -> Vec<(Measure, Vec<TestCase>)> {
         let mut test_cases: Vec<(Measure, Vec<TestCase>)> = Vec::new();
-        for measure in PERSONAL {
+        for measure in PERSONAL.into_iter().chain([Measure::PageAuc]) {
             let has_users = test_cases.iter().any(|cases| cases.0 == Measure::Ndcg);
             let is_for_coverage = measure == Measure::Ndcg || measure == Measure::NextHit && !has_users;
             let uses =
@@ -215,6 +215,7 @@ impl Evaluation {
         let labels = |item: u32| self.labels.row(item as usize);
         match query {
             Question::Next { .. } => f64::from(list.contains(&relevant[0])),
+            Question::Page { .. } => measures::auc(list, relevant),
             Question::Similar { item } => {
                 list.iter().fold(0.0, |sum, &other| sum + measures::jaccard(labels(*item), labels(other))) / TOP as f64
             }
@@ -228,18 +229,24 @@ impl Evaluation {
     /// Asks the model as SQL would: by ids.
     fn top_ten(&self, model: &Model, query: &Question) -> Result<Vec<u32>> {
         let (recommender, mut options) = (Recommender { model, source: &Resident }, ListOptions::default());
-        if let Question::Reorder { .. } = query {
+        if let Question::Reorder { .. } | Question::Page { .. } = query {
             options.repeats = Repeats::Allowed;
         }
         let items = |items: &[u32]| items.iter().map(|&item| id(&self.items, item)).collect::<Result<Vec<_>>>();
-        let about =
-            |subject| recommender.list(recommender.request(subject, &options, |user| model.history(&Resident, user))?);
+        let request = |subject| recommender.request(subject, &options, |user| model.history(&Resident, user));
+        let about = |subject| recommender.list(request(subject)?);
         let mut list = match query {
             Question::Discover { user } | Question::Reorder { user } => about(Subject::User(id(&self.users, *user)?)),
             Question::Together { given } => about(Subject::Basket(items(given)?)),
             Question::Audience { item } => recommender.audience(id(&self.items, *item)?, &options),
             Question::Next { history } => about(Subject::Sequence(items(history)?)),
             Question::Similar { item } => about(Subject::Item(id(&self.items, *item)?)),
+            Question::Page { user, items } => {
+                let user = user.map(|user| id(&self.users, user)).transpose()?;
+                let request = request(user.map_or(Subject::Anyone, Subject::User))?.expect("a user has a list");
+                let mut scorer = recommender.single_scorer(&request)?;
+                return baselines::in_order(items, |item| recommender.score(&mut scorer, id(&self.items, item)?));
+            }
         }?;
         let (ids, mut top) =
             (if matches!(query, Question::Audience { .. }) { &self.users } else { &self.items }, Vec::new());
@@ -272,7 +279,16 @@ impl Evaluation {
             score(system, &PERSONAL, &|query| popular.answer(query, Vec::new()))?;
         }
         let listed: Vec<u32> = round.listed().collect();
-        score("chance", &[Measure::Similar], &|query| baselines::chance(query, &listed, round.seed))
+        score("chance", &[Measure::Similar], &|query| baselines::chance(query, &listed, round.seed))?;
+        let takers = activity.counts.iter().map(|counts| counts.liked).collect();
+        for (system, scores) in [("click_rate", baselines::click_rates(&round.known)), ("popularity", takers)] {
+            let order = |_: &Self, query: &Question| match query {
+                Question::Page { items, .. } => baselines::in_order(items, |item| Ok(scores[item as usize])),
+                _ => Ok(Vec::new()),
+            };
+            self.score(system, of(&[Measure::PageAuc]), order, job)?;
+        }
+        Ok(())
     }
 
     fn score_labels(&mut self, model: &Model, seed: u64, job: &Job) -> Result<()> {

@@ -11,6 +11,13 @@ pub fn ndcg(list: &[u32], relevant: &[u32]) -> f64 {
     found.fold(0.0, |sum, gain| sum + gain) / (0..relevant.len().min(TOP)).map(gain).sum::<f64>()
 }
 
+/// The share of the pairs of a right and a wrong answer that a whole list has in the right order.
+pub fn auc(list: &[u32], relevant: &[u32]) -> f64 {
+    let places = list.iter().enumerate().filter(|(_, item)| relevant.binary_search(item).is_ok());
+    let wrong_above: usize = places.enumerate().map(|(right_above, (place, _))| place - right_above).sum();
+    1.0 - wrong_above as f64 / (relevant.len() * (list.len() - relevant.len())) as f64
+}
+
 /// The prices of the right answers in a list. `relevant` must be sorted.
 pub fn revenue(list: &[u32], relevant: &[u32], prices: &[f64]) -> f64 {
     let found = list.iter().filter(|item| relevant.binary_search(item).is_ok());
@@ -33,6 +40,7 @@ mod tests {
         assert_eq!(ndcg(&[7, 8, 2], &[2]), 0.5);
         assert_eq!(ndcg(&[], &[2]), 0.0);
         assert_eq!(ndcg(&(0..10).collect::<Vec<_>>(), &(0..50).collect::<Vec<_>>()), 1.0);
+        assert_eq!([auc(&[1, 2, 3], &[1]), auc(&[1, 2, 3, 4], &[1, 4]), auc(&[1, 2], &[2])], [1.0, 0.5, 0.0]);
         assert_eq!(revenue(&[2, 0, 1], &[1, 2, 3], &[1.0, 10.0, 100.0, 1000.0]), 110.0);
         assert_eq!((jaccard(&[1, 2, 3], &[2, 3, 4]), jaccard(&[1], &[])), (0.5, 0.0));
     }

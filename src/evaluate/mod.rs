@@ -26,6 +26,7 @@ choice!(Measure {
     Basket = "basket_ndcg",
     Audience = "audience_ndcg",
     NextHit = "next_hit",
+    PageAuc = "page_auc",
     Coverage = "coverage",
     Similar = "similar",
     Labels = "labels",

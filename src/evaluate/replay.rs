@@ -6,6 +6,7 @@ use crate::data::{Dataset, Past};
 use crate::error::{Result, invalid};
 use crate::events::clock::Clock;
 use crate::events::conventions::Conventions;
+use crate::events::impressions;
 use crate::events::log::Log;
 use crate::events::rows::{Events, Rating};
 use crate::job::Job;
@@ -101,7 +102,12 @@ impl Replay {
         let known =
             self.ratings.rows().map(|row| row.iter().copied().filter(|rating| rating.at.is_nan() || rating.at <= cut));
         let is_held = |rating: &Rating| rating.at > cut && rating.at <= until && is_listed[rating.item as usize];
+        let pages = self.log.impressions.rows().zip(0..).flat_map(|(row, actor)| {
+            let held = impressions::pages(row).filter(|page| page[0].time > now && page[0].time <= end);
+            held.map(move |page| (actor, page.to_vec()))
+        });
         Round {
+            pages: pages.collect(),
             known: self.log.until(now),
             held: self.log.filtered(|_, event| event.time > now && event.time <= end),
             known_ratings: Events { ratings: known.collect(), ..Events::default() },

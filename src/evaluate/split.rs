@@ -31,6 +31,7 @@ pub fn evaluate(mut data: Dataset, options: &Options, evaluation: &mut Evaluatio
         known_ratings: Events { ratings: kept.ratings.clone(), ..Events::default() },
         held_ratings: held.ratings.pairs().collect(),
         is_listed: (0..items).map(|item| item < data.listed).collect(),
+        pages: Vec::new(),
         is_in_time: false,
         quota: MOST_CASES,
         seed: options.seed,

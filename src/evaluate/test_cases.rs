@@ -7,6 +7,7 @@ use rand::seq::SliceRandom;
 
 use super::Measure;
 use crate::events::activity;
+use crate::events::impressions::Impression;
 use crate::events::log::{self, CLICK, Event, Log, RATING};
 use crate::events::rows::{Events, Rating};
 use crate::kernels::{self, Random};
@@ -18,12 +19,29 @@ const LONGEST_HISTORY: usize = 20;
 const FEWEST_REPEATS: f64 = 0.01;
 
 pub enum Question {
-    Discover { user: u32 },
-    Reorder { user: u32 },
-    Together { given: Vec<u32> },
-    Audience { item: u32 },
-    Next { history: Vec<u32> },
-    Similar { item: u32 },
+    Discover {
+        user: u32,
+    },
+    Reorder {
+        user: u32,
+    },
+    Together {
+        given: Vec<u32>,
+    },
+    Audience {
+        item: u32,
+    },
+    Next {
+        history: Vec<u32>,
+    },
+    Similar {
+        item: u32,
+    },
+    /// The order of the items that a user, or an anonymous visit, was shown.
+    Page {
+        user: Option<u32>,
+        items: Vec<u32>,
+    },
 }
 
 pub struct TestCase {
@@ -41,6 +59,8 @@ pub struct Round {
     /// The ratings among the known events, and those among the held-out ones with their users.
     pub known_ratings: Events,
     pub held_ratings: Vec<(u32, Rating)>,
+    /// The held-out pages, each with its actor.
+    pub pages: Vec<(u32, Vec<Impression>)>,
     /// For each item, whether lists may hold it yet.
     pub is_listed: Vec<bool>,
     /// Whether the held-out events all come after the known ones.
@@ -66,6 +86,7 @@ impl Round {
                 .collect(),
             Measure::Reorder => self.next_orders(),
             Measure::Basket => self.half_baskets(&mut random),
+            Measure::PageAuc => self.choices(&mut random),
             Measure::Audience => self.audiences(),
             Measure::NextHit if self.known.has_order() => self.next_clicks(&mut random),
             _ => Vec::new(),
@@ -111,6 +132,22 @@ impl Round {
             }
         }
         if repeats as f64 > FEWEST_REPEATS * all as f64 { cases } else { Vec::new() }
+    }
+
+    /// The pages from which some items were taken and some not. Their order is hidden, so that ties gain nothing.
+    fn choices(&self, random: &mut Random) -> Vec<TestCase> {
+        let case = |(actor, page): &(u32, Vec<Impression>)| {
+            let items = sample(page.iter().map(|shown| shown.item).collect(), usize::MAX, random);
+            let mut relevant = Vec::from_iter(page.iter().filter(|shown| shown.is_taken()).map(|shown| shown.item));
+            relevant.sort_unstable();
+            let user = Some(*actor).filter(|&actor| (actor as usize) < self.known.users);
+            (1..items.len()).contains(&relevant.len()).then_some(TestCase {
+                cluster: *actor,
+                query: Question::Page { user, items },
+                relevant,
+            })
+        };
+        self.pages.iter().filter_map(case).collect()
     }
 
     fn audiences(&self) -> Vec<TestCase> {

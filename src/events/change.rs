@@ -6,6 +6,10 @@ use super::log::Log;
 use crate::error::Result;
 use crate::job::Job;
 
+/// What is fitted to many rows is fitted again, even by a small update, once one row in this many has changed. The
+/// cost for each row then stays the same on a site of any size.
+pub const REFIT_ONE_IN: usize = 4;
+
 pub struct LogChange {
     /// The model's number of each.
     pub items: Vec<u32>,

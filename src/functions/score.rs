@@ -61,10 +61,6 @@ fn prepare(call: &Call) -> Result<PreparedUser> {
 }
 
 fn score_of(user: &mut PreparedUser, item: Id) -> Result<Value> {
-    let score =
-        user.with_dependent_mut(|(snapshot, _), scorer| match snapshot.model().items.find(&snapshot.pages, item)? {
-            Some(item) => scorer.score(item),
-            None => scorer.score_unknown(item.key().stable_hash()),
-        });
-    Ok(f64::from(score?).into())
+    let score = user.with_dependent_mut(|(snapshot, _), scorer| snapshot.recommender().score(scorer, item))?;
+    Ok(f64::from(score).into())
 }

@@ -93,6 +93,13 @@ impl<'a> Recommender<'a> {
         SingleScorer::new(ranker, request, self.additions(request)?, self.context()?)
     }
 
+    pub fn score(&self, scorer: &mut SingleScorer, item: Id) -> Result<f32> {
+        match self.model.items.find(self.source, item)? {
+            Some(item) => scorer.score(item),
+            None => scorer.score_unknown(item.key().stable_hash()),
+        }
+    }
+
     /// Each user gets other draws. By default they change whenever the model takes something in.
     fn exploration(&self, user: Option<Id>, options: &ListOptions) -> Result<Option<Exploration>> {
         if options.explore == 0.0 {

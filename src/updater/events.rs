@@ -5,6 +5,7 @@ use hashbrown::HashSet;
 use super::{Changes, Updater};
 use crate::error::Result;
 use crate::events::actors::Actors;
+use crate::events::change::REFIT_ONE_IN;
 use crate::events::records::Records;
 use crate::events::scale::Scale;
 use crate::ids::{Id, Ids};
@@ -12,10 +13,6 @@ use crate::kernels::{Entry, Sparse};
 use crate::model::batch::{Batch, Sorted, keyed};
 use crate::model::event_log::{Actor, Edit};
 use crate::sections::{IdMap, Source};
-
-/// What is fitted to many rows is fitted again, even by a small update, once one row in this many has changed. The
-/// cost for each row then stays the same on a site of any size.
-const REFIT_ONE_IN: usize = 4;
 
 impl Updater<'_> {
     /// Enters a batch's new items, users and kinds.

@@ -170,6 +170,15 @@ fn small_updates_count_impressions_as_a_full_one_does() {
 }
 
 #[test]
+fn the_evaluation_orders_logged_pages_beside_a_click_rate() {
+    let figures = r#"SELECT json_group_object(system, json_array(value, paired_high))
+                     FROM recsys_evaluate('{"measures": ["page_auc"]}')"#;
+    let figures = summary(&front_page(), figures);
+    let [ours, rate] = ["recsys", "click_rate"].map(|system| figures[system][0].as_f64().unwrap());
+    assert!(ours > 0.65 && rate > 0.5 && figures["click_rate"][1].as_f64() < Some(0.0), "{figures}");
+}
+
+#[test]
 fn exploring_is_fixed_by_its_seed_is_explained_and_dies_down_with_evidence() {
     let db = front_page();
     let with = |more: &str| format!(r#"'{{"explore": 0.5{more}}}'"#);

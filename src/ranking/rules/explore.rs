@@ -6,7 +6,7 @@ use crate::kernels::mix;
 use crate::signals::Context;
 
 /// At full strength, the standard deviation of the draw for an item that has never been tried.
-const WIDTH: f32 = 3.0;
+const WIDTH: f32 = 1.5;
 
 #[derive(Clone, Copy)]
 pub struct Exploration {

@@ -141,13 +141,13 @@ impl Features for Impressions {
     fn features(&self, _: Context) -> Result<FeatureTable> {
         // What is shown gets clicked, so a ranker that learns against the whole catalogue would get these two wrong.
         let (rate, fatigue) =
-            (Feature::prior("slow_rate").raw(1.0), Feature::sparse("fatigue", Window::None).raw(-0.5));
+            (Feature::prior("slower_rate").raw(1.0), Feature::sparse("fatigue", Window::None).raw(-0.5));
         let mut table = vec![
             (RECOMMEND | TRENDING | SCORE, rate.content().fixed()),
             (RECOMMEND | TRENDING | SCORE, fatigue.fixed()),
         ];
         let of_items = ["exposure", "slow_exposure", "since_first", "since_last", "is_known"].into_iter();
-        let of_items = RATES.into_iter().filter(|&rate| rate != "slow_rate").chain(of_items).map(Feature::prior);
+        let of_items = RATES.into_iter().filter(|&rate| rate != "slower_rate").chain(of_items).map(Feature::prior);
         let of_user = ["shown", "lately", "just_now", "freshly", "at_first", "pages"];
         table.extend(of_items.chain(of_user.map(|source| Feature::pool(source, Window::None))).map(|own| (SCORE, own)));
         Ok(table)

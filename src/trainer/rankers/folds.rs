@@ -117,8 +117,6 @@ fn cuts(log: &Log) -> Option<Vec<Fold>> {
     }
     let is_of_ratings = log.events().iter().all(|event| event.kind == RATING);
     let matters = returning as f32 >= RETURNING_SHARE * all as f32 || pace.half_life <= QUICK_CHANGE && !is_of_ratings;
-    // Pages can be learned from only with what was known before them.
-    let matters = matters || log.impressions.values().iter().any(|shown| shown.is_taken());
     (matters && !cuts.is_empty()).then(|| cuts.iter().map(|&cut| Fold::Future { cut, until: cut + horizon }).collect())
 }
 

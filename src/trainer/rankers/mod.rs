@@ -144,7 +144,7 @@ pub fn learn(
     let folds = &folds[..folds.len().min(most)];
     let (mut tasks, mut learners, mut audience) = (teachable(log, folds), Vec::new(), None);
     let (is_large, mut offered) = (log.items >= MANY_ITEMS, Vec::new());
-    let pages = pages::Replay::new(log, folds, seed).filter(|_| used.iter().any(|signal| signal == "impressions"));
+    let pages = pages::Replay::new(log, seed).filter(|_| used.iter().any(|signal| signal == "impressions"));
     for (at, fold) in folds.iter().enumerate() {
         let (visible, targets) = (fold.visible(log), fold.targets(log));
         let activity = Activity::new(&visible, job)?;

@@ -23,16 +23,19 @@ pub struct Choice<'a> {
     shown: &'a [Impression],
 }
 
-/// A sample of those after a time, oldest first.
-pub fn after(log: &Log, time: f32, seed: u64) -> Vec<Choice<'_>> {
+/// Oldest first: the latest ones or, in a long log, a sample of its latest third.
+pub fn of(log: &Log, seed: u64) -> Vec<Choice<'_>> {
     let pages = log.impressions.rows().zip(0..).flat_map(|(row, actor)| {
         impressions::pages(row).map(move |page| Choice { actor, shown: &page[..page.len().min(LONGEST_PAGE)] })
     });
     let is_mixed = |page: &Choice| page.shown.iter().any(|own| own.is_taken() != page.shown[0].is_taken());
-    let mut choices = Vec::from_iter(pages.filter(|page| page.time() > time && is_mixed(page)));
+    let by_time = |a: &Choice, b: &Choice| a.time().total_cmp(&b.time());
+    let mut choices = Vec::from_iter(pages.filter(is_mixed));
+    choices.sort_by(by_time);
+    choices.drain(..choices.len().saturating_sub(MOST_PAGES.max(choices.len() / 3)));
     shuffle_steadily(&mut choices, seed, Choice::key);
     choices.truncate(MOST_PAGES);
-    choices.sort_by(|a, b| a.time().total_cmp(&b.time()));
+    choices.sort_by(by_time);
     choices
 }
 

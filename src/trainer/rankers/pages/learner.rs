@@ -23,7 +23,7 @@ const TRIAL_PAGES: usize = 3000;
 const NEGLIGIBLE_LOSS: f64 = 0.01;
 
 pub struct PageLearner {
-    /// Its terms have no weights. Their features start from those that clicks have taught.
+    /// Its terms have no weights. Their features start from what clicks have taught of taste.
     pub ranker: Ranker,
     /// Each with its actor. The last feature is the position.
     examples: Vec<(u32, Example)>,
@@ -39,9 +39,13 @@ impl PageLearner {
         let mut terms = Vec::<Term>::new();
         let offered = [Ranker::start(Task::Score, used, context)?, Ranker::start(AS_LISTED, used, context)?];
         for Term { feature, .. } in offered.into_iter().flat_map(|ranker| ranker.terms) {
-            if !feature.is_bulky && terms.iter().all(|own| !own.feature.is(&feature)) {
+            // The vectors have learned from the clicks on these very pages.
+            if !feature.is_bulky && feature.signal != "vectors" && terms.iter().all(|own| !own.feature.is(&feature)) {
                 let learned = by_clicks.iter().flat_map(|ranker| &ranker.terms).find(|term| term.feature.is(&feature));
-                let start = learned.map_or(feature.start, |term| term.weights[0]);
+                // Popularity mostly says what was shown, so the rate starts in its place.
+                let is_prior = feature.form == Form::Prior && !feature.is_fixed;
+                let start =
+                    if is_prior { Weights::default() } else { learned.map_or(feature.start, |term| term.weights[0]) };
                 terms.push(Term { feature: Feature { start, ..feature }, weights: Default::default() });
             }
         }
