@@ -31,13 +31,14 @@ impl Pool {
     pub fn new(scorer: &Scorer, reranker: &Reranker, best: &[Entry]) -> Result<Self> {
         let taken = best.iter().filter(|entry| Self::takes(scorer, entry.index));
         let (items, scores): (Vec<u32>, Vec<f32>) = taken.map(|entry| (entry.index, entry.value)).unzip();
-        let features = scorer.features(&items)?;
-        let mut corrected = reranker.corrections(&features, &scores, Anchor::of(&features, &scores).as_ref());
-        simd::add_scaled(&mut corrected, 1.0, &scores);
+        let (mut features, mut corrected) = (scorer.features(&items)?, scores.clone());
         if reranker.stands_alone {
             // What the rules have added to the scores stays.
             simd::add_scaled(&mut corrected, -1.0, &scorer.linear_scores(&items, &features));
+            scorer.unhide(&mut features);
         }
+        let anchor = Anchor::of(&features, &scores);
+        simd::add_scaled(&mut corrected, 1.0, &reranker.corrections(&features, &scores, anchor.as_ref()));
         let level = softmax::softmax(&mut scores.clone()) - softmax::softmax(&mut corrected.clone());
         corrected.iter_mut().for_each(|score| *score += level);
         Ok(Self { items, scores, features, corrected, level })

@@ -112,7 +112,9 @@ impl<'a> Scorer<'a> {
                 let answer = if feature.form == Form::Prior { None } else { answers.next() };
                 values.push(match (feature.form, answer, signal.space()) {
                     (Form::Prior, ..) => Values::Prior,
-                    (Form::Sparse, Some(FeatureValues::Sparse(entries)), _) => sparse(entries, hidden),
+                    (Form::Sparse, Some(FeatureValues::Sparse(entries)), _) => {
+                        Values::Sparse { over_largest: over_largest(&entries, hidden), entries }
+                    }
                     (Form::Dense, Some(FeatureValues::Dense(direction)), Some(_)) => Values::Dense { slot, direction },
                     (Form::Pool, Some(FeatureValues::Sparse(entries)), _) => {
                         Values::Sparse { entries, over_largest: 0.0 }
@@ -246,19 +248,26 @@ impl<'a> Scorer<'a> {
         Ok(FeatureMatrix { values: matrix, over_largest: chosen().map(scale).collect() })
     }
 
+    /// Scales the features as if nothing were hidden, which is how a reranker that stands alone has learned them.
+    pub fn unhide(&self, features: &mut FeatureMatrix) {
+        for (term, scale) in features.over_largest.iter_mut().enumerate().filter(|(_, scale)| **scale != 0.0) {
+            *scale = over_largest(self.entries(term), &[]);
+        }
+    }
+
     /// A sparse term's values.
     pub fn entries(&self, term: usize) -> &[Entry] {
         if let Values::Sparse { entries, .. } = &self.values[term] { entries } else { &[] }
     }
 }
 
-/// What is `hidden` must not set the scale.
-fn sparse<'a>(entries: Vec<Entry>, hidden: &[u32]) -> Values<'a> {
+/// One over the largest value. What is `hidden` must not set the scale.
+fn over_largest(entries: &[Entry], hidden: &[u32]) -> f32 {
     let mut largest = 1e-20_f32;
-    for entry in &entries {
+    for entry in entries {
         if entry.value.abs() > largest && hidden.binary_search(&entry.index).is_err() {
             largest = entry.value.abs();
         }
     }
-    Values::Sparse { entries, over_largest: largest.recip() }
+    largest.recip()
 }

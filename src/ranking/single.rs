@@ -28,10 +28,11 @@ pub struct SingleScorer<'a> {
 
 impl<'a> SingleScorer<'a> {
     pub fn new(ranker: &'a Ranker, request: &'a Request, additions: Additions, context: Context<'a>) -> Result<Self> {
-        let alone = ranker.reranker.as_ref().filter(|reranker| reranker.stands_alone);
-        let (terms, disliked) =
-            (alone.map_or(ranker.terms.len(), |reranker| reranker.weights.len()), &request.rules.hidden);
-        let scorer = Scorer::of_first(terms, ranker, &request.query, disliked, context)?;
+        let disliked = &request.rules.hidden;
+        let scorer = match ranker.reranker.as_ref().filter(|reranker| reranker.stands_alone) {
+            Some(reranker) => Scorer::of_first(reranker.weights.len(), ranker, &request.query, &[], context)?,
+            None => Scorer::new(ranker, &request.query, disliked, context)?,
+        };
         let (mut anchor, mut level) = (None, 0.0);
         if let Some(reranker) = scorer.ranker.reranker.as_ref().filter(|reranker| !reranker.stands_alone) {
             let mut ranking = scorer.scan()?;

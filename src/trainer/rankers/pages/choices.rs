@@ -73,7 +73,7 @@ impl Choice<'_> {
         let wanted = vec![(shown.len() as f32).sqrt().recip(); shown.len()];
         shown.extend(others);
         let items = Vec::from_iter(shown.iter().map(|shown| shown.item));
-        let mut features = Scorer::new(ranker, &request.query, &request.rules.hidden, context)?.features(&items)?;
+        let mut features = Scorer::new(ranker, &request.query, &[], context)?.features(&items)?;
         (0..items.len()).filter(|&at| !is_known(items[at])).for_each(|at| features.values.column_mut(at).fill(0.0));
         let depths = shown.iter().map(|shown| (shown.position as f32).ln_1p());
         features.values = Matrix::from_values(items.len(), features.values.iter().copied().chain(depths).collect());
