@@ -92,6 +92,7 @@ fn every_function_takes_every_kind_of_value_in_every_place() {
     ];
     let calls: &[(&str, &[&str])] = &[
         ("recsys_predict", &["'u1'", "'d1'", "'default'"]),
+        ("recsys_score", &["'u1'", "'d1'", "'default'", "NULL"]),
         ("recsys_infer", &["'moon'", "'default'"]),
         ("recsys_cosine", &["'[1, 2, 3, 4]'", "'[4, 3, 2, 1]'"]),
         ("recsys_train", &["'default'", "NULL"]),

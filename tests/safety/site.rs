@@ -44,6 +44,7 @@ pub const QUESTIONS: &[&str] = &[
     r#"SELECT * FROM recsys_recommend('u2', 5, '{"repeats": true, "diversity": 0.5, "live": true}')"#,
     r#"SELECT * FROM recsys_next('["d0", "d3"]', 5, '{"repeats": true}')"#,
     r#"SELECT * FROM recsys_similar('d0', 20, '{"approximate": true, "user": "u1"}')"#,
+    r#"SELECT recsys_score('u1', 'd2'), recsys_score('c7', 'd3', '{"explore": 0.5}'), recsys_score(NULL, 'nothing')"#,
     "SELECT recsys_cosine(recsys_infer('rye bread dough'), '[1, 1, 1, 1]')",
 ];
 

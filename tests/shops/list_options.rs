@@ -30,12 +30,12 @@ fn cases(db: &Connection, seed: u64) -> Vec<(String, Value, Vec<String>)> {
     for _ in 0..12 {
         let [item, other, user] = [&items, &items, &users].map(|ids| ids.choose(&mut random).unwrap());
         for (call, takes) in [
-            (format!("recsys_recommend('{user}', "), "repeats diversity"),
-            (format!("recsys_next('[\"{other}\", \"{item}\"]', "), "repeats user diversity"),
+            (format!("recsys_recommend('{user}', "), "repeats diversity explore"),
+            (format!("recsys_next('[\"{other}\", \"{item}\"]', "), "repeats user diversity explore"),
             (format!("recsys_together('[\"{other}\", \"{item}\"]', "), "user diversity"),
             (format!("recsys_similar('{item}', "), "user diversity"),
             ("recsys_search('blue teapot', ".into(), "user diversity"),
-            ("recsys_trending(".into(), "repeats user diversity"),
+            ("recsys_trending(".into(), "repeats user diversity explore"),
             (format!("recsys_audience('{item}', "), "repeats"),
         ] {
             let mut options = json!({});
