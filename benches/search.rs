@@ -4,7 +4,8 @@
 //!
 //! It trains a model if the file has none, and otherwise writes nothing to it. With a table
 //! `questions (query, item)`, a row for each right answer, it times those and gives their nDCG@10. Otherwise it times
-//! three words drawn from a document. Then it searches for 1,000 titles: whole, with a typing error, and unfinished.
+//! three words drawn from a document. It times a top ten, a count by facet and a suggestion. Then it searches for 1,000
+//! titles: whole, with a typing error, and unfinished.
 
 #[path = "../tests/common/mod.rs"]
 mod common;
@@ -24,7 +25,8 @@ const OURS: &str = "SELECT item FROM recsys_search(?, 10)";
 const THEIRS: &str = "SELECT rowid FROM peer.fts(?) ORDER BY rank LIMIT 10";
 /// The sections that BM25 reads. The topics and the vectors serve the other lists too.
 const INDEX: &str = "'word_dictionary', 'word_terms', 'text_analyzer', 'text_summary', 'text_records', 'text_measures',
-                     'text_base', 'title_base', 'text_recent', 'title_recent'";
+                     'text_base', 'title_base', 'text_recent', 'title_recent', 'attribute_words', 'attribute_base',
+                     'attribute_recent'";
 
 fn main() -> rusqlite::Result<()> {
     let file = std::env::args().skip_while(|argument| argument != "--file").nth(1).expect("--file names a database");
@@ -57,6 +59,7 @@ fn main() -> rusqlite::Result<()> {
         rows.iter().take(DRAWN_QUERIES).map(|row| field("nullif(text, ''), title", row)).map(draw).collect()
     };
     race(&db, &queries, has_questions)?;
+    time_the_page(&db, &queries, &mut random)?;
     let titles = rows.iter().map(|row| field("title", row)).filter(|title| title.contains(char::is_alphabetic));
     find_titles(&db, &titles.take(TITLES).collect::<Vec<_>>(), &mut random)
 }
@@ -71,7 +74,7 @@ fn race(db: &Connection, queries: &[String], has_questions: bool) -> rusqlite::R
     for round in ["first", "again"] {
         let (mut times, mut gains) = ([Vec::new(), Vec::new()], [0.0; 2]);
         for query in queries.iter().filter(|query| !words(query).is_empty()) {
-            let any_word = words(query).iter().map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" OR ");
+            let any_word = joined(query, " OR ");
             for (side, (asked, key)) in [(query, "id"), (&any_word, "rowid")].into_iter().enumerate() {
                 let start = Instant::now();
                 let found =
@@ -87,17 +90,52 @@ fn race(db: &Connection, queries: &[String], has_questions: bool) -> rusqlite::R
                 }
             }
         }
-        for ((name, mut times), gain) in ["recsys_search", "FTS5"].into_iter().zip(times).zip(gains) {
-            times.sort_by(f64::total_cmp);
-            let (median, count) = (times[times.len() / 2], times.len() as f64);
-            let quality = if has_questions { format!(", nDCG@10 {:.4}", gain / count) } else { String::new() };
-            println!(
-                "{name:13} ({round}): median {median:.2} ms, mean {:.2} ms{quality}",
-                times.iter().sum::<f64>() / count
-            );
+        for ((name, times), gain) in ["recsys_search", "FTS5"].into_iter().zip(times).zip(gains) {
+            let quality =
+                if has_questions { format!(", nDCG@10 {:.4}", gain / times.len() as f64) } else { String::new() };
+            println!("{name:13} ({round}): {}{quality}", described(times));
         }
     }
     Ok(())
+}
+
+/// The facet is a title's first letter. A suggestion is for the query cut at a random place. All take turns.
+fn time_the_page(db: &Connection, queries: &[String], random: &mut Xoshiro256PlusPlus) -> rusqlite::Result<()> {
+    let facets = |rows: &str| format!("SELECT count(*) FROM {rows} GROUP BY substr(d.title, 1, 1)");
+    let ours =
+        |options| facets(&format!("recsys_search(?, NULL, '{options}') s JOIN recsys_documents d ON d.id = s.item"));
+    let theirs = facets("peer.fts(?) f JOIN recsys_documents d ON d.rowid = f.rowid");
+    let asked = [
+        ("top ten", OURS.to_owned()),
+        ("suggestions", "SELECT phrase FROM recsys_suggest(?, 10)".into()),
+        ("facets with every_word", ours(r#"{"every_word": true}"#)),
+        ("facets", ours("{}")),
+        ("FTS5's facets with AND", theirs.clone()),
+        ("FTS5's facets with OR", theirs),
+    ];
+    let mut statements = asked.iter().map(|(_, sql)| db.prepare(sql)).collect::<rusqlite::Result<Vec<_>>>()?;
+    let mut times = vec![Vec::new(); asked.len()];
+    for query in queries.iter().filter(|query| !words(query).is_empty()) {
+        let start: String = query.chars().take(random.random_range(1..=query.chars().count())).collect();
+        let arguments = [query, &start, query, query, &joined(query, " AND "), &joined(query, " OR ")];
+        for ((statement, argument), times) in statements.iter_mut().zip(arguments).zip(&mut times) {
+            let start = Instant::now();
+            statement.query_map([argument], |_| Ok(()))?.try_for_each(|row| row)?;
+            times.push(start.elapsed().as_secs_f64() * 1e3);
+        }
+    }
+    asked.iter().zip(times).for_each(|((name, _), times)| println!("{name:22}: {}", described(times)));
+    Ok(())
+}
+
+/// For FTS5.
+fn joined(query: &str, operator: &str) -> String {
+    words(query).iter().map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(operator)
+}
+
+fn described(mut times: Vec<f64>) -> String {
+    times.sort_by(f64::total_cmp);
+    format!("median {:.2} ms, mean {:.2} ms", times[times.len() / 2], times.iter().sum::<f64>() / times.len() as f64)
 }
 
 fn ndcg(found: &[Value], right: &[Value]) -> f64 {

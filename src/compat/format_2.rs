@@ -149,7 +149,9 @@ fn ranker(old: OldRanker) -> Ranker {
         }
         term
     };
-    let mut ranker = Ranker::new(old.terms.into_iter().map(term).collect());
+    // Every row of a search is a match today, so the feature that said so is gone.
+    let terms = old.terms.into_iter().filter(|(feature, ..)| feature.source != "match");
+    let mut ranker = Ranker::new(terms.map(term).collect());
     ([ranker.cold_offset, ranker.new_offset], ranker.reranker) =
         (old.offsets, old.reranker.map(|(weights, trees)| Reranker { weights, trees, stands_alone: false }));
     ranker

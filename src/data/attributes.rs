@@ -32,12 +32,19 @@ pub struct Attributes {
     pub rows: Ragged<Attribute>,
     /// The items whose `published` is a date or Unix time, each with the Unix second from which it may be listed.
     pub releases: Vec<(u32, f64)>,
+    /// The values that a search finds, each with its item, in order.
+    pub searchable: Vec<(u32, Box<str>)>,
 }
 
 impl Attributes {
     /// An item's attributes with their names, but for its time.
     pub fn of(&self, item: u32) -> impl Iterator<Item = (&str, Attribute)> {
         self.named(item).filter(|(name, _)| *name != PUBLISHED)
+    }
+
+    pub fn searchable_of(&self, item: u32) -> impl Iterator<Item = &str> {
+        let from = &self.searchable[self.searchable.partition_point(|value| value.0 < item)..];
+        from.iter().take_while(move |value| value.0 == item).map(|value| &*value.1)
     }
 
     fn named(&self, item: u32) -> impl Iterator<Item = (&str, Attribute)> {

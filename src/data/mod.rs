@@ -13,6 +13,7 @@ use crate::events::dialect;
 use crate::events::rows::Events;
 use crate::ids::{Id, Ids};
 use crate::kernels::{Matrix, MatrixExt};
+use crate::options::{Algorithm, Options};
 
 /// Everything that one training reads. Items and users are numbered from 0.
 #[derive(Clone, Default)]
@@ -34,6 +35,16 @@ impl Dataset {
     /// Whether a table says which items there are, so that one can be known before it has any event.
     pub fn is_tabled(&self) -> bool {
         !self.corpus.fingerprints.is_empty() || !self.imported.fingerprints.is_empty()
+    }
+
+    /// Those of the options, unless they leave it open and the data is a large catalogue of bare titles. The vectors
+    /// are most of such a model, and a few words and no events cannot fill so many dimensions.
+    pub fn dimensions(&self, options: &Options) -> usize {
+        const FEW: usize = 32;
+        let is_open = options.algorithm == Algorithm::Hdv
+            && options.given.get("dimensions").is_none_or(|given| !given.is_number());
+        let is_bare = self.corpus.texts.values().len() < FEW * self.items.len() && self.events.is_empty();
+        if is_open && is_bare && !self.is_small() { FEW } else { options.dimensions }
     }
 
     /// Whether one thread trains on it in seconds. With one thread, the same data always gives the same model.

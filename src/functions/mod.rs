@@ -14,6 +14,7 @@ mod present;
 mod readers;
 mod runner;
 mod score;
+mod search;
 mod sql_tokens;
 mod steps;
 mod summary;

@@ -51,7 +51,7 @@ const QUERY_LIST: &[&str] = &["for_query", "k", "model", "list_options"];
 const TAKES_ALL: Takes = Takes { repeats: true, user: true, lists_items: true, query: false };
 const TAKES_REPEATS: Takes = Takes { user: false, ..TAKES_ALL };
 const TAKES_USER: Takes = Takes { repeats: false, ..TAKES_ALL };
-const TAKES_QUERY: Takes = Takes { query: true, ..TAKES_USER };
+pub const TAKES_QUERY: Takes = Takes { query: true, ..TAKES_USER };
 
 type Open = fn(&Call) -> Result<Box<dyn Answer>>;
 
@@ -66,7 +66,8 @@ const fn ranked(
 
 pub const ALL: &[Definition] = &[
     ranked("recsys_similar", ITEMS, ITEM_LIST, |call| items(call, TAKES_USER, call.id(0).map(Subject::Item))),
-    ranked("recsys_search", ITEMS, QUERY_LIST, search),
+    Definition { hidden: &["searched_for TEXT"], ..ranked("recsys_search", ITEMS, QUERY_LIST, super::search::search) },
+    ranked("recsys_suggest", &["rank INTEGER", "phrase TEXT", "score REAL"], FOR_QUERY, super::search::suggest),
     ranked("recsys_keywords", WORDS, FOR_ITEM, |call| {
         list(call, call.id(0), |recommender, item| recommender.keywords(item))
     }),
@@ -132,7 +133,11 @@ fn items(call: &Call, takes: Takes, subject: Option<Subject>) -> Result<Box<dyn 
     let (snapshot, options) = call.snapshot_and_options(call.values.len() - 2, takes)?;
     let live = Live::new(call.db, call.cache, &snapshot, options.live)?;
     let list = snapshot.recommender().list(request(&snapshot, live.as_ref(), subject, &options)?)?;
-    present::only(live.as_ref(), &snapshot, 1, Box::new(Ranked { list, snapshot: snapshot.clone(), row: None }))
+    rows_of_items(list, live.as_ref(), &snapshot)
+}
+
+pub fn rows_of_items(list: List, live: Option<&Live>, snapshot: &Rc<Snapshot>) -> Result<Box<dyn Answer>> {
+    present::only(live, snapshot, 1, Box::new(Ranked { list, snapshot: snapshot.clone(), row: None }))
 }
 
 pub fn request(
@@ -155,21 +160,6 @@ fn audience(call: &Call) -> Result<Box<dyn Answer>> {
 
 fn trending(call: &Call) -> Result<Box<dyn Answer>> {
     items(call, TAKES_ALL, Some(Subject::Anyone))
-}
-
-fn search(call: &Call) -> Result<Box<dyn Answer>> {
-    if let ValueRef::Blob(_) | ValueRef::Null = call.value(0) {
-        return items(call, TAKES_QUERY, call.get(0, "vector", values::vector)?.map(Subject::Vector));
-    }
-    // Text such as `[1]` is a footnote far more often than a vector, unless it has just the right width.
-    if let Ok(Some(vector)) = values::vector(call.value(0)) {
-        let (snapshot, _) = call.snapshot_and_options(2, TAKES_QUERY)?;
-        if vector.len() == snapshot.model().dimensions() || !snapshot.recommender().reads_text() {
-            return items(call, TAKES_QUERY, Some(Subject::Vector(vector)));
-        }
-    }
-    // An empty text may come with the option `vector`.
-    items(call, TAKES_QUERY, Some(Subject::Text(&call.text(0, "query")?.unwrap_or_default())))
 }
 
 fn related_words(call: &Call) -> Result<Box<dyn Answer>> {

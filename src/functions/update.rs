@@ -38,7 +38,7 @@ struct UpdateCall<'a> {
 pub fn update(call: &Call, summary: &mut Summary) -> Result<()> {
     let (name, given) = call.model_and_options(0)?;
     let mut given = given.unwrap_or_default();
-    options::allow_only(&given, call.function, &[&["items", "users", "appended"], RUN_OPTIONS])?;
+    options::allow_only(&given, call.function, &[&["items", "users", "appended", "synonyms"], RUN_OPTIONS])?;
     let appended = options::take_flag(&mut given, "appended")?;
     let scope = Scope { items: take_ids(&mut given, "items")?, users: take_ids(&mut given, "users")?, appended };
     let mut update =
@@ -108,12 +108,21 @@ impl UpdateCall<'_> {
         }
         summary.fields.extend(report);
         runner.show("storing", 0);
-        let Some(moment) = moment else { return atomic::write(self.call, || save::change(db, &model, &pages, delta)) };
+        // Synonyms stay with the model, like the options that its training was given.
+        let keep_synonyms =
+            || self.given.get("synonyms").map_or(Ok(()), |new| save::option(db, &name, "synonyms", new));
+        let Some(moment) = moment else {
+            return atomic::write(self.call, || save::change(db, &model, &pages, delta).and_then(|()| keep_synonyms()));
+        };
         let mut draft = Draft { db, name: &name, options: &options, runner, model, moment };
         for round in 1.. {
             draft.catch_up(Reach::Updates)?;
             let reach = if round < ROUNDS { Reach::SmallUpdates } else { Reach::Updates };
-            if atomic::write(self.call, || overwrite(&mut draft, pages.version.token, reach))? {
+            let write = || {
+                let is_written = overwrite(&mut draft, pages.version.token, reach)?;
+                if is_written { keep_synonyms().map(|()| true) } else { Ok(false) }
+            };
+            if atomic::write(self.call, write)? {
                 break;
             }
         }

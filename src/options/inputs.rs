@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::Searchable;
 use super::reader::{OptionReader, strings, wrong};
 use crate::error::{Result, excerpt, invalid, suggest};
 
@@ -15,6 +16,7 @@ pub struct Inputs {
     /// The id, the time and the attributes in the documents' table, if the options name any.
     pub document_attributes: Option<Input>,
     pub attributes: Option<Input>,
+    pub searchable: Searchable,
     pub events: Option<Input>,
     pub ratings: Option<Input>,
     pub sessions: Option<Input>,
@@ -107,6 +109,7 @@ impl Inputs {
             exposures: input("exposures", &["experiment", "user", "arm", "at"], &[])?,
             embeddings: input("embeddings", &["item", "vector"], &[])?,
             vectors: input("vectors", &["item", "vector"], &[])?,
+            searchable: Searchable::read(read)?,
         })
     }
 }

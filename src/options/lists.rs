@@ -29,6 +29,7 @@ pub struct ListOptions {
     pub explore: f32,
     pub seed: Option<u64>,
     pub exact: bool,
+    pub every_word: bool,
     pub vector: Option<Vec<f32>>,
     pub approximate: bool,
     /// `None` for wherever it is cheap.
@@ -60,6 +61,7 @@ impl ListOptions {
             ("explore", explores),
             ("seed", explores),
             ("exact", takes.query),
+            ("every_word", takes.query),
             ("vector", takes.query),
             ("approximate", ["recsys_similar", "recsys_search"].contains(&function)),
             ("live", takes.lists_items),
@@ -105,6 +107,7 @@ impl ListOptions {
             diversity: read.number("diversity", 0.0..=1.0)?.unwrap_or(0.0),
             explore: read.number("explore", 0.0..=1.0)?.unwrap_or(0.0),
             seed: read.whole("seed", 0..=usize::MAX)?.map(|seed| seed as u64),
+            every_word: read.flag("every_word")?.unwrap_or(false),
             exact: read.flag("exact")?.unwrap_or(false),
             vector: read.typed("vector", "an array of finite numbers, or the hex() of a BLOB of float32", vector)?,
             approximate: read.flag("approximate")?.unwrap_or(false),

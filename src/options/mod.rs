@@ -4,11 +4,13 @@ mod inputs;
 pub mod kinds;
 pub mod lists;
 pub mod reader;
+mod search;
 
 use serde_json::{Map, Value};
 
 pub use self::inputs::{Input, InputField, Inputs};
 use self::reader::OptionReader;
+pub use self::search::Searchable;
 use crate::error::{Result, excerpt, invalid};
 use crate::limits;
 use crate::text::analyzer::TextOptions;
@@ -72,6 +74,8 @@ const DATA_OPTIONS: &[&str] = &[
     "goal",
     "lists",
     "stop_words",
+    "synonyms",
+    "searchable",
 ];
 /// The options that say how a call runs, and not what it learns.
 pub const RUN_OPTIONS: &[&str] = &["seed", "threads", "progress"];
@@ -94,6 +98,7 @@ pub struct Options {
     pub learning_rate: Option<f32>,
     pub sample: Option<f32>,
     pub text: TextOptions,
+    pub synonyms: Vec<Vec<String>>,
     /// In lower case, as are the names of kinds. `signals` knows which there are.
     pub signals: Option<Vec<String>>,
     pub kinds: Vec<(String, kinds::Given)>,
@@ -136,6 +141,7 @@ impl Options {
                 stemming: read.flag("stemming")?.unwrap_or(true),
                 markup: read.flag("markup")?.unwrap_or(true),
             },
+            synonyms: search::synonyms(&mut read)?,
             signals: read.names("signals")?,
             kinds: kinds::read(&mut read)?,
             goal: read.names("goal")?,

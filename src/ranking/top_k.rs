@@ -14,6 +14,7 @@ use crate::signals::{Context, Spaces};
 
 const FIRST_BATCH: usize = 10;
 const GROWTH: usize = 8;
+const FEW_ROWS: usize = 256;
 /// The rows at the start of a list that come from its shortlist, if it has one.
 const SHORTLISTED: usize = 100;
 
@@ -71,13 +72,15 @@ pub struct Ranking {
     pub queries: Queries,
     /// If given, the list starts with the best of these rows, which are in order. All others come after those.
     shortlist: Option<Vec<u32>>,
+    /// If given, no other rows are in the list.
+    kept: Option<Vec<u32>>,
     found: Vec<Entry>,
     complete: bool,
 }
 
 impl Ranking {
     pub fn new(base: impl Into<Arc<Vec<f32>>>, queries: Queries) -> Self {
-        Self { base: base.into(), queries, shortlist: None, found: Vec::new(), complete: false }
+        Self { base: base.into(), queries, shortlist: None, kept: None, found: Vec::new(), complete: false }
     }
 
     /// A list by scores that are all known.
@@ -111,11 +114,14 @@ impl Ranking {
         self.shortlist = Some(rows);
     }
 
+    /// `rows` are in order.
     pub fn keep_only(&mut self, rows: &[u32]) {
         self.shortlist = None;
-        let mut kept = vec![f32::NEG_INFINITY; self.base.len()];
-        rows.iter().filter(|&&row| self.includes(row)).for_each(|&row| kept[row as usize] = self.base[row as usize]);
-        self.base = kept.into();
+        let (mut base, mut kept) = (vec![f32::NEG_INFINITY; self.base.len()], rows.to_vec());
+        kept.dedup();
+        kept.retain(|&row| self.includes(row));
+        kept.iter().for_each(|&row| base[row as usize] = self.base[row as usize]);
+        (self.base, self.kept) = (base.into(), Some(kept));
     }
 
     pub fn exclude(&mut self, rows: impl IntoIterator<Item = u32>) {
@@ -135,10 +141,18 @@ impl Ranking {
         if position >= self.found.len() && !self.complete {
             let grown = (GROWTH * self.found.len()).max(FIRST_BATCH);
             let count = expected.unwrap_or(grown).max(position + 1).min(self.base.len() + 1);
+            let count = self.few_rows(count).filter(|_| expected.is_none()).map_or(count, |rows| rows.len() + 1);
             self.found = self.best(domain, count)?;
             self.complete = self.found.len() < count;
         }
         Ok(self.found.get(position).copied())
+    }
+
+    /// The rows that were kept, if scoring them all is quicker than a scan for the best `count`.
+    fn few_rows(&self, count: usize) -> Option<&[u32]> {
+        self.kept
+            .as_deref()
+            .filter(|rows| rows.len() <= FEW_ROWS.max(GROWTH * GROWTH * count.saturating_sub(FIRST_BATCH)))
     }
 
     /// A row's exact score.
@@ -181,8 +195,11 @@ impl Ranking {
 
     /// The best of some rows, or of all.
     fn best_of(&self, domain: Domain, rows: Option<&[u32]>, count: usize) -> Result<Vec<Entry>> {
-        let scan = CandidateScan::new(self, domain, count)?;
-        let candidates = if let Some(rows) = rows { scan.candidates_among(rows) } else { scan.candidates() };
+        let candidates = match (rows, self.few_rows(count)) {
+            (Some(rows), _) => CandidateScan::new(self, domain, count)?.candidates_among(rows),
+            (None, Some(rows)) => Ok(rows.iter().copied().filter(|&row| self.includes(row)).collect()),
+            (None, None) => CandidateScan::new(self, domain, count)?.candidates(),
+        };
         let mut best = self.scored(domain, &candidates?)?;
         domain.arrange(&mut best, count).map(|()| best)
     }

@@ -2,6 +2,7 @@
 
 use super::Recommender;
 use super::list::List;
+use super::search::Typed;
 use crate::error::Result;
 use crate::events::impressions::History;
 use crate::events::log;
@@ -28,7 +29,7 @@ pub enum Subject<'a> {
     /// Oldest first.
     Sequence(Vec<Id<'a>>),
     Basket(Vec<Id<'a>>),
-    Text(&'a str),
+    Text(Typed<'a>),
     Vector(Vec<f32>),
     Anyone,
 }
@@ -54,7 +55,7 @@ impl<'a> Recommender<'a> {
             Subject::Sequence(items) => after(Task::Next { repeats: false }, &self.known(&items)?),
             Subject::Basket(items) => after(Task::Together, &self.known(&items)?),
             Subject::Anyone => for_history(Task::Trending, &own),
-            Subject::Text(typed) => self.read_query(typed, options)?.map(|text| Request::for_text(Task::Search, text)),
+            Subject::Text(typed) => self.search(typed, options)?,
             Subject::Vector(vector) => {
                 self.check_width(&vector)?;
                 (!simd::is_zero(&vector)).then(|| Request::for_text(Task::Nearest, Text { vector, ..Text::default() }))

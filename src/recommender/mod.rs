@@ -6,6 +6,7 @@ mod labels;
 pub mod list;
 mod live;
 pub mod predict;
+pub mod search;
 mod text;
 mod users;
 

@@ -5,56 +5,16 @@ use super::Recommender;
 use super::list::{List, Listed};
 use crate::error::{Error, Result, invalid};
 use crate::ids::Id;
-use crate::kernels::{Entry, simd, sparse};
-use crate::options::lists::ListOptions;
+use crate::kernels::{Entry, simd};
 use crate::options::{Algorithm, Choice};
 use crate::ranking::top_k::Ranking;
-use crate::signals::Search;
-use crate::signals::query::Text;
 use crate::text::tokens;
-
-/// A text of this many words is searched for half by its inferred vector and half by its words' own.
-const PHRASE: f32 = 20.0;
 
 impl Recommender<'_> {
     /// `None` if no word of the text is known.
     pub fn infer(&self, text: &str) -> Result<Option<Vec<f32>>> {
         self.need_word_vectors("give a text a vector")?;
         self.model.encode(self.source, &self.model.known_words(self.source, text)?)
-    }
-
-    /// What the signals make of a search; `None` if it can find nothing.
-    pub(super) fn read_query(&self, typed: &str, options: &ListOptions) -> Result<Option<Text>> {
-        let (signals, mut text) = (&self.model.signals, Text::default());
-        let search = Search { typed, exact: options.exact, vector: options.vector.as_deref() };
-        signals.all().into_iter().try_for_each(|signal| signal.read_query(self.source, search, &mut text))?;
-        if !text.matches.is_empty() {
-            text.vector = self.sum_of_words(&text.words)?;
-        } else if !signals.can_match_words() && !typed.is_empty() && (search.vector.is_none() || self.reads_text()) {
-            text.vector = self.meaning(typed)?;
-        }
-        Ok(Some(text).filter(|text| !text.matches.is_empty() || !text.vector.is_empty() || !text.embedding.is_empty()))
-    }
-
-    pub fn reads_text(&self) -> bool {
-        !self.model.word_vectors.is_empty() || self.model.signals.can_match_words()
-    }
-
-    /// A text's direction, for a model that can match no words; none if no word is known.
-    fn meaning(&self, typed: &str) -> Result<Vec<f32>> {
-        self.need_word_vectors("search by text")?;
-        let words = self.model.known_words(self.source, typed)?;
-        if words.is_empty() {
-            return Ok(Vec::new());
-        }
-        // Inference has too little to go on in a keyword or two, and a mean of many words says too little.
-        let inferred_share = if words.len() > 3 { words.len() as f32 / (words.len() as f32 + PHRASE) } else { 0.0 };
-        let mut vector = self.sum_of_words(&sparse::counts(&words))?;
-        if let Some(inferred) = self.model.encode(self.source, if inferred_share > 0.0 { &words } else { &[] })? {
-            simd::scale(&mut vector, 1.0 - inferred_share);
-            simd::add_scaled(&mut vector, inferred_share, &simd::unit(&inferred));
-        }
-        Ok(vector)
     }
 
     /// Words by their cosine with the item's vector and, with the `words` signal, their weight in its text.
@@ -94,7 +54,7 @@ impl Recommender<'_> {
         })
     }
 
-    fn sum_of_words(&self, words: &[Entry]) -> Result<Vec<f32>> {
+    pub(super) fn sum_of_words(&self, words: &[Entry]) -> Result<Vec<f32>> {
         let mut sum = vec![0.0; self.model.word_vectors.width()];
         let mut known = words.iter().filter(|word| word.at() < self.model.word_vectors.codes.len());
         known.try_for_each(|word| {
@@ -103,7 +63,7 @@ impl Recommender<'_> {
         Ok(simd::unit(&sum))
     }
 
-    fn need_word_vectors(&self, task: &str) -> Result<()> {
+    pub(super) fn need_word_vectors(&self, task: &str) -> Result<()> {
         if self.model.word_vectors.is_empty() {
             Err(wordless(self.model.facts.get(self.source)?.algorithm, task))
         } else {

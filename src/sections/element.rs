@@ -19,6 +19,7 @@ pub trait Element: Pod + Send + Sync {
 }
 
 impl Element for u8 {}
+impl Element for u32 {}
 
 impl Element for u64 {}
 

@@ -5,6 +5,7 @@ use super::feature::{Feature, FeatureTable};
 use super::inventory::Inventory;
 use super::query::{Query, Text};
 use super::space::Space;
+use super::words::Catalogue;
 use crate::data::Dataset;
 use crate::data::attributes::Attributes;
 use crate::data::corpus::Document;
@@ -161,6 +162,8 @@ pub struct Search<'a> {
     pub typed: &'a str,
     /// Neither completes the last word nor corrects spelling.
     pub exact: bool,
+    pub every_word: bool,
+    pub catalogue: Catalogue<'a>,
     /// From the model that made the embeddings.
     pub vector: Option<&'a [f32]>,
 }

@@ -67,6 +67,15 @@ pub fn renew(db: &Connection, model: &Model, pages: &Pages, delta: Delta) -> Res
     if outgrows_views { views::retype(db) } else { Ok(()) }
 }
 
+/// Changes one of a stored model's options. Call this inside the atomic step.
+pub fn option(db: &Connection, name: &str, option: &str, value: &serde_json::Value) -> Result<()> {
+    let (version, mut options) = (catalog::require(db, "main", Some(name))?, catalog::json(db, name, "options")?);
+    options.insert(option.into(), value.clone());
+    let options = serde_json::Value::from(options).to_string();
+    db.execute("UPDATE main.recsys_catalog SET options = ?2 WHERE id = ?1", (version.id, options))?;
+    seal_with(db, version.id, version.token)
+}
+
 /// Fails unless one commit can put that many bytes in the place of a model.
 fn require_room(db: &Connection, name: &str, bytes: u64) -> Result<()> {
     Room::measure(db)?.require_commit(bytes, || {

@@ -1,6 +1,7 @@
 //! How one model reads text: its tokeniser, its stop words and its stemmers.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -23,6 +24,10 @@ const STEMMERS: &[(&str, Algorithm)] = &[
     ("romanian", Algorithm::Romanian), ("russian", Algorithm::Russian), ("spanish", Algorithm::Spanish),
     ("swedish", Algorithm::Swedish), ("turkish", Algorithm::Turkish), ("ukrainian", Algorithm::Ukrainian),
 ];
+/// The languages that write a compound as one word.
+const COMPOUNDING: [&str; 8] =
+    ["danish", "dutch", "estonian", "finnish", "german", "hungarian", "norwegian", "swedish"];
+const NO_STOP_LIST: &str = "none";
 /// In letters. Shorter words and stems are mostly abbreviations.
 const SHORTEST_STEM: usize = 2;
 
@@ -64,7 +69,7 @@ impl Analyzer {
             StopWords::Auto | StopWords::Languages(_) if !languages.is_empty() => {
                 (StopList::of_languages(&languages), languages.join(", "))
             }
-            _ => (StopList::default(), "none".into()),
+            _ => (StopList::default(), NO_STOP_LIST.into()),
         };
         languages.extend(languages.is_empty().then_some(USUAL_LANGUAGE));
         languages.retain(|language| options.stemming && STEMMERS.iter().any(|stemmer| stemmer.0 == *language));
@@ -112,6 +117,26 @@ impl Analyzer {
 
     fn plain<'a>(&self, text: &'a str, check: impl Fn() -> Result<()>) -> Result<Cow<'a, str>> {
         if self.strips_markup { markup::strip(text, check) } else { Ok(text.into()) }
+    }
+
+    /// Whether a word that no document has is a joining word all the same. Bare titles give away no language, and
+    /// visitors still type `for` and `the`.
+    pub fn is_stray_stop_word(&self, word: &str) -> bool {
+        static USUAL: OnceLock<StopList> = OnceLock::new();
+        self.stop_list_name == NO_STOP_LIST
+            && USUAL
+                .get()
+                .unwrap_or_else(|| {
+                    // Made outside the lock, which a fork could otherwise find held.
+                    let list = StopList::of_languages(&[USUAL_LANGUAGE]);
+                    USUAL.get_or_init(|| list)
+                })
+                .holds(word)
+    }
+
+    pub fn writes_compounds(&self) -> bool {
+        let mut languages = self.stemmed_languages.iter().map(String::as_str).chain(self.stop_list_name.split(", "));
+        languages.any(|language| COMPOUNDING.contains(&language))
     }
 
     /// A word's stem in each language. A code, or a word of a script without spaces, has none.

@@ -35,6 +35,12 @@ pub fn fold(token: &str) -> Cow<'_, str> {
     if folded.is_ascii() { folded.into() } else { folded.nfc().collect::<String>().into() }
 }
 
+/// The joiners of a token that stand between two digits. Folding makes them all alike.
+pub fn joiners_in_numbers(token: &[u8]) -> impl Iterator<Item = u8> {
+    let is_in_number = |run: &&[u8]| matches!(run, [b'0'..=b'9', b'-' | b'.' | b'/', b'0'..=b'9']);
+    token.windows(3).filter(is_in_number).map(|run| run[1])
+}
+
 #[cfg(test)]
 mod tests {
     use super::fold;

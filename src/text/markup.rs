@@ -1,8 +1,8 @@
-//! HTML in a text column, as the text that a reader would see.
+//! Markup in a text column, as the text that a reader would see.
 
 use std::borrow::Cow;
 
-use super::html;
+use super::{html, page_builders};
 use crate::error::Result;
 
 /// Tags that are often left unclosed, and that prose does not hold.
@@ -11,12 +11,13 @@ const TOKENS_BETWEEN_CHECKS: usize = 1 << 16;
 
 /// Text without tags or entities is left as it is, so `a < b` and `Vec<String>` keep their words.
 pub fn strip(text: &str, check: impl Fn() -> Result<()>) -> Result<Cow<'_, str>> {
+    let text = page_builders::strip(text);
     let source: Cow<str> = match () {
-        () if text.split('<').skip(1).any(starts_tag) => text.into(),
+        () if text.split('<').skip(1).any(starts_tag) => text,
         () if text.split('&').skip(1).any(starts_entity) => text.replace('<', "&lt;").into(),
-        () => return Ok(text.into()),
+        () => return Ok(text),
     };
-    let (mut plain, mut tokens) = (String::with_capacity(text.len()), 0_usize);
+    let (mut plain, mut tokens) = (String::with_capacity(source.len()), 0_usize);
     html::read(&source, |_, _, words| {
         plain.push_str(words);
         tokens += 1;

@@ -43,6 +43,11 @@ impl Record {
         Self { words, title_hash, title, lead }
     }
 
+    /// The words at some places.
+    pub fn spelled(&self, places: &[u32]) -> Vec<u32> {
+        places.iter().map(|&at| self.words[at as usize].number).collect()
+    }
+
     /// A document with no word takes no bytes.
     pub fn write(&self, bytes: &mut Vec<u8>) {
         if self.words.is_empty() {

@@ -153,7 +153,9 @@ pub fn recognise<'a>(shares: impl Iterator<Item = (&'a str, f64)>) -> Vec<&'stat
             let mut shares: Vec<f64> = words.iter().map(|word| left[word]).collect();
             shares.sort_unstable_by(|a, b| b.total_cmp(a));
             match found.is_empty() {
-                true => shares.iter().sum::<f64>() >= LEAST_SHARE || *name == USUAL_LANGUAGE && !words.is_empty(),
+                true if *name == USUAL_LANGUAGE => !words.is_empty(),
+                // One plain word may be an English one, as French `car` and Romanian `pot` are.
+                true => shares.iter().sum::<f64>() >= LEAST_SHARE && (words.len() > 1 || !words[0].is_ascii()),
                 false => words.len() >= FURTHER_WORDS && shares[LOOKALIKES..].iter().sum::<f64>() >= FURTHER_SHARE,
             }
         };

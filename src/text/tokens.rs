@@ -2,15 +2,19 @@
 //!
 //! A word is a run of letters, digits and combining marks, after NFKC normalisation and case folding.
 //! Scripts that are written without spaces give each pair of neighbouring characters, and each ideograph.
-//! [`tokens`] adds to that the signs of `C++` and `F#`, and compounds. Stored vocabularies depend on these rules.
+//! [`tokens`] adds to that the signs of `C++` and `.NET`, compounds, and [`quantities`]. Stored vocabularies depend on these rules.
 
 use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::quantities::{self, Quantity};
+
 /// What joins the parts of a compound, such as `wi-fi` or `1.56.0`.
 pub const JOINERS: [char; 5] = ['-', '.', '/', '\'', '_'];
+/// What a name may start with, as `.NET` and `#1` do.
+const LEADING_SIGNS: [char; 6] = ['.', '#', '@', '$', '+', '&'];
 /// Longer compounds are paths and addresses, which nobody types whole.
 const LONGEST_COMPOUND: usize = 40;
 
@@ -19,17 +23,48 @@ pub fn words(text: &str, mut emit: impl FnMut(&str)) {
     scan(text, |word, _| emit(word));
 }
 
-/// The same, but a lone letter keeps its signs, and the parts of a compound are followed by the whole.
+/// The same, but a lone letter keeps its signs, the parts of a compound are followed by the whole, and a word with a
+/// sign before it is followed by the two together.
 pub fn tokens(text: &str, mut emit: impl FnMut(&str)) {
+    let (mut start, mut sign) = (0, None);
+    let may_start = |c: char| c.is_ascii_digit() || LEADING_SIGNS.contains(&c) || quantities::is_fraction_sign(c);
+    for (at, first) in text.char_indices().filter(|&(_, c)| may_start(c)) {
+        let mut before = text[..at].chars().rev();
+        let is_apart = match before.next() {
+            _ if at < start => false,
+            Some(joiner) if JOINERS.contains(&joiner) => {
+                at == start || !before.next().is_some_and(char::is_alphanumeric)
+            }
+            other => other.is_none_or(|c| !c.is_alphanumeric() || is_unspaced(c)),
+        };
+        if is_apart && let Some((quantity, rest)) = Quantity::read(&text[at..]) {
+            compounds(&text[start..at], sign.take(), &mut emit);
+            quantity.tokens(&mut emit);
+            start = text.len() - rest.len();
+        } else if is_apart
+            && LEADING_SIGNS.contains(&first)
+            && text[at + 1..].starts_with(char::is_alphanumeric)
+            && text[..at].chars().next_back().is_none_or(|c| c.is_whitespace() || "([\"“".contains(c))
+        {
+            compounds(&text[start..at], sign.replace(first), &mut emit);
+            start = at + 1;
+        }
+    }
+    compounds(&text[start..], sign, &mut emit);
+}
+
+/// The tokens of a text without quantities, whose first word may have had a `sign` before it.
+fn compounds(text: &str, mut sign: Option<char>, emit: &mut impl FnMut(&str)) {
     let mut compound = String::new();
     scan(text, |word, rest| {
-        if compound.is_empty() && rest.starts_with(' ') {
+        if compound.is_empty() && sign.is_none() && rest.starts_with(' ') {
             return emit(word);
         }
         match signs(word, rest) {
             "" => emit(word),
             signs => emit(&[word, signs].concat()),
         }
+        sign.take().into_iter().for_each(|sign| emit(&format!("{sign}{word}")));
         let joiner = joiner(rest);
         if (joiner.is_some() || !compound.is_empty()) && compound.len() <= LONGEST_COMPOUND {
             compound.push_str(word);
@@ -44,8 +79,13 @@ pub fn tokens(text: &str, mut emit: impl FnMut(&str)) {
     });
 }
 
+/// Whether a token repeats words that came before it.
 pub fn is_compound(token: &str) -> bool {
-    token.contains(JOINERS)
+    has_sign(token) || token.contains(JOINERS) && !quantities::is_fractional(token)
+}
+
+pub fn has_sign(token: &str) -> bool {
+    token.starts_with(LEADING_SIGNS)
 }
 
 /// The signs at the start of `rest` that belong to `word`.
@@ -198,8 +238,8 @@ mod tests {
     #[test]
     fn signs_stay_with_a_lone_letter_and_compounds_follow_their_parts() {
         let mut all = Vec::new();
-        tokens("C++11, F# a+b 2+ Wi-Fi v1.56.0. l’été - x", |token| all.push(token.to_owned()));
-        assert_eq!(all.join(" "), "c++ 11 f# a b 2 wi fi wi-fi v1 56 0 v1.56.0 l été l'été x");
+        tokens("C++11, F# a+b 2+ Wi-Fi v1.56.0. l’été - x (.NET) a.b #1", |token| all.push(token.to_owned()));
+        assert_eq!(all.join(" "), "c++ 11 f# a b 2 wi fi wi-fi v1 56 0 v1.56.0 l été l'été x net .net a b a.b 1 #1");
     }
 
     #[test]

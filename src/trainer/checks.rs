@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::report::Report;
 use crate::data::Dataset;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, excerpt, invalid, suggest};
 use crate::ids::{Id, Key};
 use crate::options::{Algorithm, Options};
 
@@ -25,6 +25,13 @@ pub fn check(data: &Dataset, options: &Options, report: &mut Report) -> Result<(
             .into_iter()
             .map(|name| format!("the option \"{name}\" has no effect with this algorithm, loss and solver")),
     );
+    let absent = options.inputs.searchable.given().iter().filter(|name| !data.attributes.names.contains(name));
+    report.warnings.extend(absent.map(|name| {
+        let help = suggest(name, data.attributes.names.iter().map(String::as_str));
+        format!("the option \"searchable\" names \"{}\", which no item has; {help}", excerpt(name))
+    }));
+    let searchable = data.attributes.names.iter().filter(|name| options.inputs.searchable.holds(name));
+    report.settings.insert("searchable".into(), json!(Vec::from_iter(searchable)));
     if documents > 0 && vocabulary.is_empty() {
         let cause = format!(
             "the documents have no word that occurs at least {} times and is not a stop word; lower \"min_count\" or \

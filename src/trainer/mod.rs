@@ -41,6 +41,7 @@ struct Trainer<'a> {
 }
 
 pub fn train(data: Dataset, options: &Options, job: &Job) -> Result<(Model, Report)> {
+    let options = &Options { dimensions: data.dimensions(options), ..options.clone() };
     let mut trainer = Trainer { model: Model::default(), report: Report::default(), options, job };
     trainer.learn(data).map(|()| (trainer.model, trainer.report))
 }
@@ -73,6 +74,7 @@ impl Trainer<'_> {
             return Err(checks::nothing_for(&chosen));
         }
         self.name_everything(&data);
+        self.model.signals.words.set_synonyms(&Resident, &options.synonyms)?;
         let schedule = Schedule::new(std::mem::take(&mut data.attributes.releases));
         self.report.figures.insert("unpublished".into(), json!(schedule.waiting().len()));
         self.model.schedule.keep(&Resident, schedule)?;

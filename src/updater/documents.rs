@@ -108,7 +108,11 @@ impl Updater<'_> {
         let pairs =
             || differing.iter().flat_map(|&(item, own)| read.rows.row(own).iter().map(move |&value| (item, value)));
         let rows = Ragged::group(if differing.is_empty() { 0 } else { self.model.items.len() }, pairs);
-        Ok((Attributes { names: read.names.clone(), rows, releases: Vec::new() }, scan))
+        let values =
+            |&(item, own): &(u32, usize)| read.searchable_of(own as u32).map(move |value| (item, value.into()));
+        let mut searchable = Vec::from_iter(differing.iter().flat_map(values));
+        searchable.sort_unstable();
+        Ok((Attributes { names: read.names.clone(), rows, releases: Vec::new(), searchable }, scan))
     }
 
     /// Gives the `touched` items their vectors, and their place in the other signals.

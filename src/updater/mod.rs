@@ -59,6 +59,7 @@ impl<'a> Updater<'a> {
         let mut sort = |batch: Option<Batch>| batch.map(|batch| self.sort(batch)).transpose();
         let (read, tail) = (sort(changes.events.take())?, sort(changes.tail.take())?);
         let described = self.take_items(&mut changes, known)?;
+        self.model.signals.words.set_synonyms(self.source, &self.options.synonyms)?;
         self.job.begin("taking in events")?;
         let edits = self.edit_log(read.as_ref(), tail.as_ref(), &changes)?;
         self.take_edits(edits, changes.refits)?;

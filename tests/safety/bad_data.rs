@@ -105,6 +105,7 @@ fn every_function_takes_every_kind_of_value_in_every_place() {
         ("recsys_forget", &["'u1'"]),
         ("* FROM recsys_similar", &["'d1'", "3", "'default'"]),
         ("* FROM recsys_search", &["'moon'"]),
+        ("* FROM recsys_suggest", &["'moo'", "3", "'default'"]),
         ("* FROM recsys_keywords", &["'d1'"]),
         ("* FROM recsys_related_words", &["'moon'"]),
         ("* FROM recsys_recommend", &["'u1'"]),

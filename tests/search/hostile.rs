@@ -15,9 +15,19 @@ fn operators_punctuation_and_a_million_characters_are_plain_text() {
     {
         assert_eq!(search(&db, query, 1), ["0"], "{query}");
     }
-    for query in
-        ["", " ", "*", "\"\"", "?!…—", "\0", &"-".repeat(1_000_000), &"w".repeat(1_000_000), &"<".repeat(1_000_000)]
-    {
+    for query in [
+        "",
+        " ",
+        "*",
+        "\"\"",
+        "?!…—",
+        "\0",
+        &"-".repeat(1_000_000),
+        &"w".repeat(1_000_000),
+        &"<".repeat(1_000_000),
+        &"[ww ww=".repeat(100_000),
+        &".".repeat(1_000_000),
+    ] {
         assert!(search(&db, query, 1).is_empty(), "{query:.20}");
     }
     let distinct: String = (0..130_000).map(|number| format!(" w{number}")).collect();
@@ -36,6 +46,7 @@ fn operators_punctuation_and_a_million_characters_are_plain_text() {
 const PIECES: &[&str] = &[
     " ", " ", " ", "-", ".", "'", "’", "_", "/", "+", "#", "\0", "\u{ad}", "\u{200d}", "\u{301}", "\u{fe0f}", "ß", "İ", "ǅ", "ﷺ", "㎏",
     "½", "ŉ", "c", "7", "<p>", "</", "<", ">", "<!--", "<script>", "&amp;", "&#", "&#x110000;", ";", "東", "の", "ก", "ี", "한", "😀",
+    "1", "3/4", "x", " x ", "in", "\"", ",", "000", "¾", "⁄", "[a ", "b=\"", "[/a]", "]", "](/", ")", "{{", "{%", "%}", "}}", "@",
     "ing", "ies", "ement", "ción", "ões", "heit", "ssä", "ları", "ului", "ами", "ість", "ال", "ون",
     " ισαισαμε ", " αντιθετε ", "ματα", "ουσ", "ιζα", "ησ", "εισ", "ακι", "ωντασ", "αγαμε", "ισμοσ", "ιστοσ", "ά", "ΐ",
 ];
@@ -63,7 +74,8 @@ fn the_tokeniser_and_every_stemmer_take_any_text() {
     (300..400).for_each(|item| assert_eq!(search(&db, &format!("mark{item}"), 1), [item.to_string()]));
     for round in 0..1500 {
         let query = text(1 + round % 12);
-        let rows = scored(&db, &query, 5, json!({"exact": round % 4 > 0}));
+        let rows = scored(&db, &query, 5, json!({"exact": round % 4 > 0, "every_word": round % 3 == 0}));
+        db.query_row("SELECT count(*) FROM recsys_suggest(?, 5)", [&query], |row| row.get::<_, i64>(0)).unwrap();
         assert!(rows.iter().all(|row| row.1.is_finite()) && rows.is_sorted_by(|a, b| a.1 >= b.1), "{query:?}");
     }
     assert_eq!(one::<String>(&db, "SELECT recsys_check()"), "ok");

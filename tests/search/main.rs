@@ -1,10 +1,15 @@
 //! Search, and the words that it rests on, through SQL on the loaded library.
 
+mod attributes;
 #[path = "../common/mod.rs"]
 mod common;
 mod embeddings;
 mod hostile;
 mod ranking;
+mod results;
+mod shop;
+mod spacing;
+mod suggestions;
 mod typing;
 mod updates;
 mod words;

@@ -67,6 +67,7 @@ fn signs_letters_and_versions_tell_titles_apart() {
         ("Rust 1.1.56", &[]),
         ("Galaxy S9", &[]),
         ("Galaxy S9+", &[]),
+        (&prose(&mut random(99), 80), &[]),
         ("Spider-Man", &["spiderman", "spider man"]),
     ]);
 }

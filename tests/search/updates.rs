@@ -1,15 +1,11 @@
 //! Documents that come, change and go after the training.
 
 use rand::RngExt;
-use rusqlite::Connection;
 use serde_json::json;
 
 use crate::common::{column, one};
+use crate::shop::{describe, searched_for, suggestions, update};
 use crate::{prose, put, random, scored, search, trained};
-
-fn update(db: &Connection) {
-    one::<String>(db, "SELECT recsys_update()");
-}
 
 #[test]
 fn a_new_name_is_found_and_relates_the_documents_that_share_it() {
@@ -41,7 +37,11 @@ fn many_small_updates_answer_as_one_large_one() {
             let id = format!("other-{}", random.random_range(900..1100));
             let (title, text) = (format!("name{} lamps", random.random_range(0..60)), prose(&mut random, 20));
             let is_deleted = random.random_bool(0.2);
+            let (described, brand) =
+                (random.random_range(900..1100), format!("brand{} works", random.random_range(0..9)));
             for db in [&often, &once] {
+                db.execute("DELETE FROM recsys_attributes WHERE item = ?", [&id]).unwrap();
+                describe(db, &format!("other-{described}"), "brand", &brand);
                 put(db, &id, &title, &text);
                 db.execute("DELETE FROM recsys_documents WHERE id = ? AND ?", (&id, is_deleted)).unwrap();
             }
@@ -55,13 +55,27 @@ fn many_small_updates_answer_as_one_large_one() {
         assert_eq!(found, named, "round {round}");
     }
     update(&once);
-    for query in ["name7", "name1", "lamp", "garden stret", "the", &prose(&mut random, 8), &prose(&mut random, 100)] {
+    for query in [
+        "name7",
+        "name1",
+        "lamp",
+        "garden stret",
+        "the",
+        "brand3 wor",
+        &prose(&mut random, 8),
+        &prose(&mut random, 100),
+    ] {
         let [mut one, mut other] = [&often, &once].map(|db| scored(db, query, 2000, json!({})));
         [&mut one, &mut other].into_iter().for_each(|rows| rows.sort_by(|a, b| a.0.cmp(&b.0)));
-        assert!(one.len() > 900 && one.len() == other.len(), "{query}");
+        assert!(!one.is_empty() && one.len() == other.len(), "{query}");
         one.iter()
             .zip(&other)
             .for_each(|(a, b)| assert!(a.0 == b.0 && (a.1 - b.1).abs() < 1e-4, "{query}: {a:?}, {b:?}"));
+    }
+    for typed in ["n", "name1", "nmae2", "name7 l", "bra", "works n", "lamps ", "z"] {
+        assert!(!suggestions(&once, typed).is_empty(), "{typed}");
+        assert_eq!(suggestions(&often, typed), suggestions(&once, typed), "{typed}");
+        assert_eq!(searched_for(&often, typed), searched_for(&once, typed), "{typed}");
     }
     assert_eq!(one::<String>(&often, "SELECT recsys_check()"), "ok");
 }

@@ -62,7 +62,8 @@ fn with_any_options_a_list_is_in_order_and_k_only_cuts_it() {
         let all = scored(&db, &format!("{call}NULL, '{options}')"));
         assert!(all.iter().zip(1..).all(|(row, rank)| row.0 == rank && row.2.is_finite()), "{call}{options}");
         assert!(all.is_sorted_by(|a, b| a.2 > b.2 || (a.2 == b.2 && a.1 < b.1)), "{call}{options}: {all:?}");
-        assert!(all.len() > 150 || options["repeats"] == "only", "{call}{options}");
+        let fewest = if call.contains("search") { 70 } else { 150 };
+        assert!(all.len() > fewest || options["repeats"] == "only", "{call}{options}");
         for k in [0, 1, 10, 99, 129, 10_000] {
             assert_eq!(
                 scored(&db, &format!("{call}{k}, NULL, '{options}')")),

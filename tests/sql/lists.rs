@@ -57,8 +57,10 @@ fn a_list_with_k_is_the_start_of_the_list_without() {
             format!("recsys_similar_users({}", user % USERS),
         ] {
             let all = scored(&db, &format!("{call})"));
+            // A search by words ends with its matches.
+            let fewest = if call.starts_with("recsys_search('") { 1 } else { 100 };
             assert!(
-                all.len() > 100 && all.iter().zip(1..).all(|(row, rank)| row.0 == rank && row.2.is_finite()),
+                all.len() > fewest && all.iter().zip(1..).all(|(row, rank)| row.0 == rank && row.2.is_finite()),
                 "{call}"
             );
             assert!(all.is_sorted_by(|a, b| a.2 > b.2 || (a.2 == b.2 && a.1 < b.1)), "{call}");

@@ -87,7 +87,7 @@ fn the_readme_runs_on_the_shop_and_on_the_magazine() {
 
 #[test]
 fn every_example_of_the_reference_has_an_answer() {
-    for page in ["docs/sql.md", "docs/options.md", "docs/evaluation.md", "docs/search.md"] {
+    for page in ["docs/sql.md", "docs/options.md", "docs/evaluation.md"] {
         on_the_magazine(&blocks(page));
     }
 }
@@ -99,6 +99,16 @@ fn the_shop_guide_gives_what_it_says() {
     assert_eq!(answers.of("recsys_together('blue-striped-teapot'")[0][0], text("Blue striped mug"));
     assert_eq!(answers.of("p.category = 'kitchen'").len(), 5);
     assert!(answers.figure(&["ndcg", "recsys"]) > answers.figure(&["ndcg", "popularity"]));
+}
+
+#[test]
+fn the_search_page_builds_a_results_page() {
+    let answers = on_own_tables(SHOP, &blocks("docs/search.md"));
+    assert_eq!(answers.of("AS showing_results_for"), [[Value::Integer(5), text("blue teapot")]]);
+    assert_eq!(answers.of("GROUP BY brand").len(), 5);
+    assert_eq!(answers.of("ORDER BY price")[0][0], text("Blue striped teapot"));
+    assert!(answers.of("recsys_suggest").contains(&vec![text("blue teapot")]));
+    assert_eq!(answers.of("'blue cup'")[0], [text("blue cup")]);
 }
 
 #[test]

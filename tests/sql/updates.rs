@@ -37,7 +37,7 @@ fn documents_are_added_rewritten_and_deleted() {
             "recommend(0)",
             "recommend('stranger')",
             "next('[1]')",
-            "search('t1w1')",
+            "search('t')",
             "search(recsys_infer('t1w1'))",
             "predict(1)",
             "item_vectors",

@@ -42,7 +42,8 @@ pub fn upgrade(model: &mut Model, stored: &StoredModel) -> Result<()> {
     let records = (0..texts.len()).map(|item| record(texts.row(item), titles.row(item), idf)).collect();
     let (corpus, words) = (Corpus { vocabulary, records, ..Corpus::default() }, &mut model.signals.words);
     words.weights.set_all(&weights);
-    let fit = |pool: &rayon::ThreadPool| pool.install(|| words.index.fit(&corpus, &Job::default()));
+    let fit =
+        |pool: &rayon::ThreadPool| pool.install(|| words.index.fit(&corpus, &Default::default(), &Job::default()));
     let built = ThreadPoolBuilder::new().num_threads(1).build_scoped(|thread| thread.run(), fit);
     built.map_err(|cause| invalid!("cannot start a thread ({cause})"))?
 }

@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use self::index::TextIndex;
-pub use self::search::Matches;
+pub use self::search::{Catalogue, Matches, Suggestion};
 use super::feature::{
     AUDIENCE, Feature, FeatureTable, Form, NEXT, PERSONAL, RECOMMEND, SEARCH, SIMILAR, TASTE, TOGETHER, TRENDING,
 };
@@ -30,6 +30,7 @@ use crate::kernels::{Entry, Sparse, simd, sparse};
 use crate::memory::Work;
 use crate::sections::{Blob, Column, Element, Resident, Section, Sections, Source, sections};
 use crate::text::analyzer::Analyzer;
+use crate::text::synonyms::Synonyms;
 
 const TOPICS: usize = 100;
 /// The length of their block in an item's features for predicted ratings.
@@ -90,6 +91,7 @@ pub struct Words {
     /// Kept even where the signal is not in use, since the vectors read text too.
     pub analyzer: Blob<Analyzer>,
     pub index: TextIndex,
+    synonyms: Blob<Synonyms>,
     /// By term of the vocabulary.
     pub weights: Column<TermWeights>,
     pub topics: Topics,
@@ -97,14 +99,14 @@ pub struct Words {
     pub priors: Column<TextPriors>,
 }
 
-sections!(Words: analyzer, index, weights, topics, priors);
+sections!(Words: analyzer, index, synonyms, weights, topics, priors);
 
 impl Default for Words {
     fn default() -> Self {
         Self {
             analyzer: Blob::new("text_analyzer"),
             index: TextIndex::default(),
-
+            synonyms: Blob::new("synonyms"),
             weights: Column::new("term_weights"),
             topics: Topics::new(["topic_vectors", "topic_codes", "topic_basis", "topic_emphasis"]),
             priors: Column::new("text_priors"),
@@ -120,6 +122,10 @@ impl Words {
     /// Those by term that only a training writes.
     pub fn constant_sections(&self) -> Vec<&dyn Section> {
         [self.weights.sections(), vec![&self.topics.basis]].concat()
+    }
+
+    pub fn set_synonyms(&mut self, source: &dyn Source, groups: &[Vec<String>]) -> Result<()> {
+        self.synonyms.keep(source, Synonyms::new(groups))
     }
 
     /// Frees the rows and columns that queries have worked out.
@@ -170,7 +176,7 @@ impl Learn for Words {
         let vocabulary = &data.corpus.vocabulary;
         let advice = "point \"documents\" at a view of fewer rows";
         crate::memory::require(WORD_BYTES * (vocabulary.len() + vocabulary.others.len()), "indexing words", advice)?;
-        self.index.fit(&data.corpus, job)?;
+        self.index.fit(&data.corpus, &data.attributes, job)?;
         self.weights.set_all(&vec![TermWeights::zeroed(); vocabulary.len()]);
         let rows = self.rows(Self::gist, job)?;
         let columns = rows.transpose(vocabulary.len());
@@ -201,7 +207,7 @@ impl Update for Words {
     fn take_items(&mut self, source: &dyn Source, changes: &ItemChanges) -> Result<()> {
         let before = |&(item, _): &(u32, _)| self.popularity_of(source, &self.known_terms(source, item)?);
         let before: Vec<f32> = changes.documents.iter().map(before).collect::<Result<_>>()?;
-        self.index.take(source, changes.documents, self.analyzer.get(source)?)?;
+        self.index.take(source, changes, self.analyzer.get(source)?)?;
         for (&(item, _), before) in changes.documents.iter().zip(before) {
             source.check()?;
             let terms = self.known_terms(source, item)?;
@@ -271,7 +277,7 @@ impl Features for Words {
                 };
             }
             // With a query's embedding, an item that holds none of its words may rank among those that do.
-            if feature.source == "match" && !query.text.embedding.is_empty() {
+            if feature.source == "coverage" && !query.text.embedding.is_empty() {
                 return Ok(FeatureValues::Sparse(Vec::new()));
             }
             if let Some(values) = query.text.matches.values(&feature.source) {
@@ -296,7 +302,7 @@ impl Features for Words {
         if self.is_empty() || search.typed.is_empty() {
             return Ok(());
         }
-        search::search(&self.index, self.analyzer.get(source)?, source, search, text)
+        self.search(source, search, text)
     }
 
     fn space(&self) -> Option<&Space> {

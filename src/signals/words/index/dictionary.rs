@@ -84,15 +84,32 @@ impl Dictionary {
         })
     }
 
-    /// The words whose keys the automaton accepts, each with its count of edits.
-    pub fn near(&self, source: &dyn Source, automaton: &DFA) -> Result<Vec<(u32, u8)>> {
+    /// The words whose keys start with the byte `first`, if that is given, and are accepted by the automaton.
+    pub fn near(&self, source: &dyn Source, automaton: &DFA, first: Option<u8>) -> Result<Vec<u32>> {
+        let span = match first {
+            Some(byte) => self.row_before(source, &[byte])?..self.row_before(source, &[byte, u8::MAX])? + 1,
+            None => 0..self.rows.len() as u32,
+        };
+        self.rows.prepare_for(source, span.len())?;
         // The state after each byte of the latest key, as far as it can still lead to a match.
-        let (mut states, mut found) = (vec![automaton.initial_state()], Vec::new());
-        for mut bytes in self.rows.all(source)? {
+        let (mut states, mut found, mut spans) = (vec![automaton.initial_state()], Vec::new(), vec![span]);
+        while let Some(span) = spans.pop() {
+            let [mut bytes, next] = [self.rows.row(source, span.start)?, self.rows.row(source, span.end)?];
+            let [low, high] = [bytes, next].map(|mut row| Stored::take(&mut row).map(|entry| entry.rest));
+            if low.zip(high).is_some_and(|(low, high)| !may_accept_between(automaton, low, high)) {
+                continue;
+            } else if span.len() > 1 {
+                let middle = span.start.midpoint(span.end);
+                spans.extend([middle..span.end, span.start..middle]);
+                continue;
+            }
             while !bytes.is_empty() {
                 let Stored { shared, rest, tag, .. } = Stored::take(&mut bytes).ok_or_else(|| self.malformed())?;
                 let Some(mut state) = states.get(shared).copied() else { continue };
                 states.truncate(shared + 1);
+                if shared == 0 && first.is_some_and(|first| rest.first() != Some(&first)) {
+                    continue;
+                }
                 for &byte in rest {
                     state = automaton.transition(state, byte);
                     if state == SINK_STATE {
@@ -100,12 +117,35 @@ impl Dictionary {
                     }
                     states.push(state);
                 }
-                if let (Distance::Exact(edits), 0) = (automaton.distance(state), tag & IS_STEM) {
-                    found.push(((tag >> 2) as u32, edits));
+                if let (Distance::Exact(_), 0) = (automaton.distance(state), tag & IS_STEM) {
+                    found.push((tag >> 2) as u32);
                 }
             }
         }
         Ok(found)
+    }
+
+    /// For each of that many words, the row that holds it.
+    pub fn rows_of_words(&self, source: &dyn Source, words: usize) -> Result<Vec<u32>> {
+        let mut rows = vec![0; words];
+        for (mut bytes, row) in self.rows.all(source)?.into_iter().zip(0..) {
+            while !bytes.is_empty() {
+                let tag = Stored::take(&mut bytes).ok_or_else(|| self.malformed())?.tag;
+                rows.get_mut((tag >> 2) as usize).filter(|_| tag & IS_STEM == 0).into_iter().for_each(|own| *own = row);
+            }
+        }
+        Ok(rows)
+    }
+
+    /// That of a word of this row.
+    pub fn spelling(&self, source: &dyn Source, row: u32, word: u32) -> Result<String> {
+        let (mut bytes, mut key) = (self.rows.row(source, row)?, Vec::new());
+        loop {
+            let entry = take(&mut bytes, &mut key).ok_or_else(|| self.malformed())?;
+            if entry.number == word && !entry.is_stem {
+                return Ok(String::from_utf8_lossy(entry.spelling).into());
+            }
+        }
     }
 
     pub fn insert(&mut self, source: &dyn Source, mut new: Vec<Headword<Vec<u8>>>) -> Result<()> {
@@ -152,6 +192,14 @@ impl Dictionary {
     fn malformed(&self) -> crate::error::Error {
         damaged(self.rows.name(), "is malformed")
     }
+}
+
+/// All keys from `low` to `high` start with what those two share, and go on with a byte between theirs.
+fn may_accept_between(automaton: &DFA, low: &[u8], high: &[u8]) -> bool {
+    let shared = low.iter().zip(high).take_while(|(low, high)| low == high).count();
+    let state = low[..shared].iter().fold(automaton.initial_state(), |state, &byte| automaton.transition(state, byte));
+    let lives = |byte| automaton.transition(state, byte) != SINK_STATE;
+    state != SINK_STATE && low.get(shared).zip(high.get(shared)).is_none_or(|(&low, &high)| (low..=high).any(lives))
 }
 
 fn packed(entries: &[Headword<Vec<u8>>]) -> Vec<u8> {

@@ -86,8 +86,11 @@ impl Lexicon {
 
     /// The same for all words of a record, which is quicker.
     pub fn words(&self, source: &dyn Source, record: &Record) -> Result<Vec<Word>> {
-        let numbers: Vec<u32> = record.words.iter().map(|word| word.number).collect();
-        self.words.map(source, &numbers, |number, stored| self.read(number, stored))?.into_iter().collect()
+        self.words_of(source, &Vec::from_iter(record.words.iter().map(|word| word.number)))
+    }
+
+    pub fn words_of(&self, source: &dyn Source, numbers: &[u32]) -> Result<Vec<Word>> {
+        self.words.map(source, numbers, |number, stored| self.read(number, stored))?.into_iter().collect()
     }
 
     #[inline]

@@ -1,25 +1,32 @@
 //! One forward and one inverted index of every word, from which both BM25 and TF-IDF weights are worked out.
 //!
-//! The forward index has a [`Record`] for each item, and is the truth. The inverted index is derived from it, in
+//! The forward index has a [`Record`] and the searchable attributes of each item, and is the truth. The inverted index is derived from it, in
 //! three tiers. A training puts every document in the *base*. An update only rewrites the item's record and lists the
 //! item as *pending*; readers invert those few records in memory. When they grow too many, they are merged into the
 //! *recent* tier, and when that grows too large, all are merged into the base. Nothing is taken out of a posting list:
 //! each item's [`Measures`] name the one tier whose postings count for it.
 
+pub mod attributes;
 pub mod dictionary;
+pub mod hits;
 pub mod lexicon;
-mod memo;
+pub mod memo;
 mod postings;
+mod spellings;
 mod writing;
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use self::attributes::AttributeWords;
+use self::hits::Hit;
 use self::lexicon::{Lexicon, Word, WordClass};
-use self::memo::Memo;
-use self::postings::{Pending, Tier};
+use self::memo::{Memo, once};
+use self::postings::{Part, Pending, Tier};
+use self::spellings::Keys;
 use super::{Field, TermStatistics};
 use crate::data::tfidf;
 use crate::error::Result;
@@ -75,28 +82,50 @@ impl Element for Measures {
 }
 
 #[derive(Clone, Copy)]
-pub struct Posting {
-    pub item: u32,
-    pub count: u32,
-    pub measures: Measures,
+struct Posting {
+    item: u32,
+    count: u32,
+    measures: Measures,
 }
 
 pub struct TextIndex {
     pub summary: Blob<Summary>,
     pub lexicon: Lexicon,
     records: Rows<u8>,
+    pub attributes: AttributeWords,
     measures: Column<Measures>,
     base: Tier,
     recent: Tier,
 }
 
-sections!(TextIndex: summary, lexicon, records, measures, base, recent);
+sections!(TextIndex: summary, lexicon, records, attributes, measures, base, recent);
 
-/// What is worked out from the sections when it is first needed. All go by field.
+/// What is worked out from the sections when it is first needed.
 struct Derived {
     pending: OnceLock<Pending>,
-    rows: [Memo; 2],
-    columns: [Memo; 2],
+    /// By field.
+    rows: [Memo<Entry>; 2],
+    columns: [Memo<Entry>; 2],
+    /// By reach, and how many they are in all.
+    hits: [Memo<Hit>; 2],
+    kept_hits: AtomicUsize,
+    /// By word.
+    dictionary_rows: OnceLock<Vec<u32>>,
+    keys: OnceLock<Keys>,
+}
+
+impl Derived {
+    fn new(items: usize, words: usize) -> Self {
+        Self {
+            pending: OnceLock::new(),
+            rows: [items; 2].map(Memo::new),
+            columns: [words; 2].map(Memo::new),
+            hits: [words; 2].map(Memo::new),
+            kept_hits: AtomicUsize::new(0),
+            dictionary_rows: OnceLock::new(),
+            keys: OnceLock::new(),
+        }
+    }
 }
 
 impl Default for TextIndex {
@@ -105,9 +134,10 @@ impl Default for TextIndex {
             summary: Blob::new("text_summary"),
             lexicon: Lexicon::default(),
             records: Rows::of_bytes("text_records"),
+            attributes: AttributeWords::default(),
             measures: Column::new("text_measures"),
-            base: Tier::new(["text_base", "title_base"]),
-            recent: Tier::new(["text_recent", "title_recent"]),
+            base: Tier::new(["text_base", "title_base", "attribute_base"]),
+            recent: Tier::new(["text_recent", "title_recent", "attribute_recent"]),
         }
     }
 }
@@ -121,6 +151,7 @@ impl TextIndex {
         });
         self.lexicon.validate()?;
         self.records.validate_sparse(items, 0)?;
+        self.attributes.validate(items)?;
         self.measures.validate(items)?;
         self.base.validate(self.lexicon.len())?;
         self.recent.validate(self.lexicon.len())
@@ -128,10 +159,7 @@ impl TextIndex {
 
     #[inline]
     fn derived(&self, source: &dyn Source) -> Result<&Derived> {
-        let memos = |rows: usize| [(); 2].map(|()| Memo::new(rows));
-        let blank =
-            || Derived { pending: OnceLock::new(), rows: memos(self.items()), columns: memos(self.lexicon.len()) };
-        Ok(self.summary.get(source)?.derived.get_or_init(blank))
+        Ok(self.summary.get(source)?.derived.get_or_init(|| Derived::new(self.items(), self.lexicon.len())))
     }
 
     pub fn forget_derived(&mut self) {
@@ -153,12 +181,16 @@ impl TextIndex {
             .ok_or_else(|| damaged(self.records.name(), "is malformed"))
     }
 
-    /// By field, the terms of a record in order.
-    fn counts(&self, source: &dyn Source, record: &Record) -> Result<[Vec<Counted>; 2]> {
-        let words = self.lexicon.words(source, record)?;
+    /// By part, the terms of an item in order.
+    fn counts(&self, source: &dyn Source, item: u32) -> Result<[Vec<Counted>; Part::ALL.len()]> {
+        let record = self.record(source, item, false)?;
+        let (words, once) =
+            (self.lexicon.words(source, &record)?, |word: &Word| Counted { number: word.term, count: 1 });
         let all = words.iter().zip(&record.words).map(|(word, own)| Counted { number: word.term, count: own.count });
-        let title = record.title.iter().map(|&at| Counted { number: words[at as usize].term, count: 1 });
-        Ok([summed(all.collect()), summed(title.collect())])
+        let title = record.title.iter().map(|&at| once(&words[at as usize]));
+        let attributes = Vec::from_iter(self.attributes.of(source, item)?.into_iter().flat_map(|value| value.words));
+        let attributes = self.lexicon.words_of(source, &attributes)?;
+        Ok([all.collect(), title.collect(), attributes.iter().map(once).collect()].map(summed))
     }
 
     /// They stay as the training found them, so that an update changes no other document's weights.
@@ -219,18 +251,18 @@ impl TextIndex {
             let weigh = |Posting { item, count, measures }| {
                 Entry::new(item, tfidf::damped(count as f32) * idf * measures.scales[field as usize])
             };
-            let mut column = self.postings(source, term, field)?.into_iter().map(weigh).collect();
+            let mut column = self.postings(source, term, field.into())?.into_iter().map(weigh).collect();
             shorten(&mut column);
             Ok(column)
         })
     }
 
-    /// The items whose field holds a term now, in order.
-    pub fn postings(&self, source: &dyn Source, term: u32, field: Field) -> Result<Vec<Posting>> {
+    /// The items that hold a term in that part now, in order.
+    fn postings(&self, source: &dyn Source, term: u32, part: Part) -> Result<Vec<Posting>> {
         let tiers = [
-            (postings::BASE, self.base.read(source, term, field, self.measures.len())?),
-            (postings::RECENT, self.recent.read(source, term, field, self.measures.len())?),
-            (postings::PENDING, self.pending(source)?.read(term, field)),
+            (postings::BASE, self.base.read(source, term, part, self.measures.len())?),
+            (postings::RECENT, self.recent.read(source, term, part, self.measures.len())?),
+            (postings::PENDING, self.pending(source)?.read(term, part)),
         ];
         let mut live = Vec::with_capacity(tiers.iter().map(|tier| tier.1.len()).sum());
         for (tier, counts) in &tiers {
@@ -249,10 +281,6 @@ impl TextIndex {
     }
 
     fn pending(&self, source: &dyn Source) -> Result<&Pending> {
-        let slot = &self.derived(source)?.pending;
-        slot.get().map(Ok).unwrap_or_else(|| {
-            let pending = Pending::new(self, source, &self.summary.get(source)?.pending)?;
-            Ok(slot.get_or_init(|| pending))
-        })
+        once(&self.derived(source)?.pending, || Pending::new(self, source, &self.summary.get(source)?.pending))
     }
 }

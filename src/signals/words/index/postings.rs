@@ -16,8 +16,27 @@ pub const PENDING: u8 = 3;
 /// Most lists are a few bytes, and the section's own default would give them pages of a few hundred.
 const PAGE_BYTES: usize = 6 << 10;
 
-/// For each field, a list for each term.
-pub struct Tier([Rows<u8>; 2]);
+/// The parts of an item that have posting lists.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    /// The text with its title.
+    Document,
+    Title,
+    Attributes,
+}
+
+impl Part {
+    pub const ALL: [Self; 3] = [Self::Document, Self::Title, Self::Attributes];
+}
+
+impl From<Field> for Part {
+    fn from(field: Field) -> Self {
+        if field == Field::Text { Self::Document } else { Self::Title }
+    }
+}
+
+/// For each part, a list for each term.
+pub struct Tier([Rows<u8>; Part::ALL.len()]);
 
 impl Sections for Tier {
     fn sections(&self) -> Vec<&dyn Section> {
@@ -30,7 +49,7 @@ impl Sections for Tier {
 }
 
 impl Tier {
-    pub fn new(names: [&'static str; 2]) -> Self {
+    pub fn new(names: [&'static str; Part::ALL.len()]) -> Self {
         Self(names.map(Rows::of_bytes))
     }
 
@@ -38,8 +57,8 @@ impl Tier {
         self.0.iter_mut().try_for_each(|lists| lists.validate_sparse(terms, 0))
     }
 
-    pub fn read(&self, source: &dyn Source, term: u32, field: Field, items: usize) -> Result<Vec<Counted>> {
-        let lists = &self.0[field as usize];
+    pub fn read(&self, source: &dyn Source, term: u32, part: Part, items: usize) -> Result<Vec<Counted>> {
+        let lists = &self.0[part as usize];
         match lists.row(source, term)? {
             [] => Ok(Vec::new()),
             bytes => Reader::new(bytes).set(items).ok_or_else(|| damaged(lists.name(), "is malformed")),
@@ -47,7 +66,9 @@ impl Tier {
     }
 
     pub fn set(&mut self, inverted: &Inverted) {
-        self.0.iter_mut().zip(&inverted.lists).for_each(|(own, lists)| own.set_ragged_in_pages_of(lists, PAGE_BYTES));
+        for (own, lists) in self.0.iter_mut().zip(&inverted.lists) {
+            if lists.values().is_empty() { own.clear() } else { own.set_ragged_in_pages_of(lists, PAGE_BYTES) }
+        }
     }
 
     pub fn clear(&mut self) {
@@ -57,8 +78,7 @@ impl Tier {
 
 /// The records of some items, turned round.
 pub struct Inverted {
-    /// By field.
-    lists: [Ragged<u8>; 2],
+    lists: [Ragged<u8>; Part::ALL.len()],
     /// For each term, how many of the items hold it.
     pub frequencies: Vec<u32>,
 }
@@ -93,15 +113,15 @@ impl Growing {
 impl Inverted {
     /// `items` are in order.
     pub fn new(index: &TextIndex, source: &dyn Source, items: &[u32], check: impl Fn() -> Result<()>) -> Result<Self> {
-        let mut growing = [(); 2].map(|()| vec![Growing::default(); index.lexicon.len()]);
+        let mut growing = Part::ALL.map(|_| vec![Growing::default(); index.lexicon.len()]);
         for &item in items {
             check()?;
-            for (growing, terms) in growing.iter_mut().zip(index.counts(source, &index.record(source, item, false)?)?) {
+            for (growing, terms) in growing.iter_mut().zip(index.counts(source, item)?) {
                 terms.iter().for_each(|term| growing[term.number as usize].push(item, term.count));
             }
         }
         let mut inverted = Self { lists: Default::default(), frequencies: Vec::new() };
-        for (field, growing) in Field::BOTH.into_iter().zip(growing) {
+        for (part, growing) in Part::ALL.into_iter().zip(growing) {
             for set in growing.into_iter().map(Growing::into_set) {
                 let mut bytes = Vec::new();
                 if !set.is_empty() {
@@ -110,22 +130,22 @@ impl Inverted {
                     writer.set(&set);
                     writer.finish();
                 }
-                inverted.lists[field as usize].push(bytes);
-                inverted.frequencies.extend((field == Field::Text).then_some(set.len() as u32));
+                inverted.lists[part as usize].push(bytes);
+                inverted.frequencies.extend((part == Part::Document).then_some(set.len() as u32));
             }
         }
         Ok(inverted)
     }
 }
 
-/// For each field, every posting with its term, in order.
-pub struct Pending([Vec<(u32, Counted)>; 2]);
+/// For each part, every posting with its term, in order.
+pub struct Pending([Vec<(u32, Counted)>; Part::ALL.len()]);
 
 impl Pending {
     pub fn new(index: &TextIndex, source: &dyn Source, items: &[u32]) -> Result<Self> {
-        let mut all = [Vec::new(), Vec::new()];
+        let mut all = Part::ALL.map(|_| Vec::new());
         for &item in items {
-            for (all, terms) in all.iter_mut().zip(index.counts(source, &index.record(source, item, false)?)?) {
+            for (all, terms) in all.iter_mut().zip(index.counts(source, item)?) {
                 all.extend(terms.into_iter().map(|term| (term.number, Counted { number: item, ..term })));
             }
         }
@@ -133,8 +153,8 @@ impl Pending {
         Ok(Self(all))
     }
 
-    pub fn read(&self, term: u32, field: Field) -> Vec<Counted> {
-        let all = &self.0[field as usize];
+    pub fn read(&self, term: u32, part: Part) -> Vec<Counted> {
+        let all = &self.0[part as usize];
         let from = all[all.partition_point(|posting| posting.0 < term)..].iter();
         from.take_while(|posting| posting.0 == term).map(|posting| posting.1).collect()
     }

@@ -1,243 +1,209 @@
-//! The words of a query, and the terms that each may stand for.
+//! The words of a query, and what they stand for together: as measures, as one word, or as a phrase with synonyms.
 
-use std::ops::ControlFlow;
-use std::sync::OnceLock;
+use std::ops::Range;
 
-use hashbrown::{HashMap, HashSet};
-use levenshtein_automata::{DFA, LevenshteinAutomatonBuilder};
+use hashbrown::HashMap;
 
+use super::senses::{Finder, Reading, Sense};
+use super::spacing::Part;
+use super::word::{Guessing, Role, TypedWord};
 use crate::data::tfidf::damped;
 use crate::error::Result;
-use crate::sections::Source;
-use crate::signals::words::Field;
 use crate::signals::words::index::lexicon::{WordClass, clipped};
-use crate::signals::words::index::{Summary, TextIndex};
-use crate::text::analyzer::Analyzer;
-use crate::text::folding::fold;
-use crate::text::tokens::is_unspaced;
+use crate::text::synonyms::Synonyms;
+use crate::text::{quantities, tokens, units};
 
-/// A query of more tokens than this was pasted, not typed. It is neither completed nor corrected, and has no order.
-const LONGEST_TYPED: usize = 64;
+/// A query of more words than this was pasted, not typed. It is neither completed nor corrected, and has no order.
+pub const LONGEST_TYPED: usize = 64;
 /// Of a pasted text, this many distinct tokens are looked up, and the most telling few are searched for.
 const MOST_LOOKED_UP: usize = 250_000;
 const MOST_SEARCHED: usize = 100;
 const MOST_CORRECTED: usize = 8;
-/// The words that are tried as completions, the commonest of them that are looked at, and the terms that are kept.
-const MOST_TRIED: usize = 20_000;
-const MOST_COMPLETIONS: usize = 1000;
-const MOST_SENSES: usize = 300;
-/// The fewest letters in a word that is corrected by one edit, and by two.
-const LETTERS_FOR_EDITS: [usize; 2] = [2, 5];
-/// A term that this many documents held at the training is taken to be in one still.
-const SURELY_HELD: u32 = 64;
+/// The most neighbours that are tried as one word.
+const LONGEST_JOIN: usize = 3;
 
-/// How a term came to stand for a typed word, surest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Match {
-    AsTyped,
-    OtherForm,
-    OtherAccents,
-    Completed,
-    OneEdit,
-    TwoEdits,
+#[derive(Default)]
+pub struct Query<'a> {
+    /// As they were typed, or the most telling of a pasted text.
+    pub words: Vec<TypedWord<'a>>,
+    pub is_pasted: bool,
+    /// The tokens that were taken for something else, each with that.
+    pub replaced: Vec<(String, String)>,
 }
 
-impl Match {
-    pub fn is_guess(self) -> bool {
-        self >= Self::Completed
-    }
-
-    fn weight(self) -> f32 {
-        match self {
-            Self::AsTyped | Self::OtherForm => 1.0,
-            Self::OtherAccents => 0.8,
-            Self::Completed => 0.9,
-            Self::OneEdit => 0.8,
-            Self::TwoEdits => 0.7,
-        }
-    }
-}
-
-/// A guess counts for this much less where the word has matches as it stands.
-const NEEDLESS_GUESS: f32 = 0.5;
-
-#[derive(Clone, Copy)]
-pub struct Sense {
-    pub term: u32,
-    /// The word that led to it.
-    pub word: u32,
-    pub reading: Match,
-    pub weight: f32,
-    /// How many documents held the term at the training.
-    pub frequency: u32,
-}
-
-pub struct TypedWord {
-    pub kind: WordClass,
-    pub count: u32,
-    pub has_digits: bool,
-    /// Surest first, and of equally sure ones the commonest.
-    pub senses: Vec<Sense>,
-}
-
-pub struct Query {
-    /// Each distinct token once.
-    pub words: Vec<TypedWord>,
-    /// Places in `words`, as they were typed, without compounds.
-    pub order: Vec<usize>,
-}
-
-impl Query {
-    pub fn new(index: &TextIndex, analyzer: &Analyzer, source: &dyn Source, text: &str, exact: bool) -> Result<Self> {
-        let (mut places, mut tokens, mut order) = (HashMap::<String, usize>::new(), Vec::new(), Vec::new());
+impl<'a> Query<'a> {
+    pub fn new(finder: Finder<'a>, synonyms: &Synonyms, text: &str, guessing: Guessing) -> Result<Self> {
+        let (mut typed, mut words, mut counts) = (Vec::new(), 0, HashMap::<String, (usize, u32)>::new());
         let take = |token: &str| {
-            let token = clipped(token);
-            if tokens.len() < MOST_LOOKED_UP && !places.contains_key(token) {
-                places.insert(token.into(), tokens.len());
-                tokens.push((token.to_owned(), 0_u32));
-            }
-            if let Some(&place) = places.get(token) {
-                tokens[place].1 += 1;
-                order.extend((order.len() <= LONGEST_TYPED).then_some(place));
+            let (token, distinct) = (clipped(token), counts.len());
+            words += usize::from(!tokens::is_compound(token));
+            typed.extend((words <= LONGEST_TYPED).then(|| token.to_owned()));
+            if distinct < MOST_LOOKED_UP || counts.contains_key(token) {
+                counts.entry_ref(token).or_insert((distinct, 0)).1 += 1;
             }
             Ok(())
         };
-        analyzer.read(text, || source.check(), take)?;
-        let (is_typed, finder) = (order.len() <= LONGEST_TYPED, Finder { index, analyzer, source });
-        let kinds: Vec<WordClass> = tokens.iter().map(|token| WordClass::of(&token.0, analyzer)).collect();
-        // A compound comes after its last part, and both may be unfinished.
-        let ending = &order[order.iter().rposition(|&place| kinds[place] != WordClass::Compound).unwrap_or(0)..];
-        let (mut words, mut corrections) = (Vec::new(), 0);
-        for (place, ((token, count), &kind)) in tokens.iter().zip(&kinds).enumerate() {
-            if place % 1000 == 999 {
-                source.check()?;
+        finder.analyzer.read(text, || finder.source.check(), take)?;
+        if words > LONGEST_TYPED {
+            return Self::pasted(finder, counts);
+        }
+        let mut query = Self::of_tokens(finder, typed)?;
+        query.add_joins(finder)?;
+        query.add_synonyms(finder, synonyms)?;
+        let (last, mut corrections) = (query.order().last().copied().unwrap_or(0), 0);
+        for (place, word) in std::mem::take(&mut query.words).into_iter().enumerate() {
+            // A compound comes after its last part, and both may be unfinished.
+            let is_last = place >= last;
+            corrections += usize::from(word.senses.is_empty() && word.class == WordClass::Telling);
+            match guessing {
+                Guessing::BeforeTheLast if is_last => query.words.push(word),
+                _ if corrections > MOST_CORRECTED && !is_last => query.push(finder, word, Guessing::Never, false)?,
+                _ => query.push(finder, word, guessing, is_last)?,
             }
-            let mut senses = finder.forms(token, kind)?;
-            if is_typed && !exact {
-                let (is_spelled, has_forms) =
-                    (senses.iter().any(|sense| sense.reading != Match::OtherForm), !senses.is_empty());
-                if ending.contains(&place) {
-                    senses.extend(finder.completions(token)?);
+        }
+        Ok(query)
+    }
+
+    /// The places of the words that are no compounds; none in a pasted text.
+    pub fn order(&self) -> Vec<usize> {
+        (0..self.words.len()).filter(|&at| !self.is_pasted && self.words[at].class != WordClass::Compound).collect()
+    }
+
+    fn pasted(finder: Finder<'a>, counts: HashMap<String, (usize, u32)>) -> Result<Self> {
+        let (summary, mut known) = (finder.index.summary.get(finder.source)?, Vec::new());
+        for (step, (token, (place, count))) in counts.into_iter().enumerate() {
+            finder.source.check_now_and_then(step)?;
+            let (class, forms) = (WordClass::of(&token, finder.analyzer), finder.forms(&token)?);
+            if let Some(&(word, _)) = forms.iter().min_by_key(|form| form.1) {
+                let idf = summary.idf(finder.index.lexicon.word(finder.source, word)?.frequency);
+                let worth = if class == WordClass::Telling { damped(count as f32) * idf } else { 0.0 };
+                known.push((worth, place, TypedWord { token, class, role: Role::Optional, count, senses: Vec::new() }));
+            }
+        }
+        known.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        let (is_telling, mut words) = (known.first().is_some_and(|first| first.0 > 0.0), Vec::new());
+        for (_, _, mut word) in known {
+            word.role = role(&word.token, word.class, is_telling);
+            word.senses = forms(finder, &word)?;
+            words.extend((!word.senses.is_empty()).then_some(word));
+            if words.len() == MOST_SEARCHED {
+                break;
+            }
+        }
+        Ok(Self { words, is_pasted: true, replaced: Vec::new() })
+    }
+
+    fn of_tokens(finder: Finder<'a>, typed: Vec<String>) -> Result<Self> {
+        // The last word may be the start of another, as `to` is of `towel`.
+        let class = |(token, count): (&String, usize)| {
+            let is_stray = finder.analyzer.is_stray_stop_word(token)
+                && finder.senses_as(token, Reading::AsTyped)?.is_empty()
+                && (count < typed.len() || finder.senses(finder.completions(token, 0)?)?.is_empty());
+            Ok(if is_stray { WordClass::Stop } else { WordClass::of(token, finder.analyzer) })
+        };
+        let classes = typed.iter().zip(1..).map(class).collect::<Result<Vec<_>>>()?;
+        let mut query = Self::default();
+        for (token, &class) in typed.into_iter().zip(&classes) {
+            let role = role(&token, class, classes.contains(&WordClass::Telling));
+            let mut word = TypedWord { token, class, role, count: 1, senses: Vec::new() };
+            word.senses = forms(finder, &word)?;
+            if tokens::has_sign(&word.token) && word.is_known() {
+                word.role = Role::Required;
+            }
+            query.read_measure(finder, &mut word)?;
+            query.words.push(word);
+        }
+        Ok(query)
+    }
+
+    /// If `word` is a measure such as `18-v`, it takes the place of its unit, which may be spelled in any way.
+    fn read_measure(&mut self, finder: Finder<'a>, word: &mut TypedWord<'a>) -> Result<()> {
+        let Some((number, symbol)) = quantities::measure(&word.token) else { return Ok(()) };
+        let spellings = units::spellings(symbol).unwrap_or_default();
+        let more = match &mut self.words[..] {
+            [.., number, unit] if spellings.contains(&unit.token.as_str()) => {
+                // The `in` of `size 10 in black` is no unit.
+                word.role = if unit.class == WordClass::Stop { Role::Optional } else { Role::Required };
+                let apart = number.senses.first().zip(unit.senses.first()).filter(|_| word.senses.is_empty());
+                let apart =
+                    apart.map(|(number, unit)| finder.phrase(&[number, unit], Reading::Respaced)).transpose()?;
+                unit.role = Role::Minor;
+                for spelling in spellings {
+                    unit.add(finder.in_headings().senses_as(spelling, Reading::OtherForm)?);
                 }
-                if !is_spelled && kind == WordClass::Telling && corrections < MOST_CORRECTED {
-                    corrections += 1;
-                    senses.extend(finder.corrections(token, if senses.is_empty() { 2 } else { 1 })?);
-                }
-                let needless = senses.iter_mut().filter(|sense| has_forms && sense.reading.is_guess());
-                needless.for_each(|sense| sense.weight *= NEEDLESS_GUESS);
+                Vec::from_iter(apart.flatten())
             }
-            words.push(TypedWord {
-                kind,
-                count: *count,
-                has_digits: token.contains(char::is_numeric),
-                senses: best_of(senses),
-            });
+            // People type the mark of feet for inches too.
+            _ if symbol == units::FOOT => finder.senses_as(&format!("{number}-{}", units::INCH), Reading::Respaced)?,
+            _ => Vec::new(),
+        };
+        word.add(more);
+        Ok(())
+    }
+
+    fn add_joins(&mut self, finder: Finder<'a>) -> Result<()> {
+        let order = self.order();
+        for run in (2..=LONGEST_JOIN).flat_map(|length| order.windows(length)) {
+            let mut joined = finder.joined(&Vec::from_iter(run.iter().map(|&at| self.words[at].token.as_str())))?;
+            // `vitamin e` is not `vitamine`, which has the stem of its first word.
+            let own =
+                || run.iter().flat_map(|&at| &self.words[at].senses).filter(|own| own.reading <= Reading::OtherForm);
+            joined.retain(|sense| own().all(|own| own.terms != sense.terms));
+            run.iter().for_each(|&at| self.words[at].add(joined.clone()));
         }
-        order.retain(|&place| is_typed && kinds[place] != WordClass::Compound);
-        if !is_typed {
-            keep_most_telling(&mut words, index.summary.get(source)?);
+        Ok(())
+    }
+
+    fn add_synonyms(&mut self, finder: Finder<'a>, synonyms: &Synonyms) -> Result<()> {
+        let order = self.order();
+        let typed = Vec::from_iter(order.iter().map(|&at| self.words[at].token.as_str()));
+        let groups: Vec<(Range<usize>, &[String])> = synonyms.within(&typed, finder.analyzer);
+        for (run, phrase) in groups.iter().flat_map(|(run, group)| group.iter().map(move |phrase| (run, phrase))) {
+            finder.source.check()?;
+            let words = tokens::split(phrase);
+            let words = words.iter().map(|word| finder.senses_as(clipped(word), Reading::Synonym));
+            let mut words = words.collect::<Result<Vec<_>>>()?;
+            let senses = match words.iter().map(|senses| senses.first()).collect::<Option<Vec<_>>>() {
+                Some(firsts) if firsts.len() > 1 => Vec::from_iter(finder.phrase(&firsts, Reading::Synonym)?),
+                Some(_) => words.pop().unwrap_or_default(),
+                None => Vec::new(),
+            };
+            order[run.clone()].iter().for_each(|&at| self.words[at].add(senses.clone()));
         }
-        Ok(Self { words, order })
+        Ok(())
+    }
+
+    /// Adds a word with all else that it may stand for or, if the catalogue has it only in parts, those.
+    fn push(&mut self, finder: Finder<'a>, mut word: TypedWord<'a>, guessing: Guessing, is_last: bool) -> Result<()> {
+        let Some(parts) = word.widen(finder, guessing, is_last)? else {
+            self.words.push(word);
+            return Ok(());
+        };
+        self.replaced.push((word.token, Vec::from_iter(parts.iter().map(|part| part.spelling.as_str())).join(" ")));
+        for Part { spelling, senses } in parts {
+            let class = WordClass::of(&spelling, finder.analyzer);
+            self.words.push(TypedWord { role: role(&spelling, class, true), token: spelling, class, count: 1, senses });
+        }
+        Ok(())
     }
 }
 
-/// Each term once, by its surest reading. Ties stay in the dictionary's order, which no series of updates changes.
-fn best_of(mut senses: Vec<Sense>) -> Vec<Sense> {
-    let mut seen = HashSet::new();
-    senses.sort_by_key(|sense| (sense.reading, std::cmp::Reverse(sense.frequency)));
-    senses.retain(|sense| seen.insert(sense.term));
-    senses.truncate(MOST_SENSES);
-    senses
-}
-
-fn keep_most_telling(words: &mut Vec<TypedWord>, summary: &Summary) {
-    words.retain(|word| !word.senses.is_empty());
-    let worth = |word: &TypedWord| match word.kind {
-        WordClass::Telling => damped(word.count as f32) * summary.idf(word.senses[0].frequency),
-        WordClass::Stop | WordClass::Compound => 0.0,
-    };
-    words.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
-    words.truncate(MOST_SEARCHED);
-}
-
-struct Finder<'a> {
-    index: &'a TextIndex,
-    analyzer: &'a Analyzer,
-    source: &'a dyn Source,
-}
-
-impl Finder<'_> {
-    /// The word itself, with any accents, and the words that share a stem with it.
-    fn forms(&self, token: &str, kind: WordClass) -> Result<Vec<Sense>> {
-        let (dictionary, mut spelled, mut stemmed) = (&self.index.lexicon.dictionary, Vec::new(), Vec::new());
-        dictionary.like(self.source, token, |entry| {
-            let reading = if entry.spelling == token.as_bytes() { Match::AsTyped } else { Match::OtherAccents };
-            spelled.extend((!entry.is_stem).then_some((entry.number, reading)));
-        })?;
-        for stem in if kind == WordClass::Telling { self.analyzer.stems(token) } else { Vec::new() } {
-            dictionary.like(self.source, &stem, |entry| {
-                let reading = if entry.spelling == stem.as_bytes() { Match::OtherForm } else { Match::OtherAccents };
-                stemmed.push((entry.number, reading));
-            })?;
-        }
-        Ok([self.senses(spelled, |_| true)?, self.senses(stemmed, |kind| kind == WordClass::Telling)?].concat())
-    }
-
-    fn completions(&self, token: &str) -> Result<Vec<Sense>> {
-        let (prefix, mut found) = (fold(token), Vec::new());
-        self.index.lexicon.dictionary.starting_with(self.source, prefix.as_bytes(), |entry| {
-            found.extend((!entry.is_stem).then_some((entry.number, Match::Completed)));
-            if found.len() < MOST_TRIED { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        if found.len() > MOST_COMPLETIONS {
-            // Words are numbered from the commonest.
-            found.select_nth_unstable(MOST_COMPLETIONS);
-            found.truncate(MOST_COMPLETIONS);
-        }
-        self.senses(found, |_| true)
-    }
-
-    /// The nearest words within `most` edits, where swapping two neighbours is one. A number has none.
-    fn corrections(&self, token: &str, most: usize) -> Result<Vec<Sense>> {
-        let key = fold(token);
-        let edits = most.min(LETTERS_FOR_EDITS.partition_point(|&letters| letters <= key.chars().count()));
-        if edits == 0 || key.chars().any(is_unspaced) || key.chars().all(char::is_numeric) {
-            return Ok(Vec::new());
-        }
-        let near = self.index.lexicon.dictionary.near(self.source, &automaton(&key, edits))?.into_iter();
-        let found =
-            near.map(|(word, edits)| (word, if edits > 1 { Match::TwoEdits } else { Match::OneEdit })).collect();
-        let mut senses = self.senses(found, |_| true)?;
-        let nearest = senses.iter().map(|sense| sense.reading).min();
-        senses.retain(|sense| Some(sense.reading) == nearest);
-        Ok(senses)
-    }
-
-    /// Those of the words that are of a `wanted` kind, and that some document still holds.
-    fn senses(&self, words: Vec<(u32, Match)>, wanted: impl Fn(WordClass) -> bool) -> Result<Vec<Sense>> {
-        let mut senses = Vec::new();
-        for (number, reading) in words {
-            let word = self.index.lexicon.word(self.source, number)?;
-            // A completion that no document holds stands in no other reading's way.
-            let is_trusted = word.frequency >= SURELY_HELD || reading == Match::Completed;
-            if wanted(word.kind)
-                && (is_trusted || !self.index.postings(self.source, word.term, Field::Text)?.is_empty())
-            {
-                let (term, weight, frequency) = (word.term, reading.weight(), word.frequency);
-                senses.push(Sense { term, word: number, reading, weight, frequency });
-            }
-        }
-        Ok(senses)
+/// `is_beside_telling` says whether the query has a telling word.
+fn role(token: &str, class: WordClass, is_beside_telling: bool) -> Role {
+    match class {
+        WordClass::Stop if is_beside_telling => Role::Minor,
+        WordClass::Telling | WordClass::Stop => Role::Required,
+        // The order of the numbers is all that tells one size or version from another.
+        WordClass::Compound if quantities::is_measure_or_size(token) => Role::Required,
+        WordClass::Compound if !token.contains(char::is_alphabetic) && !tokens::has_sign(token) => Role::Required,
+        WordClass::Compound => Role::Optional,
     }
 }
 
-fn automaton(word: &str, edits: usize) -> DFA {
-    static BUILDERS: [OnceLock<LevenshteinAutomatonBuilder>; 2] = [const { OnceLock::new() }; 2];
-    let slot = &BUILDERS[edits - 1];
-    let builder = slot.get().unwrap_or_else(|| {
-        // Made outside the lock, which a fork could otherwise find held.
-        let builder = LevenshteinAutomatonBuilder::new(edits as u8, true);
-        slot.get_or_init(|| builder)
-    });
-    builder.build_dfa(word)
+/// A minor word is looked for only in headings, unless it is a rare one.
+fn forms<'a>(finder: Finder<'a>, word: &TypedWord) -> Result<Vec<Sense<'a>>> {
+    let (forms, common) = (finder.forms(&word.token)?, finder.index.summary.get(finder.source)?.trained_documents / 10);
+    let first = forms.first().map(|form| finder.index.lexicon.word(finder.source, form.0)).transpose()?;
+    let is_cheap = word.role != Role::Minor || first.is_some_and(|first| first.frequency <= common);
+    if is_cheap { finder.senses(forms) } else { finder.in_headings().senses(forms) }
 }
