@@ -11,4 +11,7 @@ SELECT CASE
         THEN 'recsys_config has a malformed salt'
     WHEN EXISTS (SELECT 1 FROM main.recsys_catalog) AND NOT EXISTS (SELECT 1 FROM main.recsys_models WHERE is_default)
         THEN 'recsys_config names no model as the default one'
+    WHEN (SELECT value FROM main.recsys_config WHERE key = 'format') < 3
+         AND EXISTS (SELECT 1 FROM main.sqlite_schema WHERE name = 'recsys_forgotten_by_hash')
+        THEN 'recsys_config holds an older format than the tables have'
 END

@@ -93,14 +93,15 @@ fn the_check_names_the_place_and_a_retraining_repairs_it() {
             "INSERT INTO recsys_pages VALUES (-5, NULL, NULL, 0, x''), (1 << 60, NULL, NULL, 0, x'')",
             "recsys_pages has rows of no section",
         ),
-        ("DELETE FROM recsys_sections WHERE name = 'rankers'", "recsys_sections do not match"),
-        ("UPDATE recsys_sections SET id = -id WHERE name = 'rankers'", "recsys_sections do not match"),
+        ("DELETE FROM recsys_sections WHERE name = 'rankers@2'", "recsys_sections do not match"),
+        ("UPDATE recsys_sections SET id = -id WHERE name = 'rankers@2'", "recsys_sections do not match"),
         ("UPDATE recsys_sections SET width = 'x'", "a row of recsys_sections is malformed"),
         ("UPDATE recsys_catalog SET options = '{'", "\"options\" in recsys_catalog"),
         ("UPDATE recsys_catalog SET trained_at = 'never'", "recsys_catalog"),
         ("DELETE FROM recsys_catalog", "recsys_sections has rows of no model"),
         ("DELETE FROM recsys_config WHERE key = 'format'", "recsys_config holds no valid format"),
         ("DELETE FROM recsys_config WHERE key = 'default_model'", "recsys_config names no model"),
+        ("UPDATE recsys_config SET value = 2 WHERE key = 'format'", "an older format than the tables"),
         ("DROP TABLE recsys_config", "recsys_config"),
         ("DROP TABLE recsys_pages", "recsys_pages"),
         ("DROP TABLE recsys_sections", "recsys_sections"),
@@ -156,7 +157,7 @@ fn indexes_and_shapes_out_of_range_are_damage_though_the_checksums_hold() {
         let page = [vec![3, 0, 0xa0, 0x1f], vec![0; rows("user_events") - 1]].concat();
         forge::rewrite(&db, "user_events", forge::pages(&db, "user_events")[0], |data| *data = page);
     });
-    for section in ["inventory", "conventions"] {
+    for section in ["inventory", "conventions@2"] {
         expect_damage(section, &|| {
             forge::rewrite(&db, section, forge::pages(&db, section)[0], |data| *data = vec![0, 0])
         });

@@ -152,8 +152,8 @@ fn write() {
         }
     };
     // One model has every signal, and one has learned its rankers. The others are here for their encoders.
-    let ([whole, others @ ..], [learned, _, imported]) = (site::VARIANTS, shop::VARIANTS) else { unreachable!() };
-    let some_signals = r#""signals": ["vectors", "words", "popularity", "repeats", "embeddings"]"#;
+    let ([whole, others @ ..], [learned, _, imported, _]) = (site::VARIANTS, shop::VARIANTS) else { unreachable!() };
+    let some_signals = r#""signals": ["vectors", "words", "popularity", "repeats", "embeddings", "impressions"]"#;
     site::train(&db, whole.0, whole.1);
     site::train(&db, learned.0, &format!("{}, {some_signals}", learned.1));
     shop::wear_in(&db, learned.0);

@@ -82,7 +82,7 @@ fn everything_works_where_the_host_forbids_pragmas() {
         run(&db, site::CHANGES);
         run(
             &db,
-            r#"SELECT recsys_update(), recsys_fit_users(), recsys_forget('u2'), recsys_init();
+            r#"SELECT recsys_update(), recsys_fit_users(), recsys_forget('new-u2'), recsys_init();
                SELECT * FROM recsys_evaluate('{"model": "default"}');
                SELECT recsys_drop(name) FROM (SELECT 'default' AS name);
                SELECT recsys_copy('default', 'OTHER'), recsys_use('default')"#,

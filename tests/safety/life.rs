@@ -148,9 +148,9 @@ fn temporary_and_attached_tables_of_our_names_are_left_alone() {
     ours.iter().for_each(|name| run(&db, &format!("CREATE TEMP TABLE {name} (other)")));
     site::train(&db, "default", "");
     assert_whole(&db);
-    run(&db, "SELECT recsys_forget('u1'), recsys_update(), recsys_copy('default', 'other'), recsys_use('default')");
+    run(&db, "SELECT recsys_update(), recsys_copy('default', 'other'), recsys_use('default')");
     assert_whole(&db);
-    run(&db, "SELECT recsys_drop('default')");
+    run(&db, "SELECT recsys_forget('u1'), recsys_update(), recsys_drop('default')");
     assert!(ours.iter().all(|name| one::<i64>(&db, &format!("SELECT count(*) FROM temp.{name}")) == 0));
     assert_eq!(site::state(&other.open()), untouched);
 }

@@ -10,6 +10,7 @@ pub const VARIANTS: &[(&str, &str)] = &[
     ("shop", r#""events": "orders", "embeddings": "embedded", "goal": ["purchase"], "lists": {"diversity": 0.1}"#),
     ("own tables", r#""embeddings": "embedded""#),
     ("imported", r#""algorithm": "imported", "vectors": "embedded", "signals": ["vectors"]"#),
+    ("without pages", r#""events": "orders", "kinds": {"impression": "seen"}, "goal": ["purchase"]"#),
 ];
 
 /// After [`site::CHANGES`], these give an update something of every other input.
@@ -85,6 +86,7 @@ fn the_shops_models_hold_every_signal_and_what_updates_leave() {
         "displaced_vectors",
         "embedding_codes",
         "graph_edges",
+        "impression_takes",
         "item_outputs",
         "item_repeats",
         "item_times",

@@ -120,11 +120,12 @@ pub fn assert_sound(db: &Connection, context: &str) {
     assert_eq!(one::<String>(db, "SELECT recsys_check()"), "ok", "{context}");
 }
 
-/// All that writers change, but for times and random tokens.
+/// All that writers change, but for times, random tokens and the journal that names those.
 pub fn state(db: &Connection) -> u64 {
     let all: Vec<String> = column(
         db,
         "SELECT id || ' ' || checksum FROM main.recsys_pages
+         WHERE id >> 32 NOT IN (SELECT id FROM main.recsys_sections WHERE name = 'journal')
          UNION ALL SELECT json_array(id, model, name, row_count, page_rows, width) FROM main.recsys_sections
          UNION ALL SELECT json_array(name, algorithm, options, is_default) FROM main.recsys_models
          UNION ALL SELECT count(*) || '' FROM main.recsys_ratings

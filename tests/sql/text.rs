@@ -35,10 +35,12 @@ fn every_form_of_the_sgd_core_puts_words_and_items_in_one_space() {
             }
             assert_on_topic(&db, "recsys_search('t2w1', 5)", 2);
             assert_on_topic(&db, &format!("recsys_search(recsys_infer('{}'), 5)", site::text(2, 999)), 2);
-            for call in ["recsys_keywords(2, 3)", "recsys_related_words('t2w1', 3)"] {
-                let words: Vec<String> = column(&db, &format!("SELECT word FROM {call}"));
-                assert!(words.len() == 3 && words.iter().all(|word| word.starts_with("t2")), "{call}: {words:?}");
-            }
+            let words: Vec<String> = column(&db, "SELECT word FROM recsys_related_words('t2w1', 3)");
+            assert!(words.len() == 3 && words.iter().all(|word| word.starts_with("t2")), "{words:?}");
+            // Half of a text's words belong to no topic, and a rare one of those may well tag it.
+            let of_topic =
+                "SELECT avg(word LIKE 't' || (id % 6) || 'w%') FROM recsys_documents, recsys_keywords(id, 3)";
+            assert!(one::<f64>(&db, of_topic) > 0.98);
         }
     }
 }
