@@ -38,14 +38,27 @@ pub struct Period {
 }
 
 impl Period {
-    /// That of the times that are not strays; `None` if they do not differ.
-    fn of(mut times: Vec<f64>) -> Option<Self> {
-        let last = times.len().checked_sub(1)?;
-        let tail = (times.len() / TAIL).max(usize::from(times.len() > 3));
+    /// That of some times without the `tail` earliest and latest, or a hundredth if that is more.
+    fn bulk(mut times: Vec<f64>, tail: usize) -> Option<Self> {
+        let (last, tail) = (times.len().checked_sub(1)?, tail.max(times.len() / TAIL));
         let [first, last] = [tail, last - tail].map(|at| *times.select_nth_unstable_by(at, f64::total_cmp).1);
-        let (bulk, widened) =
-            (Self { first, last }, |all: Self, at: f64| Self { first: all.first.min(at), last: all.last.max(at) });
-        Some(times.into_iter().filter(|&at| bulk.is_near(at)).fold(bulk, widened)).filter(|all| all.span().is_normal())
+        Some(Self { first, last })
+    }
+
+    /// That of the times that are not strays; `None` if they do not differ. The `stamps` come actor by actor. A stray
+    /// is far from most rows or from most actors, so a few wrong clocks may have any number of rows.
+    fn of(stamps: &[Stamp]) -> Option<Self> {
+        let of_rows = Self::bulk(stamps.iter().map(|stamp| stamp.0).collect(), usize::from(stamps.len() > 3))?;
+        let ends = Vec::from_iter(by_actor(stamps).flat_map(|own| [own.first, own.last]));
+        let wrong_clocks = (ends.len() / 20).min(QUORUM - 1);
+        let of_actors = Self::bulk(ends, 2 * wrong_clocks).filter(|bulk| bulk.span() > 0.0).unwrap_or(of_rows);
+        let believed = stamps.iter().map(|stamp| stamp.0).filter(|&at| of_rows.is_near(at) && of_actors.is_near(at));
+        Self::around(believed).filter(|all| all.span().is_normal())
+    }
+
+    fn around(times: impl Iterator<Item = f64>) -> Option<Self> {
+        let each = times.map(|at| Self { first: at, last: at });
+        each.reduce(|a, b| Self { first: a.first.min(b.first), last: a.last.max(b.last) })
     }
 
     /// That of the numbers below `count`.
@@ -113,10 +126,9 @@ impl Clock {
     /// learned the first time, and kept.
     pub fn follow(&mut self, mut stamps: Vec<Stamp>) {
         stamps.retain(|stamp| !self.is_placeholder(stamp.0));
-        let Some(period) = Period::of(stamps.iter().map(|stamp| stamp.0).collect()) else { return };
+        let Some(period) = Period::of(&stamps) else { return };
         stamps.retain(|stamp| (period.first..=period.last).contains(&stamp.0));
-        let by_actor = stamps.chunk_by(|a, b| a.1 == b.1);
-        let mut latest = Vec::from_iter(by_actor.map(|own| own.iter().fold(f64::MIN, |last, stamp| last.max(stamp.0))));
+        let mut latest = Vec::from_iter(by_actor(&stamps).map(|own| own.last));
         let is_learning = self.usual_gap == 0.0;
         if is_learning {
             self.quorum = (QUORUM + latest.len() / ACTORS_PER_VOTE).min(latest.len() / 4).max(1);
@@ -194,6 +206,11 @@ impl Clock {
     }
 }
 
+/// The period of each actor's own times.
+fn by_actor(stamps: &[Stamp]) -> impl Iterator<Item = Period> {
+    stamps.chunk_by(|a, b| a.1 == b.1).filter_map(|own| Period::around(own.iter().map(|stamp| stamp.0)))
+}
+
 fn usual_gap(mut times: Vec<f64>) -> f64 {
     let first = times.len().saturating_sub(GAP_SAMPLE);
     times.select_nth_unstable_by(first, f64::total_cmp);
@@ -215,7 +232,7 @@ fn placeholders(stamps: &[Stamp]) -> [Option<f64>; PLACEHOLDERS] {
     times.sort_unstable_by(|a, b| b.0.cmp(&a.0).then(a.1.total_cmp(&b.1)));
     let cliff = times.windows(2).take(PLACEHOLDERS).rposition(|pair| pair[0].0 >= PLACEHOLDER_FACTOR * pair[1].0);
     let (shared, others) = times.split_at(cliff.map_or(0, |last| last + 1));
-    let rest = Period::of(others.iter().map(|time| time.1).collect()).filter(|_| others.len() >= TAIL / 4);
+    let rest = Period::of(&Vec::from_iter(others.iter().map(|time| (time.1, 0)))).filter(|_| others.len() >= TAIL / 4);
     let is_placeholder = |&at: &f64| rest.is_some_and(|rest| at < rest.last || !rest.is_near(at));
     std::array::from_fn(|place| shared.get(place).map(|time| time.1).filter(is_placeholder))
 }

@@ -147,11 +147,11 @@ fn live_reads_a_new_event_and_an_appended_update_reads_no_old_row() {
         "site.db",
         &format!("{rate}; UPDATE recsys_documents SET text = 'Green tea.' WHERE id = 'rye-bread'"),
     ]);
-    assert!(best(&[]) == seen && best(&["--live=false"]) == seen && best(&["--live"]) != seen);
+    assert!(best(&[]) != seen && best(&["--live=false"]) == seen && best(&["--live"]) != seen);
 
     let knows_of_tea = || each(&site.json(&["search", "site.db", "green tea"]), "item").contains(&"rye-bread");
     site.ok(&["update", "site.db", "--appended"]);
-    assert!(best(&[]) != seen && !knows_of_tea());
+    assert!(best(&["--live=false"]) != seen && !knows_of_tea());
     site.ok(&["update", "site.db"]);
     assert!(knows_of_tea());
 }

@@ -43,10 +43,12 @@ fn every_measure_has_the_model_its_vectors_and_a_baseline_that_the_model_beats()
         }
     }
     assert!(found["click_counts next_hit"] > found["popularity next_hit"] && found.len() == 37, "{found:?}");
-    // So few ratings come before the first cut that the vectors alone are level with the mean.
-    assert!(found["recsys rmse"] < found["biases rmse"].min(found["mean rmse"]), "{found:?}");
+    // The sample's readers rate one after another, so those after a cut are new, and have no taste to predict by.
+    assert!(found["recsys rmse"] < found["biases rmse"], "{found:?}");
     let per_user = evaluate(&sample(), json!({"measures": ["rmse"], "split": "per_user"}));
-    assert!(per_user["vectors rmse"] < per_user["biases rmse"].min(per_user["mean rmse"]), "{per_user:?}");
+    for system in ["recsys rmse", "vectors rmse"] {
+        assert!(per_user[system] < per_user["biases rmse"].min(per_user["mean rmse"]), "{per_user:?}");
+    }
 }
 
 #[test]

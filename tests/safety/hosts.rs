@@ -83,6 +83,7 @@ fn everything_works_where_the_host_forbids_pragmas() {
         run(
             &db,
             r#"SELECT recsys_update(), recsys_fit_users(), recsys_forget('new-u2'), recsys_init();
+               INSERT INTO recsys_documents SELECT * FROM other.recsys_documents WHERE id = 'd5';
                SELECT * FROM recsys_evaluate('{"model": "default"}');
                SELECT recsys_drop(name) FROM (SELECT 'default' AS name);
                SELECT recsys_copy('default', 'OTHER'), recsys_use('default')"#,

@@ -68,6 +68,13 @@ fn a_time_that_a_migration_gave_the_oldest_rows_counts_as_none() {
 }
 
 #[test]
+fn one_busy_visitor_whose_clock_starts_at_zero_has_no_times() {
+    let (db, summary) =
+        trained("INSERT INTO recsys_events SELECT 'kiosk', slug, 'view', 30, 60 * rowid, NULL FROM articles");
+    assert!(summary["unused_times"] == 320 && staleness(&db) < 1.5, "{summary}");
+}
+
+#[test]
 fn trends_count_people_and_not_reloads() {
     let (db, _) = trained(
         "INSERT INTO recsys_events SELECT 'reader-001', 'sport-0', 'view', 30, (SELECT max(at) FROM recsys_events) - 60 * rowid, NULL
@@ -84,7 +91,7 @@ fn one_visitor_who_goes_back_and_forth_counts_as_one_who_did_so_once() {
         let walk =
             "INSERT INTO recsys_events SELECT 'c0', n % 2, 'purchase', 1, 1600000001 + n, NULL FROM n WHERE n < ?";
         db.execute(walk, [steps]).unwrap();
-        summary(&db, r#"SELECT recsys_update('{"appended": true}')"#);
+        summary(&db, "SELECT recsys_update()");
         items(&db, "next('[0]')").iter().position(|&item| item == 1).unwrap()
     });
     assert!(once > 0 && often >= once, "{once}, {often}");

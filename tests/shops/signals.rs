@@ -143,7 +143,7 @@ fn the_low_rank_filter_finds_broad_groups() {
 }
 
 #[test]
-fn the_vectors_carry_a_word_to_the_items_that_are_read_beside_its_texts() {
+fn the_vectors_relate_an_item_to_the_texts_that_are_read_beside_it() {
     let mut log = Log::new();
     for user in 0..800 {
         let items = [(); 6].map(|()| log.below(10) * 20 + user % 20);
@@ -154,8 +154,8 @@ fn the_vectors_carry_a_word_to_the_items_that_are_read_beside_its_texts() {
         let text = if item < 100 { format!("w{} thing ", item % 20).repeat(10) } else { "thing".into() };
         log.0.execute("INSERT INTO recsys_documents VALUES (?, NULL, ?)", params![item, text]).unwrap();
     }
-    let call = |group: u32| format!("search('w{group}', NULL, '{}')", json!({"among": Vec::from_iter(100..200)}));
-    log.needs("vectors", &["behaviour", "words"], call, |group, found| found % 20 == group);
+    let call = |group: u32| format!("similar({group}, NULL, '{}')", json!({"among": Vec::from_iter(100..200)}));
+    log.needs("vectors", &["words"], call, |group, found| found % 20 == group);
 }
 
 #[test]
