@@ -117,7 +117,8 @@ fn conventions(old: &OldConventions, ratings: Option<[f32; 2]>) -> Result<Conven
         clock,
         visit_clock,
         kinds: Kinds(old.kinds.iter().map(kind).collect()),
-        scale: Scale::new(&ends, Some(old.liked_above)),
+        // Its counts and rankers hold low ratings as lukewarm ones.
+        scale: Scale::new(&ends, Some(old.liked_above)).without_dislikes(),
         dialect: Dialect {
             unit: clock.and_then(|clock| dialect::unit_of(clock.now_in_log_units())),
             guests: Vec::new(),

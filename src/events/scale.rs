@@ -68,6 +68,11 @@ impl Scale {
         Self { liked_above, disliked_to, ends: [lowest, highest], bounds, zero_is_unrated, are_counts }
     }
 
+    /// The same scale, on which every rating that is no like is lukewarm.
+    pub fn without_dislikes(self) -> Self {
+        Self { disliked_to: f32::MIN, ..self }
+    }
+
     /// The rating that a value stands for; `None` for "not rated".
     pub fn read(&self, value: f32) -> Option<f32> {
         let is_wild = !(self.bounds[0]..=self.bounds[1]).contains(&value);

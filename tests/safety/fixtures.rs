@@ -50,8 +50,8 @@ fn agrees(found: &serde_json::Value, expected: &serde_json::Value) -> bool {
     found.len() == expected.len() && expected.iter().all(is_found)
 }
 
-/// Ranking improves from one format to the next, so an older model's lists need only be nearly what they were. Of a
-/// list of five, two may be other items: what its user has rated badly is no longer listed.
+/// Ranking improves from one format to the next, so an older model's lists need only be nearly what they were: four in
+/// five of the first ten rows are the same.
 fn nearly_agrees(question: &str, found: &serde_json::Value, expected: &serde_json::Value) -> bool {
     let lists = ["search", "recommend", "next", "together", "trending", "audience", "similar", "explain"];
     let id = usize::from(!question.contains("explain"));
@@ -59,7 +59,7 @@ fn nearly_agrees(question: &str, found: &serde_json::Value, expected: &serde_jso
         .map(|rows| Vec::from_iter(rows.as_array().into_iter().flatten().take(10).map(|row| &row[id])));
     lists.iter().any(|list| question.contains(&format!("recsys_{list}")))
         && !expected.is_empty()
-        && 5 * expected.iter().filter(|id| found.contains(id)).count() >= 3 * expected.len()
+        && 5 * expected.iter().filter(|id| found.contains(id)).count() >= 4 * expected.len()
 }
 
 /// Each model gives its recorded answers to a connection that cannot write.

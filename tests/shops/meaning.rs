@@ -68,15 +68,15 @@ fn what_was_only_shown_is_neither_hidden_nor_popular() {
 
 #[test]
 fn an_undoing_takes_back_what_it_answers_and_what_led_to_that() {
-    let (one_piece, none) = (Some(1.0), None);
-    let stories: [(&[(&str, Option<f64>)], bool); 7] = [
-        (&[("purchase", one_piece), ("add_to_cart", none), ("remove_from_cart", none)], true),
-        (&[("view", none), ("add_to_cart", none), ("remove_from_cart", none)], false),
-        (&[("purchase", one_piece), ("view", Some(45.0)), ("return", one_piece)], false),
-        (&[("purchase", one_piece), ("purchase", one_piece), ("refund", one_piece)], true),
-        (&[("purchase", Some(10.0)), ("return", one_piece)], true),
-        (&[("purchase", one_piece), ("like", none), ("unlike", none)], true),
-        (&[("purchase", one_piece), ("refund", one_piece), ("purchase", one_piece)], true),
+    type Story = &'static [(&'static str, Option<f64>)];
+    let stories: [(Story, bool); 7] = [
+        (&[("purchase", Some(1.0)), ("add_to_cart", None), ("remove_from_cart", None)], true),
+        (&[("view", None), ("add_to_cart", None), ("remove_from_cart", None)], false),
+        (&[("purchase", Some(1.0)), ("view", Some(45.0)), ("return", Some(1.0))], false),
+        (&[("purchase", Some(1.0)), ("purchase", Some(1.0)), ("refund", Some(1.0))], true),
+        (&[("purchase", Some(10.0)), ("return", Some(1.0))], true),
+        (&[("purchase", Some(1.0)), ("like", None), ("unlike", None)], true),
+        (&[("purchase", Some(1.0)), ("refund", Some(1.0)), ("purchase", Some(1.0))], true),
     ];
     let events =
         (0..).zip(stories).flat_map(|(item, (story, _))| story.iter().map(move |&(kind, amount)| (kind, item, amount)));
