@@ -20,6 +20,8 @@ const QUORUM: usize = 5;
 const ACTORS_PER_VOTE: usize = 1000;
 /// Past the quorum, each actor may move "now" by this many usual gaps.
 const GAPS_PER_ACTOR: f64 = 2.0;
+/// A time past "now" by less than this share of the span is not warned of.
+const JUST_AHEAD: f64 = 0.125;
 /// The latest times that show the usual gap, which is at least this share of the log's span.
 const GAP_SAMPLE: usize = 20_000;
 const SHORTEST_GAP: f64 = 1e-3;
@@ -181,6 +183,11 @@ impl Clock {
 
     pub fn is_ahead(&self, at: f64) -> bool {
         at > self.period.last && !self.is_placeholder(at)
+    }
+
+    /// Whether a time is only a little past "now", as the last of a quiet site's may well be.
+    pub fn is_just_ahead(&self, at: f64) -> bool {
+        self.is_ahead(at) && at < self.period.last + JUST_AHEAD * self.period.span()
     }
 
     /// NaN for a time that is not believed.

@@ -167,6 +167,12 @@ impl Conventions {
         self.clock.map_or(0, unused)
     }
 
+    /// Whether any of those looks like a mistake.
+    pub fn has_wrong_times(&self, actors: &Actors) -> bool {
+        let is_wrong = |clock: Clock, at: f64| clock.credible(at).is_nan() && !clock.is_just_ahead(at);
+        self.clock.is_some_and(|clock| actors.all().any(|records| records.times().any(|at| is_wrong(clock, at))))
+    }
+
     pub fn pace(&self) -> Option<Pace> {
         self.clock.or(self.visit_clock).map(|clock| Pace { now: clock.now(), half_life: clock.half_life })
     }

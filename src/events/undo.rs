@@ -90,6 +90,10 @@ impl Dealings<'_> {
         };
         let Some((place, &answered)) = self.standing.iter().enumerate().rev().take(Self::REACH).find(answers) else {
             self.timeline[at].flags |= Event::UNFITTING;
+            // A log may lack the event itself, such as a purchase in the store, and still hold what led to it.
+            if let Target::Act(act @ (Act::Cart | Act::Checkout | Act::Purchase)) = undoing.target {
+                self.take_back(None, |other| deeds[other].act.strength() < act.strength());
+            }
             return self.settle(at);
         };
         if 2.0 * undoing.amount.abs() < deeds[answered].amount {
@@ -97,11 +101,17 @@ impl Dealings<'_> {
         }
         let is_dislike = deeds[answered].role == Role::Dislike;
         let is_weaker = |other: usize| !is_dislike && deeds[other].act.strength() < deeds[answered].act.strength();
-        let first = self.standing[..place].iter().rposition(|&other| !is_weaker(other)).map_or(0, |firm| firm + 1);
-        for undone in self.standing.extract_if(first.., |&mut other| other == answered || is_weaker(other)) {
+        self.take_back(Some(place), is_weaker);
+        self.settle(at);
+    }
+
+    /// Takes back what stands at `place`, and the weaker events from the last one before it that is not weaker.
+    fn take_back(&mut self, place: Option<usize>, is_weaker: impl Fn(usize) -> bool) {
+        let (answered, before) = (place.map(|place| self.standing[place]), place.unwrap_or(self.standing.len()));
+        let first = self.standing[..before].iter().rposition(|&other| !is_weaker(other)).map_or(0, |firm| firm + 1);
+        for undone in self.standing.extract_if(first.., |&mut other| Some(other) == answered || is_weaker(other)) {
             self.timeline[undone].demote(Stance::Seen);
         }
-        self.settle(at);
     }
 
     /// An undoing counts against its item only if it leaves nothing standing.

@@ -62,7 +62,11 @@ impl Ranker {
     pub fn fixed(task: Task, used: &[String], context: Context) -> Result<Self> {
         let start = Self::start(task, used, context)?.pruned();
         Ok(match task {
-            Task::Trending if context.pace.is_none() || start.terms.is_empty() => Self::by_popularity(),
+            Task::Trending if context.pace.is_none() || start.terms.is_empty() => {
+                // What other signals add by a rule of chance, such as a click rate, still holds.
+                let of_others = start.terms.into_iter().filter(|term| term.feature.is_fixed && term.feature.is_content);
+                Self::new(Self::by_popularity().terms.into_iter().chain(of_others).collect())
+            }
             // The vectors are always there to fall back on.
             Task::Similar | Task::Search | Task::Taste
                 if start.terms.iter().all(|term| term.feature.form == Form::Prior) =>

@@ -29,7 +29,7 @@ impl Report {
         self.warnings.extend(conventions.kinds.check(log, options)?);
         let unused = conventions.unused_times(actors);
         self.figures.insert("unused_times".into(), json!(unused));
-        if unused > 0 {
+        if unused > 0 && conventions.has_wrong_times(actors) {
             self.warnings.push(format!("{unused} rows have a time that is far from the others, ahead of everyone else's, or shared by a great many \
                  people; they count as having none"));
         }

@@ -34,6 +34,11 @@ SELECT recsys_fit_users();
 VACUUM;
 INSERT INTO checks SELECT 'sound', recsys_check() = 'ok' AND integrity_check = 'ok' FROM pragma_integrity_check;
 
+-- The scalar functions of one statement share one model, even if the statement itself replaces it.
+INSERT INTO checks SELECT 'one model for a statement', count(DISTINCT recsys_predict(user, item)) = 1
+FROM (SELECT 'u1' AS user, 'd2' AS item, 0 AS retrain UNION ALL SELECT 'u1', 'd2', 1)
+WHERE CASE WHEN retrain THEN recsys_train('{"dimensions": 3, "seed": 5, "progress": false}') IS NOT NULL ELSE 1 END;
+
 -- Numbers and text compare alike, whichever of the two a model's ids are.
 CREATE TABLE numbered AS SELECT rowid AS id, title, text FROM recsys_documents;
 SELECT recsys_train('{"documents": "numbered", "ratings": null, "sessions": null, "dimensions": 4, "progress": false}');
@@ -41,9 +46,3 @@ INSERT INTO checks VALUES
     ('integers', (SELECT count(*) = 2 AND typeof(item) = 'integer' FROM recsys_trending() WHERE item IN ('2', '3'))),
     ('integers as text', (SELECT count(*) = 20 FROM recsys_similar(1) WHERE item NOT IN (2, 3, 4, 5))),
     ('integers in a view', (SELECT count(*) = 1 FROM recsys_item_vectors WHERE item = '2'));
-SELECT recsys_train('{"dimensions": 8, "epochs": 3, "progress": false}');
-
--- The scalar functions of one statement share one model, even if the statement itself replaces it.
-INSERT INTO checks SELECT 'one model for a statement', count(DISTINCT recsys_predict(user, item)) = 1
-FROM (SELECT 'u1' AS user, 'd2' AS item, 0 AS retrain UNION ALL SELECT 'u1', 'd2', 1)
-WHERE CASE WHEN retrain THEN recsys_train('{"dimensions": 3, "seed": 5, "progress": false}') IS NOT NULL ELSE 1 END;

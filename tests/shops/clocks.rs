@@ -44,6 +44,15 @@ fn one_visitor_does_not_move_now_and_many_who_come_back_do() {
 }
 
 #[test]
+fn a_last_visitor_of_a_quiet_site_is_counted_but_not_warned_of() {
+    for (day, is_warned_of) in [("2024-04-11", false), ("2024-05-11", true)] {
+        let (_, summary) =
+            trained(&format!("INSERT INTO recsys_events VALUES ('late', 'sport-0', 'view', 30, '{day}', NULL)"));
+        assert!(summary["unused_times"] == 1 && (summary["warnings"] != json!([])) == is_warned_of, "{summary}");
+    }
+}
+
+#[test]
 fn times_in_another_unit_are_read_in_the_usual_one() {
     let half_life = trained("").1["settings"]["half_life"].clone();
     for change in [

@@ -69,7 +69,9 @@ fn what_was_only_shown_is_neither_hidden_nor_popular() {
 #[test]
 fn an_undoing_takes_back_what_it_answers_and_what_led_to_that() {
     type Story = &'static [(&'static str, Option<f64>)];
-    let stories: [(Story, bool); 7] = [
+    let stories: [(Story, bool); 9] = [
+        (&[("view", None), ("return", Some(1.0))], false),
+        (&[("purchase", Some(1.0)), ("view", None), ("remove_from_cart", None)], true),
         (&[("purchase", Some(1.0)), ("add_to_cart", None), ("remove_from_cart", None)], true),
         (&[("view", None), ("add_to_cart", None), ("remove_from_cart", None)], false),
         (&[("purchase", Some(1.0)), ("view", Some(45.0)), ("return", Some(1.0))], false),

@@ -32,7 +32,7 @@ fn front_page() -> Connection {
     static SITE: std::sync::OnceLock<std::sync::Mutex<Connection>> = std::sync::OnceLock::new();
     copy_of(&SITE, || {
         let (db, mut random, others) = (empty(), Xoshiro256PlusPlus::seed_from_u64(1), Vec::from_iter(2..40));
-        for at in (0..4000).map(|visit| START + 600 * visit) {
+        for at in (0..12_000).map(|visit| START + 600 * visit) {
             let reader = random.random_range(0..READERS);
             let mut page = Vec::from_iter([0].into_iter().chain(others.sample(&mut random, 6).copied()));
             page[random.random_range(1..7)] = if random.random_bool(0.1) { 1 } else { 40 };
@@ -66,6 +66,22 @@ fn a_poor_item_does_not_keep_the_top_place_and_a_good_one_that_was_seldom_shown_
         let rank = |item| items(&db, &call).iter().position(|&own| own == item).unwrap();
         assert!(rank(0) > 10 && rank(1) < 10, "{call}: {} and {}", rank(0), rank(1));
     }
+    assert_eq!(items(&db, "trending(1)"), [1]);
+}
+
+#[test]
+fn without_times_a_poor_item_loses_the_top_place_too() {
+    let db = front_page();
+    db.execute_batch("UPDATE recsys_events SET session = at / 600, at = NULL").unwrap();
+    train(&db, json!({}));
+    assert!(!items(&db, "trending(5)").contains(&0));
+}
+
+#[test]
+fn an_unknown_item_scores_between_a_good_one_and_a_poor_one() {
+    let db = front_page();
+    let [good, unknown, poor] = ["1", "'new'", "0"].map(|item| score(&db, &format!("2, {item}")));
+    assert!(good > unknown && unknown > poor, "{good} {unknown} {poor}");
 }
 
 #[test]
@@ -157,7 +173,7 @@ fn tiring_site() -> Connection {
 fn small_updates_count_impressions_as_a_full_one_does() {
     let [by_steps, at_once] = [r#"'{"appended": true}'"#, ""].map(|scope| {
         let db = front_page();
-        for (reader, at) in (0..30).zip((START + 600 * 4000..).step_by(300)) {
+        for (reader, at) in (0..30).zip((START + 600 * 12_000..).step_by(300)) {
             show(&db, reader, &[2 + reader, 1, 0, 41], at);
             click(&db, reader, [1, 41][reader as usize % 2], at);
             if !scope.is_empty() || reader == 29 {

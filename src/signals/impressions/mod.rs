@@ -144,7 +144,7 @@ impl Features for Impressions {
             (Feature::prior("slower_rate").raw(1.0), Feature::sparse("fatigue", Window::None).raw(-0.5));
         let mut table = vec![
             (RECOMMEND | TRENDING | SCORE, rate.content().fixed()),
-            (RECOMMEND | TRENDING | SCORE, fatigue.fixed()),
+            (RECOMMEND | TRENDING | SCORE, fatigue.content().fixed()),
         ];
         let of_items = ["exposure", "slow_exposure", "since_first", "since_last", "is_known"].into_iter();
         let of_items = RATES.into_iter().filter(|&rate| rate != "slower_rate").chain(of_items).map(Feature::prior);

@@ -16,12 +16,15 @@ use super::LearnedRanker;
 use crate::error::Result;
 use crate::events::log::Log;
 use crate::job::Job;
+use crate::kernels::mix;
 use crate::ranking::ranker::Ranker;
 use crate::sections::Resident;
 use crate::signals::{Context, Interactions, Signals, TrainingData};
 
 /// With fewer pages, the fixed weights of the rate and of fatigue are the better guess.
 const FEWEST_PAGES: usize = 300;
+/// One item in this many is taken for unknown, so that unknown items get a fair score where the log has none.
+const DROPPED_ONE_IN: u64 = 50;
 /// Each step may go through much of the log. These bound the rows that all go through, and the number of steps.
 const ROW_BUDGET: usize = 100_000_000;
 const STEPS: [usize; 2] = [10, 200];
@@ -57,7 +60,8 @@ impl<'a> Replay<'a> {
             let example = |choice: &Choice| {
                 // A new item may be asked about before an update has read its row, or after.
                 let knows_new_items = training.data.is_tabled() && choice.key().is_multiple_of(2);
-                let is_known = |item: u32| knows_new_items || site.has_met(item);
+                let is_dropped = |item: u32| mix(choice.key() ^ u64::from(item)).is_multiple_of(DROPPED_ONE_IN);
+                let is_known = |item: u32| (knows_new_items || site.has_met(item)) && !is_dropped(item);
                 job.check().and_then(|()| Ok((choice.actor, choice.example(log, &ranker, is_known, site.context()?)?)))
             };
             learner.take(choices.par_iter().map(example).collect::<Result<_>>()?, job)?;
