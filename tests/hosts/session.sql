@@ -46,3 +46,7 @@ INSERT INTO checks VALUES
     ('integers', (SELECT count(*) = 2 AND typeof(item) = 'integer' FROM recsys_trending() WHERE item IN ('2', '3'))),
     ('integers as text', (SELECT count(*) = 20 FROM recsys_similar(1) WHERE item NOT IN (2, 3, 4, 5))),
     ('integers in a view', (SELECT count(*) = 1 FROM recsys_item_vectors WHERE item = '2'));
+
+-- The hosts go on with a model of the standard tables.
+SELECT recsys_drop('default');
+SELECT recsys_train('{"dimensions": 3, "seed": 5, "progress": false}');
