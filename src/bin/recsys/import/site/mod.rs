@@ -111,7 +111,7 @@ impl Site {
                         sink.row(1, &[id, &title, &page.text])?;
                     }
                     InputKind::Labels => {
-                        sink.clear(1, &[id, ""])?;
+                        sink.clear(1, &[id.as_str(), ""])?;
                         let terms = post.terms().into_iter().map(|(_, term)| term);
                         page.labels.into_iter().chain(terms).try_for_each(|label| sink.row(1, &[id, &label]))?;
                     }
