@@ -49,6 +49,11 @@ impl Choice<'_> {
         mix(u64::from(self.actor) << 32 | u64::from(self.time().to_bits()))
     }
 
+    /// Whether the page has both items that pass the test and items that do not.
+    pub fn mixes(&self, test: impl Fn(u32) -> bool) -> bool {
+        self.shown.iter().any(|shown| test(shown.item) != test(self.shown[0].item))
+    }
+
     /// As a live list would have had it when the page was made.
     fn history(&self, log: &Log, now: f32) -> History {
         let (actor, time) = (self.actor as usize, self.time());

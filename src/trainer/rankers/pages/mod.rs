@@ -23,8 +23,10 @@ use crate::signals::{Context, Interactions, Signals, TrainingData};
 
 /// With fewer pages, the fixed weights of the rate and of fatigue are the better guess.
 const FEWEST_PAGES: usize = 300;
-/// One item in this many is taken for unknown, so that unknown items get a fair score where the log has none.
+/// So that unknown items get a fair score where the log has none, one item in this many is taken for unknown, until
+/// this many pages have had one that really is.
 const DROPPED_ONE_IN: u64 = 50;
+const ENOUGH_WITH_UNKNOWN: usize = 50;
 /// Each step may go through much of the log. These bound the rows that all go through, and the number of steps.
 const ROW_BUDGET: usize = 100_000_000;
 const STEPS: [usize; 2] = [10, 200];
@@ -52,15 +54,19 @@ impl<'a> Replay<'a> {
         let mut learner = PageLearner::new(used, by_clicks, Context::new(signals, &Resident, log.pace)?)?;
         let mut site = Site::new(log, (signals, used), seed, job);
         let steps = (ROW_BUDGET / log.named_items().count()).clamp(STEPS[0], STEPS[1]);
+        let mut with_unknown = 0;
         for (step, choices) in self.0.chunks(self.0.len().div_ceil(steps)).enumerate() {
             site.advance(choices[0].time().next_down())?;
             job.begin("learning from pages")?;
             job.advance(step as f32 / steps as f32)?;
             let ranker = learner.ranker.fresh();
+            with_unknown += choices.iter().filter(|choice| choice.mixes(|item| site.has_met(item))).count();
+            let drops = with_unknown < ENOUGH_WITH_UNKNOWN;
             let example = |choice: &Choice| {
                 // A new item may be asked about before an update has read its row, or after.
                 let knows_new_items = training.data.is_tabled() && choice.key().is_multiple_of(2);
-                let is_dropped = |item: u32| mix(choice.key() ^ u64::from(item)).is_multiple_of(DROPPED_ONE_IN);
+                let is_dropped =
+                    |item: u32| drops && mix(choice.key() ^ u64::from(item)).is_multiple_of(DROPPED_ONE_IN);
                 let is_known = |item: u32| (knows_new_items || site.has_met(item)) && !is_dropped(item);
                 job.check().and_then(|()| Ok((choice.actor, choice.example(log, &ranker, is_known, site.context()?)?)))
             };
