@@ -47,6 +47,13 @@ INSERT INTO checks VALUES
     ('integers as text', (SELECT count(*) = 20 FROM recsys_similar(1) WHERE item NOT IN (2, 3, 4, 5))),
     ('integers in a view', (SELECT count(*) = 1 FROM recsys_item_vectors WHERE item = '2'));
 
+-- Some versions of SQLite give a view's rowid as NULL, where others give an error.
+SELECT recsys_drop('default');
+CREATE VIEW clicks AS SELECT user, item, at FROM recsys_ratings;
+SELECT recsys_train('{"events": "clicks", "ratings": null, "sessions": null, "dimensions": 4, "progress": false}');
+INSERT INTO checks
+SELECT 'no row of a view twice', json_extract(recsys_update('{"appended": true}'), '$.since_training.events') = 0;
+
 -- The hosts go on with a model of the standard tables.
 SELECT recsys_drop('default');
 SELECT recsys_train('{"dimensions": 3, "seed": 5, "progress": false}');
