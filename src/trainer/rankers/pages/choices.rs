@@ -28,9 +28,8 @@ pub fn of(log: &Log, seed: u64) -> Vec<Choice<'_>> {
     let pages = log.impressions.rows().zip(0..).flat_map(|(row, actor)| {
         impressions::pages(row).map(move |page| Choice { actor, shown: &page[..page.len().min(LONGEST_PAGE)] })
     });
-    let is_mixed = |page: &Choice| page.shown.iter().any(|own| own.is_taken() != page.shown[0].is_taken());
     let by_time = |a: &Choice, b: &Choice| a.time().total_cmp(&b.time());
-    let mut choices = Vec::from_iter(pages.filter(is_mixed));
+    let mut choices = Vec::from_iter(pages.filter(|page| page.mixes(|shown| shown.is_taken())));
     choices.sort_by(by_time);
     choices.drain(..choices.len().saturating_sub(MOST_PAGES.max(choices.len() / 3)));
     shuffle_steadily(&mut choices, seed, Choice::key);
@@ -50,8 +49,8 @@ impl Choice<'_> {
     }
 
     /// Whether the page has both items that pass the test and items that do not.
-    pub fn mixes(&self, test: impl Fn(u32) -> bool) -> bool {
-        self.shown.iter().any(|shown| test(shown.item) != test(self.shown[0].item))
+    pub fn mixes(&self, test: impl Fn(&Impression) -> bool) -> bool {
+        self.shown.iter().any(|shown| test(shown) != test(&self.shown[0]))
     }
 
     /// As a live list would have had it when the page was made.

@@ -60,7 +60,7 @@ impl<'a> Replay<'a> {
             job.begin("learning from pages")?;
             job.advance(step as f32 / steps as f32)?;
             let ranker = learner.ranker.fresh();
-            with_unknown += choices.iter().filter(|choice| choice.mixes(|item| site.has_met(item))).count();
+            with_unknown += choices.iter().filter(|choice| choice.mixes(|shown| site.has_met(shown.item))).count();
             let drops = with_unknown < ENOUGH_WITH_UNKNOWN;
             let example = |choice: &Choice| {
                 // A new item may be asked about before an update has read its row, or after.
