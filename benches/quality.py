@@ -20,7 +20,7 @@ Tables = dict[str, list[Row]]
 Figures = Iterator[tuple[str, float]]
 Case = TypeVar("Case")
 
-INPUTS = ["documents", "attributes", "ratings", "sessions", "events"]
+INPUTS = ["documents", "attributes", "user_attributes", "ratings", "sessions", "events"]
 TOP = 10
 LOWEST_LIKE = 4
 MOST_CASES = 3000

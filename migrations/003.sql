@@ -6,3 +6,6 @@ CREATE UNIQUE INDEX IF NOT EXISTS main.recsys_forgotten_by_hash ON recsys_forgot
 
 -- Who was put in which arm of an experiment. As in format 2, a user's own table of this name is left as it is.
 CREATE TABLE IF NOT EXISTS main.recsys_exposures (experiment TEXT, user TEXT, arm TEXT, at NUMERIC);
+
+-- What is known of each user, such as their country. A user's own table of this name is left as it is too.
+CREATE TABLE IF NOT EXISTS main.recsys_user_attributes (user TEXT, name TEXT, value);

@@ -13,8 +13,10 @@ SELECT n, roll / 7 AS a, roll * roll % 2147483647 AS b, roll * 16807 % 214748364
 FROM rolls;
 
 CREATE TABLE products (sku TEXT PRIMARY KEY, name TEXT, brand TEXT, category TEXT, price REAL, created_at TEXT);
-CREATE TABLE order_lines (order_id INTEGER, customer TEXT, sku TEXT, quantity INTEGER, ordered_at TEXT);
-CREATE INDEX order_lines_by_customer ON order_lines (customer);
+CREATE TABLE orders (id INTEGER PRIMARY KEY, customer TEXT, status TEXT, ordered_at TEXT);
+CREATE TABLE order_lines (order_id INTEGER, sku TEXT, quantity INTEGER);
+CREATE INDEX orders_by_customer ON orders (customer);
+CREATE INDEX order_lines_by_order ON order_lines (order_id);
 
 -- A product's rowid is 1 + 40 × room + 20 × kind + 4 × style + colour.
 INSERT INTO products
@@ -29,19 +31,22 @@ FROM json_each('["teapot", "mug", "trowel", "twine", "towel", "soap", "notebook"
      json_each('["Blue", "Red", "Green", "White"]') colour
 ORDER BY kind.key, style.key, colour.key;
 
-WITH orders AS (
+INSERT INTO orders
+SELECT 1000 + n, printf('customer-%03d', a % 300), 'paid', datetime('2024-01-01', '+' || (n * 108) || ' minutes') FROM dice;
+
+WITH visits AS (
     SELECT n, a % 300 AS customer, b, c, d,
            40 * iif(b % 10 < 7, a % 300, c) % 240 + 4 * (iif(b / 10 % 10 < 7, a % 300 / 6, d) % 5) + c / 6 % 4 AS first
     FROM dice
-), lines(n, customer, product, quantity) AS (
-    SELECT n, customer, first, 1 FROM orders
-    UNION SELECT n, customer, first + 20, 1 + d / 5 % 4 FROM orders WHERE b / 100 % 10 < 8
-    UNION SELECT n, customer, customer * 7 % 6 * 40 + 20 + customer * 13 % 20, 2 FROM orders WHERE b / 1000 % 10 < 6
-    UNION SELECT n, customer, (n / 133 * 67 + 5) % 240, 1 FROM orders WHERE b / 10000 % 10 < 3
-    UNION SELECT n, customer, d / 20 % 240, 1 FROM orders WHERE b / 100000 % 10 < 5
+), lines(n, product, quantity) AS (
+    SELECT n, first, 1 FROM visits
+    UNION SELECT n, first + 20, 1 + d / 5 % 4 FROM visits WHERE b / 100 % 10 < 8
+    UNION SELECT n, customer * 7 % 6 * 40 + 20 + customer * 13 % 20, 2 FROM visits WHERE b / 1000 % 10 < 6
+    UNION SELECT n, (n / 133 * 67 + 5) % 240, 1 FROM visits WHERE b / 10000 % 10 < 3
+    UNION SELECT n, d / 20 % 240, 1 FROM visits WHERE b / 100000 % 10 < 5
 )
 INSERT INTO order_lines
-SELECT 1000 + n, printf('customer-%03d', customer), sku, sum(quantity), datetime('2024-01-01', '+' || (n * 108) || ' minutes')
+SELECT 1000 + n, sku, sum(quantity)
 FROM lines JOIN products ON products.rowid = product + 1
 GROUP BY n, sku;
 

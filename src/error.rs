@@ -25,6 +25,12 @@ macro_rules! invalid {
 }
 pub(crate) use invalid;
 
+/// A sound model gives only finite scores, so any other is damage that its checksums have missed.
+pub fn require_finite<T: Into<f64>>(scores: impl IntoIterator<Item = T>) -> Result<()> {
+    let are_finite = scores.into_iter().all(|score| score.into().is_finite());
+    if are_finite { Ok(()) } else { Err(Error::Damaged("a score is not a number".into())) }
+}
+
 /// The start of a user's value, short enough for a message.
 pub fn excerpt(text: &str) -> String {
     const LONGEST: usize = 60;

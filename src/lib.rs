@@ -55,5 +55,18 @@ pub use rusqlite;
 ///
 /// If SQLite refuses to register one, as it does for a name that a running statement uses.
 pub fn register(db: &rusqlite::Connection) -> rusqlite::Result<()> {
-    functions::register(db)
+    #[cfg(feature = "bundled")]
+    return functions::register(db, Some(rusqlite::ffi::sqlite3_vtab_in));
+    #[cfg(not(feature = "bundled"))]
+    functions::register(db, None)
+}
+
+/// For the loadable library, which finds for itself a routine that is newer than rusqlite's bindings.
+///
+/// # Safety
+///
+/// `vtab_in` must be `sqlite3_vtab_in` of the SQLite that `db` belongs to.
+#[doc(hidden)]
+pub unsafe fn register_with(db: &rusqlite::Connection, vtab_in: Option<functions::VtabIn>) -> rusqlite::Result<()> {
+    functions::register(db, vtab_in)
 }

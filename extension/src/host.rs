@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int};
 use std::ptr::{from_ref, null_mut};
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 
-use rusqlite::ffi::{SQLITE_VERSION_NUMBER, sqlite3_api_routines};
+use rusqlite::ffi::{SQLITE_VERSION_NUMBER, sqlite3_api_routines, sqlite3_index_info};
 
 /// rusqlite keeps one set of routines for the whole library. A second SQLite's would replace them, and then be
 /// called with the first one's connections.
@@ -27,6 +27,26 @@ pub fn accept(routines: &sqlite3_api_routines) -> Result<(), String> {
             process, and can serve only one; use one SQLite driver, or load a copy of the library's file into this one"
             .into()),
         _ => Ok(()),
+    }
+}
+
+type VtabIn = unsafe extern "C" fn(*mut sqlite3_index_info, c_int, c_int) -> c_int;
+
+/// `sqlite3_vtab_in`, if the SQLite that is served has it.
+pub fn vtab_in() -> Option<VtabIn> {
+    /// The table of SQLite 3.38, as sqlite3ext.h has it. It only ever grows at its end.
+    #[repr(C)]
+    struct Routines {
+        bound: sqlite3_api_routines,
+        from_changes64_to_vtab_distinct: [Option<unsafe extern "C" fn()>; 6],
+        vtab_in: Option<VtabIn>,
+    }
+    const { assert!(SQLITE_VERSION_NUMBER / 1000 == 3034, "the bindings end with txn_state") };
+    let routines = SERVED.load(SeqCst);
+    // SAFETY: the table lasts as long as its SQLite, and its tail is read only where the version says that it is there.
+    unsafe {
+        let version = routines.as_ref()?.libversion_number.map_or(0, |number| number());
+        if version >= 3_038_000 { (*routines.cast::<Routines>()).vtab_in } else { None }
     }
 }
 

@@ -51,7 +51,8 @@ unsafe fn init(db: *mut ffi::sqlite3, error: *mut *mut c_char, api: *mut ffi::sq
     // the last resort: `sqlite3_auto_extension` takes SQLITE_OK_LOAD_PERMANENTLY for a failure.
     let register = |db| {
         let needs_keeping = !pin::keep_loaded();
-        sqlite_recsys::register(&db).map(|()| needs_keeping)
+        // SAFETY: `accept` has made sure that this connection's SQLite is the one that is served.
+        unsafe { sqlite_recsys::register_with(&db, host::vtab_in()) }.map(|()| needs_keeping)
     };
     // SAFETY: the caller passes SQLite's own pointers, and the callback only registers functions.
     unsafe { Connection::extension_init2(db, error, api, register) }

@@ -8,6 +8,13 @@ use pulp::Simd;
 /// Floats in a cache line. No SIMD register is wider.
 pub const LINE: usize = 16;
 
+#[cfg(target_arch = "x86_64")]
+#[allow(unused_unsafe, reason = "the oldest Rust that we support needs it")]
+static HAS_PREFETCHW: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+    // SAFETY: every x86-64 processor has `cpuid`, and this leaf.
+    unsafe { std::arch::x86_64::__cpuid(0x8000_0001) }.ecx & (1 << 8) != 0
+});
+
 /// The address of a row, which keeps the row's owner borrowed.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
@@ -48,9 +55,20 @@ impl Row<'_> {
         self.start.as_ptr()
     }
 
-    /// Asks for the row's cache lines, ahead of their use.
+    /// Asks for the row's cache lines, ahead of their use. To `WRITE`, it asks to own them: a line that was only
+    /// read must be taken from the other cores on a second trip.
     #[inline(always)]
-    pub fn prefetch(self) {
+    pub fn prefetch<const WRITE: bool>(self) {
+        #[cfg(target_arch = "x86_64")]
+        if WRITE && *HAS_PREFETCHW {
+            for offset in (0..self.width).step_by(LINE) {
+                let line = self.start().wrapping_add(offset).addr();
+                // SAFETY: the processor has the instruction, a hint that touches no memory. The intrinsic for it
+                // needs a target feature that stable Rust lacks.
+                unsafe { std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags)) }
+            }
+            return;
+        }
         prefetch(self.start(), self.width);
     }
 

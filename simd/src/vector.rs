@@ -41,12 +41,35 @@ pub fn add_scaled(arch: Arch, sum: &mut [f32], factor: f32, addend: &[f32]) {
     );
 }
 
-/// Replaces `squares` by the square of each value's distance from `mean`.
+/// Replaces `moments` by the mean and the variance of each of the `rows`, whose values have these `chances`.
 #[inline(never)]
-pub fn squared_deviations(arch: Arch, values: &[f32], mean: f32, squares: &mut Vec<f32>) {
-    squares.resize(values.len(), 0.0);
-    arch.dispatch(
-        #[inline(always)]
-        || squares.iter_mut().zip(values).for_each(|(square, value)| *square = (value - mean) * (value - mean)),
-    );
+pub fn moments(arch: Arch, chances: &[f32], rows: &[f32], moments: &mut Vec<[f32; 2]>) {
+    moments.clear();
+    arch.dispatch(Moments(chances, rows, moments));
+}
+
+struct Moments<'a>(&'a [f32], &'a [f32], &'a mut Vec<[f32; 2]>);
+
+impl WithSimd for Moments<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (chances, last_chances) = S::as_simd_f32s(self.0);
+        let last_chances = simd.partial_load_f32s(last_chances);
+        for row in self.1.chunks_exact(self.0.len().max(1)) {
+            // Measured from one of its own values, a constant row has no variance at all.
+            let ((values, last), origin) = (S::as_simd_f32s(row), simd.splat_f32s(row[0]));
+            let last = simd.sub_f32s(simd.partial_load_f32s(last), origin);
+            let mut sum = simd.mul_f32s(last_chances, last);
+            let mut squares = simd.mul_f32s(sum, last);
+            for (&chances, &values) in chances.iter().zip(values) {
+                let values = simd.sub_f32s(values, origin);
+                let weighed = simd.mul_f32s(chances, values);
+                (sum, squares) = (simd.add_f32s(sum, weighed), simd.mul_add_e_f32s(weighed, values, squares));
+            }
+            let mean = simd.reduce_sum_f32s(sum);
+            self.2.push([row[0] + mean, (simd.reduce_sum_f32s(squares) - mean * mean).max(0.0)]);
+        }
+    }
 }

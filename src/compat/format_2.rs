@@ -1,8 +1,11 @@
 //! The sections of format 2 that have another form today.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::StoredModel;
+use crate::data::marks::Mark;
 use crate::error::Result;
 use crate::events::clock::{Clock, Period};
 use crate::events::conventions::Conventions;
@@ -12,7 +15,7 @@ use crate::events::scale::Scale;
 use crate::kernels::Entry;
 use crate::model::ledger::{Drift, Listing, Standing};
 use crate::model::{Facts, Model};
-use crate::ranking::audience::Audience;
+use crate::ranking::audience::{self, Audience, Weighing};
 use crate::ranking::ranker::{Ranker, Rankers, Term};
 use crate::ranking::reranker::Reranker;
 use crate::ranking::trees::Forest;
@@ -33,6 +36,9 @@ type OldRankers = (Vec<(Task, OldRanker)>, Option<(OldRanker, [Vec<Weights>; 3])
 /// The listing, the signals that were behind, and the counts of events and of ratings at which updates last chose
 /// their settings.
 type OldStanding = (Listing, Vec<String>, Option<usize>, Option<usize>);
+
+/// By input: the last rowid, the hash of its row, and the number of rows.
+type OldMarks = BTreeMap<String, (Option<i64>, u64, Option<i64>)>;
 
 /// The trained and the present period, the pause and the half-life.
 type OldClock = (Period, Period, f32, f32);
@@ -65,6 +71,10 @@ pub fn upgrade(model: &mut Model, stored: &StoredModel) -> Result<()> {
     }
     if let Some(old) = stored.open(Blob::<Drift>::new("ledger_drift")) {
         model.ledger.drift.set(*old.get(source)?);
+    }
+    if let Some(old) = stored.open(Blob::<OldMarks>::new("ledger_marks")) {
+        let mark = |(rowid, content, rows)| Mark { rowid, content, rows, waiting: Vec::new() };
+        model.ledger.marks.set(old.get(source)?.iter().map(|(input, &old)| (input.clone(), mark(old))).collect());
     }
     if let Some(old) = stored.open(Blob::<OldStanding>::new("ledger_standing")) {
         let &(listing, _, events, fitted_ratings) = old.get(source)?;
@@ -133,10 +143,22 @@ fn conventions(old: &OldConventions, ratings: Option<[f32; 2]>) -> Result<Conven
 fn rankers((by_task, audience): OldRankers) -> Result<Rankers> {
     let rankers = Rankers {
         by_task: by_task.into_iter().map(|(task, old)| (task, ranker(old))).collect(),
-        audience: audience.map(|(affinity, weights)| Audience { affinity: ranker(affinity), weights }),
+        audience: audience.map(|(affinity, weights)| Audience {
+            affinity: ranker(affinity),
+            // So small a gain leaves a mean as it is.
+            mean_gain: 0.01,
+            weighings: weights.map(weighing),
+        }),
         ..Rankers::default()
     };
     Some(rankers).filter(Rankers::are_sound).ok_or_else(|| damaged("rankers", "is malformed"))
+}
+
+/// The features that an audience has gained since come after its first nine, and get no weight.
+fn weighing(mut old: Vec<Weights>) -> Weighing {
+    let known = old.len().min(9);
+    old.splice(known..known, vec![Weights::default(); audience::HAD - 9]);
+    Weighing::straight(old)
 }
 
 fn ranker(old: OldRanker) -> Ranker {

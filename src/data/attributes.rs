@@ -1,8 +1,9 @@
-//! What the attributes input, and columns of the documents, say about items.
+//! What the attributes input, and columns of the documents, say about items; and the same for users.
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::error::{Result, excerpt, invalid, suggest};
+use crate::ids::Ids;
 use crate::kernels::{Ragged, mix};
 
 /// The attribute that is an item's time.
@@ -22,6 +23,16 @@ impl Attribute {
     pub fn key(name: &str, value: &[u8]) -> u64 {
         xxh3_64_with_seed(value, xxh3_64(name.as_bytes()))
     }
+
+    /// A value of the attribute with that name and place, from its spelling; `None` for a blank one.
+    pub fn read((name, place): (&str, u32), spelling: &str) -> Option<Self> {
+        let text = Some(spelling.trim()).filter(|text| !text.is_empty())?;
+        // Adding zero turns -0 into 0.
+        Some(match text.parse::<f64>().ok().filter(|number| number.is_finite()).map(|number| number + 0.0) {
+            Some(number) => Self { name: place, key: Self::key(name, &number.to_le_bytes()), number },
+            None => Self { name: place, key: Self::key(name, text.to_lowercase().as_bytes()), number: f64::NAN },
+        })
+    }
 }
 
 #[derive(Clone, Default)]
@@ -34,6 +45,15 @@ pub struct Attributes {
     pub releases: Vec<(u32, f64)>,
     /// The values that a search finds, each with its item, in order.
     pub searchable: Vec<(u32, Box<str>)>,
+}
+
+/// The users who have a row in an input of attributes, whether or not they have events.
+#[derive(Clone, Default)]
+pub struct UserAttributes {
+    /// They are numbered as those rows met them, and not as `Dataset::users` are.
+    pub users: Ids,
+    /// A row for each of those.
+    pub attributes: Attributes,
 }
 
 impl Attributes {

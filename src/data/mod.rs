@@ -6,7 +6,7 @@ pub mod marks;
 pub mod tfidf;
 mod work;
 
-use self::attributes::Attributes;
+use self::attributes::{Attributes, UserAttributes};
 use self::corpus::Corpus;
 use self::marks::Marks;
 use crate::events::dialect;
@@ -25,6 +25,7 @@ pub struct Dataset {
     /// Row `i` is the text of item `i`.
     pub corpus: Corpus,
     pub attributes: Attributes,
+    pub user_attributes: UserAttributes,
     pub events: Events,
     pub imported: Imported,
     pub embeddings: Imported,
@@ -35,6 +36,13 @@ impl Dataset {
     /// Whether a table says which items there are, so that one can be known before it has any event.
     pub fn is_tabled(&self) -> bool {
         !self.corpus.fingerprints.is_empty() || !self.imported.fingerprints.is_empty()
+    }
+
+    /// The `users`, and after them those who have only attributes; and the number of each who has attributes.
+    pub fn all_users(&self) -> (Ids, Vec<u32>) {
+        let mut all = self.users.clone();
+        let numbers = self.user_attributes.users.iter().map(|(_, id)| all.number(id)).collect();
+        (all, numbers)
     }
 
     /// Those of the options, unless they leave it open and the data is a large catalogue of bare titles. The vectors

@@ -20,6 +20,7 @@ use crate::options::Options;
 use crate::options::lists::{ListOptions, Repeats};
 use crate::recommender::Recommender;
 use crate::recommender::items::Subject;
+use crate::recommender::person::NoNews;
 use crate::sections::Resident;
 use crate::updater::Updater;
 
@@ -233,14 +234,14 @@ impl Evaluation {
             options.repeats = Repeats::Allowed;
         }
         let items = |items: &[u32]| items.iter().map(|&item| id(&self.items, item)).collect::<Result<Vec<_>>>();
-        let request = |subject| recommender.request(subject, &options, |user| model.history(&Resident, user));
+        let request = |subject| recommender.request(subject, &options, &NoNews);
         let about = |subject| recommender.list(request(subject)?);
         let mut list = match query {
             Question::Discover { user } | Question::Reorder { user } => about(Subject::User(id(&self.users, *user)?)),
             Question::Together { given } => about(Subject::Basket(items(given)?)),
             Question::Audience { item } => recommender.audience(id(&self.items, *item)?, &options),
             Question::Next { history } => about(Subject::Sequence(items(history)?)),
-            Question::Similar { item } => about(Subject::Item(id(&self.items, *item)?)),
+            Question::Similar { item } => about(Subject::Items(items(&[*item])?)),
             Question::Page { user, items } => {
                 let user = user.map(|user| id(&self.users, user)).transpose()?;
                 let request = request(user.map_or(Subject::Anyone, Subject::User))?.expect("a user has a list");
@@ -251,7 +252,7 @@ impl Evaluation {
         let (ids, mut top) =
             (if matches!(query, Question::Audience { .. }) { &self.users } else { &self.items }, Vec::new());
         for position in 0..TOP {
-            let Some(row) = list.get(recommender, position, Some(TOP))? else { break };
+            let Some(row) = list.get(recommender, &|_| Ok(true), position, Some(TOP))? else { break };
             top.extend(list.id(recommender, row)?.and_then(|id| ids.find(id)));
         }
         Ok(top)

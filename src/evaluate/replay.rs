@@ -39,7 +39,7 @@ impl Replay {
     pub fn new(data: Dataset, options: &Options, horizon: Option<f64>, job: &Job) -> Result<Self> {
         job.begin("holding out events")?;
         let (conventions, _, log) =
-            Conventions::learn(&data.events, [data.items.len(), data.users.len()], options, job)?;
+            Conventions::learn(&data.events, [data.items.len(), data.users.len()], usize::MAX, options, job)?;
         let clock = conventions.clock.ok_or_else(|| {
             invalid!("a split by time needs events with times that differ; name their column as \"at\", or use \"split\": \"per_user\"")
         })?;

@@ -22,7 +22,7 @@ pub fn evaluate(mut data: Dataset, options: &Options, evaluation: &mut Evaluatio
     job.begin("holding out events")?;
     let Holdout { kept, held } = Holdout::new(&data.events, options.seed);
     let items = data.items.len();
-    let (mut conventions, _, known) = Conventions::learn(&kept, [items, data.users.len()], options, job)?;
+    let (mut conventions, _, known) = Conventions::learn(&kept, [items, data.users.len()], usize::MAX, options, job)?;
     let later = Actors::new(&held, known.users, &conventions.kinds.adopt(&held, options)?, job)?;
     conventions.follow(&later);
     let round = Round {

@@ -1,5 +1,7 @@
 //! Sorts the rows that were read by who acted: a user, or a visit that has none.
 
+use rayon::prelude::*;
+
 use super::log::{CLICK, RATING};
 use super::records::{Record, Records, SessionKey, session_key};
 use super::rows::{Events, NOBODY};
@@ -14,20 +16,26 @@ pub struct Actors {
     /// The users' come first.
     pub rows: Ragged<u8>,
     pub users: usize,
+    /// Whether each is outside the sample that is learned from. Empty if none is.
+    pub left_out: Vec<bool>,
 }
 
 impl Actors {
+    pub fn packed(rows: Ragged<u8>, users: usize) -> Self {
+        Self { rows, users, left_out: Vec::new() }
+    }
+
     /// `kinds` has the model's number for each of `events.kinds`.
     pub fn new(events: &Events, users: usize, kinds: &[u16], job: &Job) -> Result<Self> {
         let places = Places::new(events, users);
         let pack = |(): &mut (), actor, bytes: &mut Vec<u8>| *bytes = places.records(actor, kinds).pack();
-        Ok(Self { rows: Ragged::build(places.actions.len(), job, || (), pack)?, users })
+        Ok(Self::packed(Ragged::build(places.actors, job, || (), pack)?, users))
     }
 
     /// As `new`, for a few rows and a caller that has no pool of threads.
     pub fn on_this_thread(events: &Events, users: usize, kinds: &[u16]) -> Self {
         let places = Places::new(events, users);
-        Self { rows: (0..places.actions.len()).map(|actor| places.records(actor, kinds).pack()).collect(), users }
+        Self::packed((0..places.actors).map(|actor| places.records(actor, kinds).pack()).collect(), users)
     }
 
     pub fn len(&self) -> usize {
@@ -42,6 +50,19 @@ impl Actors {
         self.rows.rows().map(Records::unpack)
     }
 
+    /// As `all`, on all cores.
+    pub fn par_all(&self) -> impl IndexedParallelIterator<Item = Records> {
+        (0..self.len()).into_par_iter().map(|actor| self.records(actor))
+    }
+
+    pub fn sum(&self, count: impl Fn(Records) -> usize + Send + Sync) -> usize {
+        self.par_all().map(count).sum()
+    }
+
+    pub fn is_left_out(&self, actor: usize) -> bool {
+        self.left_out.get(actor) == Some(&true)
+    }
+
     /// Which of the anonymous visits an actor is.
     pub fn visit(&self, actor: usize) -> Option<u32> {
         actor.checked_sub(self.users).map(|visit| visit as u32)
@@ -52,8 +73,10 @@ impl Actors {
 struct Places<'a> {
     events: &'a Events,
     users: usize,
-    /// Places among all clicks, with their sessions; and among the actions.
+    actors: usize,
+    /// Each run of clicks that one user has made in a session: the session, and where the run starts in it.
     clicks: Ragged<(u32, u32)>,
+    /// Places among the actions.
     actions: Ragged<u32>,
 }
 
@@ -80,13 +103,16 @@ impl<'a> Places<'a> {
         let actor =
             |user: u32, session: u32, owners: &[u32]| if user == NOBODY { owners[session as usize] } else { user };
         let clicks = Ragged::group(actors as usize, || {
-            let placed = sessions.pairs().zip(0..);
-            placed.map(|((session, click), place)| (actor(click.user, session, &clickers), (place, session)))
+            let runs = sessions.rows().zip(0..).flat_map(|(clicks, session)| {
+                let starts = (0..clicks.len()).filter(|&at| at == 0 || clicks[at].user != clicks[at - 1].user);
+                starts.map(move |at| (clicks[at].user, session, at as u32))
+            });
+            runs.map(|(user, session, start)| (actor(user, session, &clickers), (session, start)))
         });
-        let actions = Ragged::group(actors as usize, || {
+        let actions = Ragged::group(if actions.is_empty() { 0 } else { actors as usize }, || {
             actions.iter().zip(0..).map(|(action, place)| (actor(action.user, action.session, &visitors), place))
         });
-        Self { events, users, clicks, actions }
+        Self { events, users, actors: actors as usize, clicks, actions }
     }
 
     fn records(&self, actor: usize, kinds: &[u16]) -> Records {
@@ -112,9 +138,11 @@ impl<'a> Places<'a> {
         let ratings = events.ratings.row(actor).iter();
         let mut rows: Vec<Record> =
             ratings.map(|rating| record(rating.item, RATING, rating.value, rating.at, 0, 0)).collect();
-        for &(place, session) in self.clicks.row(actor) {
-            let click = events.sessions.values()[place as usize];
-            rows.push(record(click.item, CLICK, f32::NAN, click.at, key(0, session, click.user), click.user));
+        for &(session, start) in self.clicks.row(actor) {
+            let clicks = &events.sessions.row(session as usize)[start as usize..];
+            let (user, key) = (clicks[0].user, key(0, session, clicks[0].user));
+            let run = clicks.iter().take_while(|click| click.user == user);
+            rows.extend(run.map(|click| record(click.item, CLICK, f32::NAN, click.at, key, user)));
         }
         for action in self.actions.row(actor).iter().map(|&place| events.actions[place as usize]) {
             let (kind, session) = (kinds[usize::from(action.kind)], key(1, action.session, action.user));

@@ -29,6 +29,8 @@ const SHORTEST_GAP: f64 = 1e-3;
 const PLACEHOLDER_FACTOR: usize = 10;
 const PLACEHOLDERS: usize = 3;
 const PLACEHOLDER_SAMPLE: usize = 200_000;
+/// The bulk of a longer log is found from this many of its rows.
+const BULK_SAMPLE: usize = 1_000_000;
 
 /// A time, and the actor whose it is.
 pub type Stamp = (f64, u32);
@@ -50,7 +52,8 @@ impl Period {
     /// That of the times that are not strays; `None` if they do not differ. The `stamps` come actor by actor. A stray
     /// is far from most rows or from most actors, so a few wrong clocks may have any number of rows.
     fn of(stamps: &[Stamp]) -> Option<Self> {
-        let of_rows = Self::bulk(stamps.iter().map(|stamp| stamp.0).collect(), usize::from(stamps.len() > 3))?;
+        let sample = stamps.iter().step_by(stamps.len().div_ceil(BULK_SAMPLE).max(1));
+        let of_rows = Self::bulk(sample.map(|stamp| stamp.0).collect(), usize::from(stamps.len() > 3))?;
         let ends = Vec::from_iter(by_actor(stamps).flat_map(|own| [own.first, own.last]));
         let wrong_clocks = (ends.len() / 20).min(QUORUM - 1);
         let of_actors = Self::bulk(ends, 2 * wrong_clocks).filter(|bulk| bulk.span() > 0.0).unwrap_or(of_rows);
@@ -141,7 +144,7 @@ impl Clock {
         self.agreed = self.period.last;
         if is_learning {
             let believed = stamps.iter().map(|stamp| stamp.0).filter(|&at| at <= self.agreed);
-            self.usual_gap = usual_gap(believed.collect()).max(SHORTEST_GAP * self.period.span());
+            self.usual_gap = usual_gap(believed).max(SHORTEST_GAP * self.period.span());
         }
         self.advance(stamps);
     }
@@ -181,6 +184,11 @@ impl Clock {
         at > self.agreed && !self.is_placeholder(at)
     }
 
+    /// Whether an actor with this time is one of the quorum.
+    pub fn is_vote(&self, at: f64) -> bool {
+        at >= self.agreed && !self.is_placeholder(at)
+    }
+
     pub fn is_ahead(&self, at: f64) -> bool {
         at > self.period.last && !self.is_placeholder(at)
     }
@@ -218,11 +226,18 @@ fn by_actor(stamps: &[Stamp]) -> impl Iterator<Item = Period> {
     stamps.chunk_by(|a, b| a.1 == b.1).filter_map(|own| Period::around(own.iter().map(|stamp| stamp.0)))
 }
 
-fn usual_gap(mut times: Vec<f64>) -> f64 {
-    let first = times.len().saturating_sub(GAP_SAMPLE);
-    times.select_nth_unstable_by(first, f64::total_cmp);
-    times[first..].sort_unstable_by(f64::total_cmp);
-    let mut gaps = Vec::from_iter(times[first..].windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0));
+fn usual_gap(times: impl Iterator<Item = f64>) -> f64 {
+    let (mut latest, latest_first) = (Vec::new(), |a: &f64, b: &f64| b.total_cmp(a));
+    for at in times {
+        if latest.len() == 4 * GAP_SAMPLE {
+            latest.select_nth_unstable_by(GAP_SAMPLE, latest_first);
+            latest.truncate(GAP_SAMPLE);
+        }
+        latest.push(at);
+    }
+    latest.sort_unstable_by(latest_first);
+    latest.truncate(GAP_SAMPLE);
+    let mut gaps = Vec::from_iter(latest.windows(2).map(|pair| pair[0] - pair[1]).filter(|&gap| gap > 0.0));
     gaps.sort_unstable_by(f64::total_cmp);
     gaps.iter().rev().nth(gaps.len() / TAIL).copied().unwrap_or(0.0)
 }

@@ -1,6 +1,9 @@
 //! How a model reads events. A training chooses that, and updates keep to it.
 
+use std::borrow::Borrow;
+
 use hashbrown::HashMap;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::actors::Actors;
@@ -21,6 +24,8 @@ const ROBOT_EVENTS: usize = 2000;
 const ROBOT_FACTOR: usize = 100;
 /// Gaps from which the pause between visits is found.
 const GAP_SAMPLE: usize = 200_000;
+/// About so many actors' sessions show whether the times only count clicks.
+const SESSION_SAMPLE: usize = 200_000;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Conventions {
@@ -54,18 +59,22 @@ impl Default for Conventions {
 }
 
 impl Conventions {
-    /// Those that suit these events, and the events as actors' records and as a log.
+    /// Those that suit the events, and the events as actors' records and as a log of about `sample` events at most.
+    /// Events that are handed over are freed before the log is made.
     pub fn learn(
-        events: &Events,
+        given: impl Borrow<Events>,
         [items, users]: [usize; 2],
+        sample: usize,
         options: &Options,
         job: &Job,
     ) -> Result<(Self, Actors, Log)> {
+        let events = given.borrow();
         let scale = Scale::new(events.rating_rows().values(), options.liked_above);
         let mut own = Self { scale, dialect: events.dialect.clone(), ..Self::default() };
-        let actors = Actors::new(events, users, &own.kinds.adopt(events, options)?, job)?;
+        let mut actors = Actors::new(events, users, &own.kinds.adopt(events, options)?, job)?;
         own.kinds.measure(events);
-        let mut log = own.fit(&actors, items, job)?;
+        drop(given);
+        let mut log = own.fit(&mut actors, items, sample, job)?;
         if own.kinds.learn(&log, options) {
             drop(log);
             log = own.log(&actors, items, job)?;
@@ -74,11 +83,8 @@ impl Conventions {
     }
 
     /// Chooses anew all but the kinds, the scale and the dialect, and gives the log.
-    pub fn fit(&mut self, actors: &Actors, items: usize, job: &Job) -> Result<Log> {
-        let mut sizes: Vec<usize> =
-            actors.all().map(|records| self.deeds(&records).count()).filter(|&size| size > 0).collect();
-        let usual = sizes.len().checked_sub(1).map_or(0, |last| *sizes.select_nth_unstable(last * 9 / 10).1);
-        self.most_events = ROBOT_EVENTS.max(ROBOT_FACTOR * usual);
+    pub fn fit(&mut self, actors: &mut Actors, items: usize, sample: usize, job: &Job) -> Result<Log> {
+        self.most_events = ROBOT_EVENTS.max(ROBOT_FACTOR * self.usual_events(actors));
         self.streams_ratings = actors.all().all(|records| self.deeds(&records).all(|row| row.kind == RATING));
         job.check()?;
         self.clock = self.learn_clock(actors);
@@ -86,6 +92,7 @@ impl Conventions {
         self.clock.iter_mut().zip(pause).for_each(|(clock, pause)| clock.pause = pause);
         let counts_visits = self.clock.is_none() && actors.users == 0;
         self.visit_clock = Period::counting(actors.len()).filter(|_| counts_visits).map(Clock::new);
+        self.sample(actors, items, sample, job)?;
         let mut log = self.log(actors, items, job)?;
         if let Some(clock) = self.clock.as_mut().or(self.visit_clock.as_mut()) {
             clock.half_life = pace::half_life(&log, job)?;
@@ -93,6 +100,13 @@ impl Conventions {
         log.pace = self.pace();
         self.recent_from = activity::recent_from(&log);
         Ok(log)
+    }
+
+    /// Nine in ten actors have no more.
+    fn usual_events(&self, actors: &Actors) -> usize {
+        let mut sizes: Vec<u32> = actors.par_all().map(|records| self.deeds(&records).count() as u32).collect();
+        sizes.retain(|&size| size > 0);
+        sizes.len().checked_sub(1).map_or(0, |last| *sizes.select_nth_unstable(last * 9 / 10).1 as usize)
     }
 
     /// Whether the times of these events are those of a clock.
@@ -159,18 +173,26 @@ impl Conventions {
         self.clock.is_some_and(|clock| records.times().any(|at| clock.is_pending(at)))
     }
 
+    pub fn is_in_quorum(&self, records: &Records) -> bool {
+        self.clock.is_some_and(|clock| records.times().any(|at| clock.is_vote(at)))
+    }
+
     /// How many of these actors' rows have a time that the clock does not believe.
     pub fn unused_times(&self, actors: &Actors) -> usize {
-        let unused = |clock: Clock| {
-            actors.all().map(|records| records.times().filter(|&at| clock.credible(at).is_nan()).count()).sum()
-        };
+        let unused =
+            |clock: Clock| actors.sum(|records| records.times().filter(|&at| clock.credible(at).is_nan()).count());
         self.clock.map_or(0, unused)
     }
 
     /// Whether any of those looks like a mistake.
     pub fn has_wrong_times(&self, actors: &Actors) -> bool {
         let is_wrong = |clock: Clock, at: f64| clock.credible(at).is_nan() && !clock.is_just_ahead(at);
-        self.clock.is_some_and(|clock| actors.all().any(|records| records.times().any(|at| is_wrong(clock, at))))
+        self.clock.is_some_and(|clock| actors.par_all().any(|records| records.times().any(|at| is_wrong(clock, at))))
+    }
+
+    /// Whether the two differ in no more than how far their clocks have run.
+    pub fn read_as(&self, other: &Self) -> bool {
+        Self { clock: other.clock, visit_clock: other.visit_clock, ..self.clone() } == *other
     }
 
     pub fn pace(&self) -> Option<Pace> {
@@ -187,7 +209,7 @@ impl Conventions {
 /// Whether the times only number the clicks of each session, as they do if most sessions start at one time.
 fn count_places(actors: &Actors, clock: Clock) -> bool {
     let mut starts = HashMap::new();
-    for records in actors.all() {
+    for records in (0..actors.len()).step_by(actors.len().div_ceil(SESSION_SAMPLE)).map(|actor| actors.records(actor)) {
         for rows in records.rows.chunk_by(|a, b| a.session == b.session).filter(|rows| rows[0].session != 0) {
             let start = starts.entry(rows[0].session).or_insert(f64::NAN);
             *start =

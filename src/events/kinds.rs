@@ -143,6 +143,10 @@ impl Kinds {
         self.0.get(usize::from(number.checked_sub(CLICK + 1)?))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn has_shown(&self) -> bool {
         self.0.iter().any(|kind| kind.role == Role::Shown)
     }

@@ -69,6 +69,8 @@ impl Event {
     pub const AGAIN_IN_VISIT: u8 = 32;
     /// What came around it does not fit its kind's role, as with an undoing that has nothing to undo.
     pub const UNFITTING: u8 = 64;
+    /// Its row is past "now", so its time is only borrowed.
+    pub const AHEAD: u8 = 128;
 
     pub fn click(item: u32, time: f32) -> Self {
         Self { item, time, weight: LIKED, kind: CLICK, stance: Stance::Interest, flags: Self::GOAL }

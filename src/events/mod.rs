@@ -19,6 +19,8 @@ pub mod names;
 mod pace;
 pub mod records;
 pub mod rows;
+pub mod sample;
 pub mod scale;
 mod timelines;
 mod undo;
+pub mod units;

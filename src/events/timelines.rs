@@ -18,9 +18,13 @@ use crate::kernels::{Ragged, mix};
 use crate::options::kinds::Role;
 
 impl Conventions {
-    /// What is learned from. Robots' timelines are empty there.
+    /// What is learned from. The timelines of robots, and of users who are left out, are empty there. Visits that are
+    /// left out have none.
     pub fn log(&self, actors: &Actors, items: usize, job: &Job) -> Result<Log> {
-        let log = self.log_of(actors.len(), |actor| (actors.records(actor), actors.visit(actor)), job)?;
+        let has_timeline = |&actor: &usize| actor < actors.users || !actors.is_left_out(actor);
+        let places = Vec::from_iter((0..actors.len()).filter(has_timeline));
+        let records = |actor| if actors.is_left_out(actor) { Records::default() } else { actors.records(actor) };
+        let log = self.log_of(places.len(), |at| (records(places[at]), actors.visit(places[at])), job)?;
         Ok(Log { users: actors.users, items, ..log })
     }
 
@@ -94,13 +98,14 @@ impl Conventions {
                 Role::Dislike => Stance::Dislike,
                 Role::Shown | Role::Seen => Stance::Seen,
             };
+            let is_ahead = self.clock.is_some_and(|clock| clock.is_ahead(row.at));
             timeline.push(Event {
                 item: row.item,
                 time,
                 weight: deed.weight,
                 kind: row.kind,
                 stance,
-                flags: deed.flags | place,
+                flags: deed.flags | place | if is_ahead { Event::AHEAD } else { 0 },
             });
         }
         undo::resolve(&mut timeline, &deeds, |a, b| rows[a].at == rows[b].at);

@@ -27,7 +27,7 @@ impl Design {
         options::allow_only(&given, "recsys_experiment", &[OWN_OPTIONS, SHARED_OPTIONS])?;
         let mut read = OptionReader::new(&given);
         let control = read.typed("control", "the name of an arm", arms::name)?;
-        let (arms, value) = (read.typed("arms", &Arms::wanted(), Arms::from_json)?, read.price("value")?);
+        let (arms, value) = (read.typed("arms", Arms::wanted(), Arms::from_json)?, read.price("value")?);
         stored.extend(given.into_iter().filter(|(name, _)| SHARED_OPTIONS.contains(&name.as_str())));
         Ok(Self { control, arms, value, options: Options::new(stored)? })
     }

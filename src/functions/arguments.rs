@@ -1,17 +1,18 @@
 //! One call of a function or table, and its arguments as the types that we need.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
+use super::explain::ExplainedList;
 use super::score::PreparedUsers;
 use crate::error::{Result, invalid};
 use crate::ids::Id;
 use crate::limits;
-use crate::options::lists::{ListOptions, Repeats, Takes};
+use crate::options::lists::{ListOptions, Repeats};
 use crate::options::{self, Json};
 use crate::store::snapshot::{Cache, Snapshot};
 use crate::store::values::{self, Parsed};
@@ -22,6 +23,8 @@ pub struct Opened {
     /// By the name that was asked for.
     pub snapshots: RefCell<Vec<(Option<String>, Rc<Snapshot>)>>,
     pub users: RefCell<PreparedUsers>,
+    /// With a digest of the user, the model and the options.
+    pub explained: Cell<Option<(u128, ExplainedList)>>,
 }
 
 pub struct Call<'a> {
@@ -71,13 +74,15 @@ impl<'a> Call<'a> {
     }
 
     /// For the arguments `[model] [, options]` from `at` on, where the options may stand in the model's place.
-    pub fn snapshot_and_options(&self, at: usize, takes: Takes) -> Result<(Rc<Snapshot>, ListOptions)> {
+    pub fn snapshot_and_options(&self, at: usize) -> Result<(Rc<Snapshot>, ListOptions)> {
         let (name, given) = self.model_and_options(at)?;
         let snapshot = self.open(name)?;
         let defaults = snapshot.model().list_defaults(&snapshot.pages)?;
         let names_kinds = given.as_ref().is_some_and(|given| given.contains_key("repeats"));
-        let options = ListOptions::new(self.function, takes, given.unwrap_or_default(), defaults)?;
-        if let (Repeats::OfKinds(names), true) = (&options.repeats, names_kinds) {
+        let options = ListOptions::new(self.function, given.unwrap_or_default(), defaults)?;
+        if let (Repeats::OfKinds(names), true) =
+            (options.repeats_of_user.as_ref().unwrap_or(&options.repeats), names_kinds)
+        {
             let kinds = &snapshot.model().conventions.get(&snapshot.pages)?.kinds;
             kinds
                 .misspelt(names)

@@ -68,7 +68,7 @@ pub fn retried(
 }
 
 fn drive<T>(call: &Call, writes: impl FnOnce() -> Result<T>) -> Result<T> {
-    call.cache.before_write(call.db);
+    call.cache.before_write(call.db)?;
     let (mut writes, mut outcome) = (Some(writes), None);
     let mut run = || {
         let result = guarded(writes.take().ok_or(Error::Interrupted)?);

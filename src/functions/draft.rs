@@ -12,7 +12,7 @@ use crate::sections::{IdMap, Resident};
 use crate::store::dataset::Reader;
 use crate::store::journal::Journal;
 use crate::store::tombstones::{self, Tombstones};
-use crate::store::{catalog, host, snapshot};
+use crate::store::{catalog, host, if_readable, snapshot};
 use crate::updater::{Scope, Updater};
 
 /// How far the database had come when a draft last read it.
@@ -97,7 +97,7 @@ impl Draft<'_> {
 
     /// What the writes to the stored model have taken in since the draft's moment; `None` if there have been none.
     fn missed(&self) -> Result<Option<Scope>> {
-        let version = catalog::find(self.db, "main", Some(self.name)).ok().flatten();
+        let version = if_readable(catalog::find(self.db, "main", Some(self.name)))?.flatten();
         let Some(version) = version.filter(|version| Some(version.token) != self.moment.token) else { return Ok(None) };
         let (stored, pages) = snapshot::open(self.db, "main", version)?;
         let missed = Journal::since(&pages, |token| Some(token) == self.moment.token)?;

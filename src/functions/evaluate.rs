@@ -12,6 +12,7 @@ use crate::evaluate::replay::Replay;
 use crate::evaluate::sweep::{SplitBy, Start, Sweep, sharing_a_training};
 use crate::evaluate::{Evaluation, Figure, Interval, Measure, leaks, split};
 use crate::events::conventions::Conventions;
+use crate::memory;
 use crate::options::{Choice, Inputs, Json, Options};
 use crate::sections::Resident;
 use crate::store::dataset::Reader;
@@ -22,6 +23,8 @@ use crate::updater::{Scope, Updater};
 
 const SEES_THE_FUTURE: &str = "the events have times, and the split \"per_user\" lets training see what other people \
     did later, which flatters personal lists where tastes change; \"split\": \"time\" is truer";
+/// For each event. A split holds the whole log, however long, and copies of its parts.
+const SPLIT_BYTES: usize = 80;
 
 /// The figures of one combination of options.
 #[derive(Clone, Default)]
@@ -79,6 +82,7 @@ fn measure(db: &Connection, sweep: &Sweep, trials: &[Options]) -> Result<Vec<Out
     let (options, inputs) = (&trials[0], without_absent_defaults(db, &trials[0])?);
     let (mut runner, mut reader) = (Runner::new(db, options)?, Reader::new(db, &inputs)?);
     let data = reader.dataset(options, &mut runner)?;
+    memory::require(SPLIT_BYTES * data.events.times().count(), "evaluating", "point the inputs at the latest events")?;
     let (has_clock, data) =
         runner.compute(move |job| Ok((Conventions::have_clock(&data.events, data.users.len(), job)?, data)))?;
     let by_time = sweep.split.map_or(has_clock, |split| split == SplitBy::Time);
@@ -159,11 +163,9 @@ fn replay(
 /// A writer would create our input tables, empty. This may not, so one that is absent is left out.
 pub fn without_absent_defaults(db: &Connection, options: &Options) -> Result<Inputs> {
     let mut inputs = options.inputs.clone();
-    for slot in [&mut inputs.documents, &mut inputs.ratings, &mut inputs.sessions, &mut inputs.labels] {
-        if let Some(default) = slot.as_ref().filter(|input| input.is_default)
-            && !input::exists(db, &default.table)?
-        {
-            *slot = None;
+    for default in options.inputs.all.iter().filter(|input| input.is_default) {
+        if !input::exists(db, &default.table)? {
+            inputs.all.retain(|input| input.option != default.option);
         }
     }
     Ok(inputs)

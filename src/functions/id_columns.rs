@@ -1,12 +1,12 @@
 //! The columns that hold ids: the type that each is declared with, and its values in that type.
 
+use rusqlite::Connection;
 use rusqlite::types::{ToSqlOutput, ValueRef};
-use rusqlite::{Connection, ffi};
 
-use crate::error::{Error, Result, invalid};
+use crate::error::{Result, invalid};
 use crate::ids::{Id, Key};
 use crate::store::id_types::{self, Entity, IdType};
-use crate::store::{parsing, values};
+use crate::store::{if_readable, parsing, values};
 
 /// SQLite asks for a table's columns once, so the type holds for as long as the connection is open.
 #[derive(Clone, Copy)]
@@ -24,12 +24,8 @@ impl IdColumn {
             "label" => Entity::Labels,
             _ => return Ok(None),
         };
-        let stored = match parsing::read(db, |db| id_types::stored(db, entity)) {
-            Ok(stored) => stored,
-            Err(error) if is_passing(&error) => return Err(error),
-            // The call will report what is wrong with the database.
-            Err(_) => None,
-        };
+        // The call will report what is wrong with the database.
+        let stored = if_readable(parsing::read(db, |db| id_types::stored(db, entity)))?.flatten();
         // Text can show the ids of any model that is trained later.
         Ok(Some(Self { entity, declared: stored.unwrap_or(IdType::Text) }))
     }
@@ -71,15 +67,5 @@ fn id_in<'a>(value: &'a ToSqlOutput) -> Option<Id<'a>> {
         ToSqlOutput::Borrowed(value) => values::sought(*value),
         ToSqlOutput::Owned(value) => values::sought(value.into()),
         _ => None,
-    }
-}
-
-/// Whether the next try may succeed.
-fn is_passing(error: &Error) -> bool {
-    match error {
-        Error::Database { code, .. } => {
-            [ffi::SQLITE_BUSY, ffi::SQLITE_LOCKED, ffi::SQLITE_NOMEM].contains(&(code & 0xff))
-        }
-        other => matches!(other, Error::Interrupted),
     }
 }

@@ -7,10 +7,12 @@ mod direct;
 mod draft;
 mod evaluate;
 mod experiment;
+mod explain;
+mod forget;
 mod id_columns;
 mod labels;
+mod lookup;
 mod plan;
-mod present;
 mod readers;
 mod runner;
 mod score;
@@ -30,12 +32,13 @@ use std::sync::Arc;
 
 use rusqlite::Connection;
 
+pub use self::lookup::VtabIn;
 use crate::store::snapshot::Cache;
 
-pub fn register(db: &Connection) -> rusqlite::Result<()> {
+pub fn register(db: &Connection, vtab_in: Option<VtabIn>) -> rusqlite::Result<()> {
     let cache = Arc::new(Cache::default());
     for function in readers::ALL.iter().chain(writers::ALL).chain([&atomic::INNER]) {
         boundary::register(db, function, &cache)?;
     }
-    tables::ALL.iter().try_for_each(|definition| table::register(db, definition, &cache))
+    tables::ALL.iter().try_for_each(|definition| table::register(db, definition, &cache, vtab_in))
 }

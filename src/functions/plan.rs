@@ -2,11 +2,15 @@
 
 use rusqlite::vtab::{IndexConstraintOp as Op, IndexInfo};
 
+use super::lookup::{self, VtabIn};
 use super::table::{Definition, RowOrder};
 
 /// A call scores every item, which is as much as very many lookups in an index. So the planner calls a table
 /// once for each outer row, and looks its rows up in the others.
 const CALL_COST: f64 = 1e6;
+/// Cheaper than a call, so that a table that must be the inner one looks its rows up; but not so cheap that the planner
+/// makes it the inner one for that, which would lose the order of rank.
+const LOOKUP_COST: f64 = 0.75 * CALL_COST;
 /// A plan that lacks an argument can only report that, so any other is better.
 const HOPELESS_COST: f64 = 1e30;
 const ROWS_WITH_K: i64 = 10;
@@ -14,9 +18,11 @@ const ROWS_WITHOUT_K: i64 = 1000;
 
 /// In a plan's number, bit `n` says that argument `n` is passed. This one says that a bound on `rank` follows.
 pub const RANK_BOUND: i32 = 1 << 16;
+/// And this one that an id comes last, whose rows alone are wanted.
+pub const BY_ID: i32 = 1 << 17;
 
 /// False for a plan that would call the table before one of its arguments is known.
-pub fn choose(table: &Definition, info: &mut IndexInfo) -> bool {
+pub fn choose(table: &Definition, info: &mut IndexInfo, vtab_in: Option<VtabIn>) -> bool {
     let constraints: Vec<(usize, Op, bool)> =
         info.constraints().map(|each| (each.column() as usize, each.operator(), each.is_usable())).collect();
     let (mut passed, mut number) = (Vec::new(), 0);
@@ -47,6 +53,17 @@ pub fn choose(table: &Definition, info: &mut IndexInfo) -> bool {
         passed.push((constraint, false));
         number |= RANK_BOUND;
     }
+    let names_an_id = |&constraint: &usize| {
+        let (column, op, usable) = &constraints[constraint];
+        *usable
+            && Some(*column) == table.order.id_column()
+            && *op == Op::SQLITE_INDEX_CONSTRAINT_EQ
+            && vtab_in.is_some_and(|vtab_in| lookup::serves(info, constraint, vtab_in))
+    };
+    if let Some(constraint) = (0..constraints.len()).find(names_an_id) {
+        passed.push((constraint, false));
+        number |= BY_ID;
+    }
     for (&(constraint, settled), place) in passed.iter().zip(1..) {
         let mut usage = info.constraint_usage(constraint);
         usage.set_argv_index(place);
@@ -55,7 +72,8 @@ pub fn choose(table: &Definition, info: &mut IndexInfo) -> bool {
     let complete = number.trailing_ones() as usize >= table.required;
     let few = number & (RANK_BOUND | 1 << table.k().unwrap_or(1)) != 0;
     info.set_idx_num(number);
-    info.set_estimated_cost(if complete { CALL_COST } else { HOPELESS_COST });
+    let cost = if number & BY_ID == 0 { CALL_COST } else { LOOKUP_COST };
+    info.set_estimated_cost(if complete { cost } else { HOPELESS_COST });
     info.set_estimated_rows(if few { ROWS_WITH_K } else { ROWS_WITHOUT_K });
     info.set_order_by_consumed(is_in_order(table.order, info));
     true

@@ -6,6 +6,8 @@ use super::arguments::Call;
 use super::boundary::{PURE, READER, Scalar};
 use crate::error::{Result, invalid};
 use crate::kernels::simd;
+use crate::options::lists::ListOptions;
+use crate::store::live::Live;
 use crate::store::tombstones::TombstoneCheck;
 use crate::store::{check, values};
 
@@ -40,7 +42,13 @@ fn infer(call: &Call) -> Result<Value> {
 
 fn is_listed(call: &Call) -> Result<Value> {
     let Some(item) = call.id(0) else { return Ok(Value::Null) };
-    Ok(call.snapshot(1)?.recommender().is_listed(item)?.into())
+    let snapshot = call.snapshot(1)?;
+    if !snapshot.recommender().is_listed(item)? {
+        return Ok(false.into());
+    }
+    let option = ListOptions::read(&snapshot.model().list_defaults(&snapshot.pages)?)?.live;
+    let presence = Live::new(call.db, call.cache, &snapshot, option)?.map_or(Ok(None), |live| live.presence())?;
+    Ok(presence.map_or(Ok(true), |presence| presence.holds(call.db, call.value(0)))?.into())
 }
 
 fn is_forgotten(call: &Call) -> Result<Value> {

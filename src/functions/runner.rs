@@ -66,7 +66,7 @@ impl<'a> Runner<'a> {
     /// For work that ends in a write. Call it before any reading.
     pub fn for_writer(db: &'a Connection, options: &Options) -> Result<Self> {
         let mut runner = Self::new(db, options)?;
-        runner.is_fragile = host::is_fragile(db);
+        runner.is_fragile = host::is_fragile(db)?;
         Ok(runner)
     }
 

@@ -10,7 +10,7 @@ use super::arguments::Call;
 use super::tables;
 use crate::error::Result;
 use crate::ids::Id;
-use crate::options::lists::{ListOptions, Repeats, Takes};
+use crate::options::lists::{ListOptions, Repeats};
 use crate::ranking::request::Request;
 use crate::ranking::single::SingleScorer;
 use crate::recommender::items::Subject;
@@ -50,8 +50,7 @@ pub fn score(call: &Call) -> Result<Value> {
 
 /// NULL for the user is a visitor of whom nothing is known.
 fn prepare(call: &Call) -> Result<PreparedUser> {
-    let takes = Takes { repeats: false, user: false, lists_items: true, query: false };
-    let (snapshot, options) = call.snapshot_and_options(2, takes)?;
+    let (snapshot, options) = call.snapshot_and_options(2)?;
     let options = ListOptions { repeats: Repeats::Allowed, ..options };
     let live = Live::new(call.db, call.cache, &snapshot, options.live)?;
     let request =

@@ -4,7 +4,7 @@ use rusqlite::types::{ToSqlOutput, Value, ValueRef};
 
 use super::arguments::Call;
 use super::table::{Answer, no_rows};
-use super::tables::{self, TAKES_QUERY};
+use super::tables;
 use crate::error::Result;
 use crate::ids::Id;
 use crate::options::lists::ListOptions;
@@ -25,7 +25,7 @@ pub fn search(call: &Call) -> Result<Box<dyn Answer>> {
         }
         _ => None,
     };
-    let (snapshot, options) = call.snapshot_and_options(2, TAKES_QUERY)?;
+    let (snapshot, options) = call.snapshot_and_options(2)?;
     // Text such as `[1]` is a footnote far more often than a vector, unless it has just the right width.
     let fits =
         |vector: &Vec<f32>| vector.len() == snapshot.model().dimensions() || !snapshot.recommender().reads_text();

@@ -12,7 +12,8 @@ use rusqlite::{Connection, ffi};
 use super::arguments::{Call, Opened};
 use super::boundary::{describe, guarded};
 use super::id_columns::IdColumn;
-use super::plan::{self, RANK_BOUND};
+use super::lookup::{self, RowsById, VtabIn};
+use super::plan::{self, BY_ID, RANK_BOUND};
 use crate::error::{Result, invalid};
 use crate::limits;
 use crate::store::snapshot::Cache;
@@ -25,6 +26,16 @@ pub enum RowOrder {
     /// The columns start with an id and `rating`, which falls.
     Rating,
     None,
+}
+
+impl RowOrder {
+    pub fn id_column(self) -> Option<usize> {
+        match self {
+            Self::Rank => Some(1),
+            Self::Rating => Some(0),
+            Self::None => None,
+        }
+    }
 }
 
 pub struct Definition {
@@ -71,9 +82,14 @@ pub fn no_rows() -> Box<dyn Answer> {
     Box::new(Vec::new())
 }
 
-pub fn register(db: &Connection, definition: &'static Definition, cache: &Arc<Cache>) -> rusqlite::Result<()> {
+pub fn register(
+    db: &Connection,
+    definition: &'static Definition,
+    cache: &Arc<Cache>,
+    vtab_in: Option<VtabIn>,
+) -> rusqlite::Result<()> {
     const MODULE: Module<VirtualTable> = Module::eponymous_only_module();
-    db.create_module(definition.name, &MODULE, Some((definition, cache.clone())))
+    db.create_module(definition.name, &MODULE, Some((definition, cache.clone(), vtab_in)))
 }
 
 fn at_boundary<T>(work: impl FnOnce() -> Result<T>) -> rusqlite::Result<T> {
@@ -89,13 +105,14 @@ struct VirtualTable {
     db: Connection,
     definition: &'static Definition,
     cache: Arc<Cache>,
+    vtab_in: Option<VtabIn>,
     /// By the number of the column.
     ids: Vec<Option<IdColumn>>,
 }
 
 // SAFETY: the struct is `repr(C)` and starts with `sqlite3_vtab`.
 unsafe impl<'table> VTab<'table> for VirtualTable {
-    type Aux = (&'static Definition, Arc<Cache>);
+    type Aux = (&'static Definition, Arc<Cache>, Option<VtabIn>);
     type Cursor = Cursor<'table>;
 
     fn connect(
@@ -106,7 +123,7 @@ unsafe impl<'table> VTab<'table> for VirtualTable {
         _: &[u8],
         _: &[&[u8]],
     ) -> rusqlite::Result<(Cow<'static, CStr>, Self)> {
-        let (definition, cache) = aux.cloned().ok_or(rusqlite::Error::InvalidQuery)?;
+        let (definition, cache, vtab_in) = aux.cloned().ok_or(rusqlite::Error::InvalidQuery)?;
         db.config(if definition.innocuous { VTabConfig::Innocuous } else { VTabConfig::DirectOnly })?;
         // SAFETY: the copy does not own the handle, and SQLite disconnects its tables before it closes that.
         let db = unsafe { Connection::from_handle(db.handle()) }?;
@@ -123,11 +140,14 @@ unsafe impl<'table> VTab<'table> for VirtualTable {
             shown.join(", "),
             hidden.join(" HIDDEN, ")
         );
-        Ok((CString::new(declaration)?.into(), Self { base: ffi::sqlite3_vtab::default(), db, definition, cache, ids }))
+        Ok((
+            CString::new(declaration)?.into(),
+            Self { base: ffi::sqlite3_vtab::default(), db, definition, cache, vtab_in, ids },
+        ))
     }
 
     fn best_index(&self, info: &mut IndexInfo) -> rusqlite::Result<bool> {
-        at_boundary(|| Ok(plan::choose(self.definition, info)))
+        at_boundary(|| Ok(plan::choose(self.definition, info, self.vtab_in)))
     }
 
     fn open(&'table mut self) -> rusqlite::Result<Cursor<'table>> {
@@ -139,6 +159,8 @@ unsafe impl<'table> VTab<'table> for VirtualTable {
             opened,
             arguments,
             digest,
+            by_id: None,
+            sought: None,
             position: 0,
             end: None,
             at_end: true,
@@ -185,6 +207,9 @@ struct Cursor<'table> {
     arguments: Vec<Option<Kept>>,
     /// Of the arguments, for the rare plan that asks for the key.
     digest: OnceCell<u128>,
+    /// Made when the same answer is searched a second time, with the hash of the id that is sought now.
+    by_id: Option<RowsById>,
+    sought: Option<u64>,
     position: usize,
     end: Option<usize>,
     at_end: bool,
@@ -207,16 +232,22 @@ impl Cursor<'_> {
         }
         let call = Call { function: definition.name, db, cache, opened: &self.opened, values: &values };
         let k = definition.k().map_or(Ok(None), |at| call.count(at))?;
-        let bound = given.next().filter(|_| plan & RANK_BOUND != 0).and_then(|bound| match bound {
+        let bound = (plan & RANK_BOUND != 0).then(|| given.next()).flatten().and_then(|bound| match bound {
             ValueRef::Integer(rank) => Some(rank.max(0) as usize),
             ValueRef::Real(rank) => Some(rank as usize),
             _ => None,
         });
-        self.end = k.into_iter().chain(bound).min();
+        (self.end, self.sought) = (k.into_iter().chain(bound).min(), None);
         if !self.arguments.iter().map(|kept| kept.as_ref().map(Kept::value)).eq(values.iter().copied()) {
-            (self.rows, self.arguments, self.digest) = (no_rows(), Vec::new(), OnceCell::new());
+            (self.rows, self.arguments, self.digest, self.by_id) = (no_rows(), Vec::new(), OnceCell::new(), None);
             self.rows = (definition.open)(&call)?;
             self.arguments = values.iter().map(|value| value.map(Kept::new)).collect();
+        } else if let Some((id, column)) = given.next().filter(|_| plan & BY_ID != 0).zip(definition.order.id_column())
+        {
+            if self.by_id.is_none() {
+                self.by_id = Some(RowsById::new(&mut *self.rows, column, k)?);
+            }
+            self.sought = Some(lookup::hash(id));
         }
         self.seek(0)
     }
@@ -228,8 +259,12 @@ impl Cursor<'_> {
         [&digest.to_le_bytes()[..], &self.position.to_le_bytes()].concat()
     }
 
-    fn seek(&mut self, position: usize) -> Result<()> {
-        (self.position, self.at_end) = (position, true);
+    /// Moves to the first row that is wanted, `from` that position on.
+    fn seek(&mut self, from: usize) -> Result<()> {
+        self.at_end = true;
+        let found = self.by_id.as_ref().zip(self.sought).map_or(Some(from), |(rows, id)| rows.find(id, from));
+        let Some(position) = found else { return Ok(()) };
+        self.position = position;
         self.at_end = self.end.is_some_and(|end| position >= end) || !self.rows.seek(position, self.end)?;
         Ok(())
     }

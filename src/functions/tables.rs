@@ -6,20 +6,22 @@ use rusqlite::types::{ToSqlOutput, Value, ValueRef};
 use serde::de::IgnoredAny;
 
 use super::arguments::Call;
-use super::present;
 use super::table::{Answer, Definition, RowOrder, no_rows};
+use crate::data::attributes::Attributes;
 use crate::error::Result;
+use crate::events::impressions::History;
 use crate::ids::Id;
 use crate::limits;
-use crate::options::Choice;
-use crate::options::lists::{ListOptions, Takes};
+use crate::options::lists::ListOptions;
+use crate::options::{Choice, Json};
 use crate::ranking::request::Request;
 use crate::ranking::top_k::Scored;
 use crate::recommender::Recommender;
 use crate::recommender::items::Subject;
 use crate::recommender::list::List;
+use crate::recommender::person::{News, NoNews};
 use crate::recommender::predict::Prediction;
-use crate::store::live::Live;
+use crate::store::live::{Live, Presence};
 use crate::store::snapshot::Snapshot;
 use crate::store::values;
 
@@ -48,11 +50,6 @@ const ITEM_LIST: &[&str] = &["for_item", "k", "model", "list_options"];
 const USER_LIST: &[&str] = &["for_user", "k", "model", "list_options"];
 const QUERY_LIST: &[&str] = &["for_query", "k", "model", "list_options"];
 
-const TAKES_ALL: Takes = Takes { repeats: true, user: true, lists_items: true, query: false };
-const TAKES_REPEATS: Takes = Takes { user: false, ..TAKES_ALL };
-const TAKES_USER: Takes = Takes { repeats: false, ..TAKES_ALL };
-pub const TAKES_QUERY: Takes = Takes { query: true, ..TAKES_USER };
-
 type Open = fn(&Call) -> Result<Box<dyn Answer>>;
 
 const fn ranked(
@@ -65,16 +62,18 @@ const fn ranked(
 }
 
 pub const ALL: &[Definition] = &[
-    ranked("recsys_similar", ITEMS, ITEM_LIST, |call| items(call, TAKES_USER, call.id(0).map(Subject::Item))),
+    ranked("recsys_similar", ITEMS, ITEM_LIST, |call| one_or_several(call, "items", |items| Subject::Items(items))),
     Definition { hidden: &["searched_for TEXT"], ..ranked("recsys_search", ITEMS, QUERY_LIST, super::search::search) },
     ranked("recsys_suggest", &["rank INTEGER", "phrase TEXT", "score REAL"], FOR_QUERY, super::search::suggest),
     ranked("recsys_keywords", WORDS, FOR_ITEM, |call| {
         list(call, call.id(0), |recommender, item| recommender.keywords(item))
     }),
     ranked("recsys_related_words", WORDS, FOR_QUERY, related_words),
-    ranked("recsys_recommend", OFFERS, USER_LIST, |call| items(call, TAKES_REPEATS, call.id(0).map(Subject::User))),
+    ranked("recsys_recommend", OFFERS, USER_LIST, recommend),
     ranked("recsys_next", OFFERS, QUERY_LIST, next),
-    ranked("recsys_together", OFFERS, QUERY_LIST, together),
+    ranked("recsys_together", OFFERS, QUERY_LIST, |call| {
+        one_or_several(call, "basket", |items| Subject::Basket(items))
+    }),
     Definition { required: 0, ..ranked("recsys_trending", ITEMS, &["k", "model", "list_options"], trending) },
     ranked("recsys_audience", USERS, ITEM_LIST, audience),
     ranked("recsys_similar_users", USERS, FOR_USER, |call| {
@@ -111,7 +110,7 @@ pub const ALL: &[Definition] = &[
             "recsys_explain",
             &["signal TEXT", "because", "contribution REAL"],
             &["for_user", "for_item", "model", "list_options"],
-            explain,
+            super::explain::explain,
         )
     },
 ];
@@ -124,20 +123,30 @@ pub fn list<T>(
 ) -> Result<Box<dyn Answer>> {
     let Some(subject) = subject else { return Ok(no_rows()) };
     let snapshot = call.snapshot(2)?;
-    Ok(Box::new(Ranked { list: ask(snapshot.recommender(), subject)?, snapshot, row: None }))
+    Ok(Box::new(Ranked { list: ask(snapshot.recommender(), subject)?, snapshot, presence: None, row: None }))
 }
 
 /// A list of items, whose model and options are the last two arguments. NULL for the subject gives no rows.
-fn items(call: &Call, takes: Takes, subject: Option<Subject>) -> Result<Box<dyn Answer>> {
+fn items(call: &Call, subject: Option<Subject>) -> Result<Box<dyn Answer>> {
     let Some(subject) = subject else { return Ok(no_rows()) };
-    let (snapshot, options) = call.snapshot_and_options(call.values.len() - 2, takes)?;
+    let (snapshot, options) = call.snapshot_and_options(call.values.len() - 2)?;
     let live = Live::new(call.db, call.cache, &snapshot, options.live)?;
     let list = snapshot.recommender().list(request(&snapshot, live.as_ref(), subject, &options)?)?;
     rows_of_items(list, live.as_ref(), &snapshot)
 }
 
 pub fn rows_of_items(list: List, live: Option<&Live>, snapshot: &Rc<Snapshot>) -> Result<Box<dyn Answer>> {
-    present::only(live, snapshot, 1, Box::new(Ranked { list, snapshot: snapshot.clone(), row: None }))
+    Ok(Box::new(Ranked { list, snapshot: snapshot.clone(), presence: presence(live)?, row: None }))
+}
+
+pub fn presence(live: Option<&Live>) -> Result<Option<Presence>> {
+    live.map(Live::presence).transpose().map(Option::flatten)
+}
+
+/// Whether the row of the item with that number is still there, for all that a list can tell.
+pub fn is_present(presence: Option<&Presence>, snapshot: &Snapshot, item: u32) -> Result<bool> {
+    let Some(presence) = presence else { return Ok(true) };
+    presence.holds(&snapshot.pages.db, values::from_id(snapshot.model().items.id(&snapshot.pages, item)?))
 }
 
 pub fn request(
@@ -146,20 +155,38 @@ pub fn request(
     subject: Subject,
     options: &ListOptions,
 ) -> Result<Option<Request>> {
-    snapshot.recommender().request(subject, options, |user| {
-        let newer = live.map(|live| live.history(user)).transpose()?.flatten();
-        newer.map_or_else(|| snapshot.model().history(&snapshot.pages, user), Ok)
-    })
+    snapshot.recommender().request(subject, options, live.map_or(&NoNews, |live| live))
+}
+
+impl News for Live<'_> {
+    fn history(&self, user: Id) -> Result<Option<History>> {
+        self.history(user)
+    }
+
+    fn attributes(&self, user: Id, has_events: bool) -> Result<Option<Attributes>> {
+        self.user_attributes(user, has_events)
+    }
 }
 
 fn audience(call: &Call) -> Result<Box<dyn Answer>> {
     let Some(item) = call.id(0) else { return Ok(no_rows()) };
-    let (snapshot, options) = call.snapshot_and_options(2, Takes { lists_items: false, ..TAKES_REPEATS })?;
-    Ok(Box::new(Ranked { list: snapshot.recommender().audience(item, &options)?, snapshot, row: None }))
+    let (snapshot, options) = call.snapshot_and_options(2)?;
+    Ok(Box::new(Ranked { list: snapshot.recommender().audience(item, &options)?, snapshot, presence: None, row: None }))
+}
+
+fn recommend(call: &Call) -> Result<Box<dyn Answer>> {
+    items(call, user_or_guest(call))
+}
+
+/// NULL for the user stands for a guest if the call says something of them.
+pub fn user_or_guest<'a>(call: &Call<'a>) -> Option<Subject<'a>> {
+    let describes = |given: Json| given.contains_key("interests") || given.contains_key("profile");
+    let is_described = || call.model_and_options(2).is_ok_and(|(_, given)| given.is_some_and(describes));
+    call.id(0).map(Subject::User).or_else(|| is_described().then_some(Subject::Anyone))
 }
 
 fn trending(call: &Call) -> Result<Box<dyn Answer>> {
-    items(call, TAKES_ALL, Some(Subject::Anyone))
+    items(call, Some(Subject::Anyone))
 }
 
 fn related_words(call: &Call) -> Result<Box<dyn Answer>> {
@@ -174,19 +201,20 @@ fn related_words(call: &Call) -> Result<Box<dyn Answer>> {
 }
 
 fn next(call: &Call) -> Result<Box<dyn Answer>> {
-    items(call, TAKES_ALL, id_array(call, "history")?.as_ref().and_then(Id::list).map(Subject::Sequence))
+    items(call, id_array(call, "history")?.as_ref().and_then(Id::list).map(Subject::Sequence))
 }
 
-fn together(call: &Call) -> Result<Box<dyn Answer>> {
+/// A list whose first argument is an item, or a JSON array of them.
+fn one_or_several(call: &Call, what: &str, subject: fn(Vec<Id>) -> Subject) -> Result<Box<dyn Answer>> {
     let Some(item) = call.id(0) else { return Ok(no_rows()) };
     // An id may look like a JSON array, so the items are asked first.
     if matches!(item, Id::Text(text) if text.trim_ascii_start().starts_with(b"[")) {
-        let (snapshot, _) = call.snapshot_and_options(2, TAKES_USER)?;
+        let (snapshot, _) = call.snapshot_and_options(2)?;
         if snapshot.model().items.find(&snapshot.pages, item)?.is_none() {
-            return items(call, TAKES_USER, id_array(call, "basket")?.as_ref().and_then(Id::list).map(Subject::Basket));
+            return items(call, id_array(call, what)?.as_ref().and_then(Id::list).map(subject));
         }
     }
-    items(call, TAKES_USER, Some(Subject::Basket(vec![item])))
+    items(call, Some(subject(vec![item])))
 }
 
 /// The first argument as a JSON array of ids.
@@ -220,12 +248,14 @@ fn id_array(call: &Call, what: &str) -> Result<Option<serde_json::Value>> {
 struct Ranked {
     snapshot: Rc<Snapshot>,
     list: List,
+    presence: Option<Presence>,
     row: Option<Scored>,
 }
 
 impl Answer for Ranked {
     fn seek(&mut self, position: usize, end: Option<usize>) -> Result<bool> {
-        self.row = self.list.get(self.snapshot.recommender(), position, end)?;
+        let is_present = |item| is_present(self.presence.as_ref(), &self.snapshot, item);
+        self.row = self.list.get(self.snapshot.recommender(), &is_present, position, end)?;
         Ok(self.row.is_some())
     }
 
@@ -247,8 +277,8 @@ fn predict(call: &Call) -> Result<Box<dyn Answer>> {
     let (model, source) = (snapshot.model(), &snapshot.pages);
     let Some(item) = call.id(1) else {
         let live = Live::new(call.db, call.cache, &snapshot, ListOptions::read(&model.list_defaults(source)?)?.live)?;
-        let all = Predictions { all: snapshot.recommender().predict_all(user)?, snapshot: snapshot.clone() };
-        return present::only(live.as_ref(), &snapshot, 0, Box::new(all));
+        let (waiting, presence) = (snapshot.recommender().predict_all(user)?.into_iter(), presence(live.as_ref())?);
+        return Ok(Box::new(Predictions { snapshot: snapshot.clone(), presence, waiting, rows: Vec::new() }));
     };
     let (rating, basis) = snapshot.recommender().predict(user, item)?;
     let known = model.items.find(source, item)?.map(|number| model.items.id(source, number)).transpose()?.flatten();
@@ -257,37 +287,27 @@ fn predict(call: &Call) -> Result<Box<dyn Answer>> {
 
 struct Predictions {
     snapshot: Rc<Snapshot>,
-    all: Vec<Prediction>,
+    presence: Option<Presence>,
+    waiting: std::vec::IntoIter<Prediction>,
+    rows: Vec<Prediction>,
 }
 
 impl Answer for Predictions {
     fn seek(&mut self, position: usize, _: Option<usize>) -> Result<bool> {
-        Ok(position < self.all.len())
+        while self.rows.len() <= position
+            && let Some(row) = self.waiting.next()
+        {
+            self.rows.extend(is_present(self.presence.as_ref(), &self.snapshot, row.item)?.then_some(row));
+        }
+        Ok(position < self.rows.len())
     }
 
     fn value(&self, position: usize, column: usize) -> Result<ToSqlOutput<'_>> {
-        let Prediction { item, rating, basis } = self.all[position];
+        let Prediction { item, rating, basis } = self.rows[position];
         Ok(match column {
             0 => ToSqlOutput::Borrowed(values::from_id(self.snapshot.model().items.id(&self.snapshot.pages, item)?)),
             1 => rating.into(),
             _ => basis.name().into(),
         })
     }
-}
-
-fn explain(call: &Call) -> Result<Box<dyn Answer>> {
-    let (Some(user), Some(item)) = (call.id(0), call.id(1)) else { return Ok(no_rows()) };
-    let (snapshot, options) = call.snapshot_and_options(2, TAKES_REPEATS)?;
-    let (model, source) = (snapshot.model(), &snapshot.pages);
-    let live = Live::new(call.db, call.cache, &snapshot, options.live)?;
-    let presence = live.as_ref().map(Live::presence).transpose()?.flatten();
-    let is_there = presence.map_or(Ok(true), |presence| presence.holds(call.db, call.value(1)))?;
-    let request = request(&snapshot, live.as_ref(), Subject::User(user), &options)?;
-    let Some(request) = request.filter(|_| is_there) else { return Ok(no_rows()) };
-    let mut rows: Vec<Vec<Value>> = Vec::new();
-    for part in snapshot.recommender().explain(&request, item)? {
-        let because = part.because.map(|item| model.items.id(source, item)).transpose()?.flatten();
-        rows.push(vec![part.signal.to_owned().into(), values::owned(because), part.contribution.into()]);
-    }
-    Ok(Box::new(rows))
 }

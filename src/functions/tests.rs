@@ -38,9 +38,9 @@ const TABLE: Definition = Definition { name: "in_a_table", open: |_| panic!("pla
 #[test]
 fn a_panic_anywhere_becomes_an_error_and_writes_nothing() {
     let (db, cache) = (Connection::open_in_memory().unwrap(), Arc::default());
-    super::register(&db).unwrap();
+    super::register(&db, None).unwrap();
     SCALARS.iter().for_each(|scalar| boundary::register(&db, scalar, &cache).unwrap());
-    table::register(&db, &TABLE, &cache).unwrap();
+    table::register(&db, &TABLE, &cache, None).unwrap();
     let first = |sql: &str| db.query_row(sql, [], |row| row.get::<_, Value>(0));
     first("SELECT recsys_init()").unwrap();
     for sql in ["SELECT in_a_scalar()", "SELECT on_a_worker()", "SELECT in_a_write()", "SELECT * FROM in_a_table(1)"] {

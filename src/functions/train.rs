@@ -15,7 +15,7 @@ use crate::sections::{Change, Resident, Sections};
 use crate::store::dataset::Reader;
 use crate::store::room::{self, Room};
 use crate::store::staging::{self, Run, Stage};
-use crate::store::{catalog, host, save, snapshot};
+use crate::store::{catalog, host, if_readable, live, save, snapshot};
 use crate::trainer;
 
 /// A model of no more pages is stored in one commit.
@@ -43,9 +43,9 @@ pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
     let (mut runner, mut reader) = (Runner::for_writer(call.db, &options)?, Reader::new(call.db, &options.inputs)?);
     let (moment, data) = (Moment::now(call.db, &name)?, reader.dataset(&options, &mut runner)?);
     if data.corpus.texts.len() == 0 && data.items.len() > 0 {
-        reader.require_documents(existing.is_some_and(|name| had_documents(call, &name)))?;
+        reader.require_documents(existing.map_or(Ok(false), |name| had_documents(call, &name))?)?;
     }
-    reader.warn_of_unread_columns()?;
+    reader.warn_of_doubts()?;
     summary.fields.extend(reader.finish(&mut summary.warnings));
     if options.threads.is_none() && data.is_small() {
         runner.use_one_thread()?;
@@ -55,10 +55,11 @@ pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
     summary.set("settings", report.settings);
     summary.fields.extend(report.figures);
     summary.warnings.extend(report.warnings);
+    summary.warnings.extend(live::missing_indexes(call.db, &options, model.ledger.standing.get(&Resident)?.listing)?);
 
     let mut draft = Draft { db: call.db, name: &name, options: &options, runner, model, moment };
     let pages: usize = draft.model.sections().iter().map(|section| section.shape().pages() as usize).sum();
-    let is_staged = can_step && pages > FEW_PAGES && host::is_in_wal_mode(call.db);
+    let is_staged = can_step && pages > FEW_PAGES && host::is_in_wal_mode(call.db)?;
     let (stage, mut steps) = (is_staged.then(Stage::default), Steps::new(call));
     if is_staged {
         make_room(&draft, &mut steps)?;
@@ -75,12 +76,12 @@ pub fn train(call: &Call, summary: &mut Summary) -> Result<()> {
 }
 
 /// False too for a damaged model.
-fn had_documents(call: &Call, name: &str) -> bool {
+fn had_documents(call: &Call, name: &str) -> Result<bool> {
     let listing = || {
         let (model, pages) = snapshot::open(call.db, "main", catalog::require(call.db, "main", Some(name))?)?;
         model.ledger.standing.get(&pages).map(|standing| standing.listing)
     };
-    listing().is_ok_and(|listing| listing == Listing::Documents)
+    Ok(if_readable(listing())? == Some(Listing::Documents))
 }
 
 /// Clears away what dead trainings have left, and fails unless the draft then fits beside the stored models.

@@ -74,7 +74,7 @@ impl UpdateCall<'_> {
     /// If it `holds_all` of the model in memory, it can catch up with other updates, and need not start again.
     fn run(&mut self, holds_all: bool, summary: &mut Summary) -> Result<()> {
         let (db, started) = (self.call.db, Instant::now());
-        let (is_fragile, reading) = (host::is_fragile(db), ReadLock::begin(db)?);
+        let (is_fragile, reading) = (host::is_fragile(db)?, ReadLock::begin(db)?);
         let version = catalog::require(db, "main", self.name)?;
         let (name, options) = (version.name.clone(), catalog::options(db, &version.name)?.with(self.given)?);
         let (mut runner, mut reader) = (Runner::new(db, &options)?, Reader::new(db, &options.inputs)?);

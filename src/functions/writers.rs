@@ -12,9 +12,8 @@ use super::summary::{Summary, shorten};
 use crate::error::{Error, Result, excerpt, invalid};
 use crate::options::{self, Json, Options, RATING_OPTIONS, RUN_OPTIONS};
 use crate::store::dataset::Reader;
-use crate::store::forget::Forgetting;
 use crate::store::tombstones::Tombstones;
-use crate::store::{catalog, check, erasure, forget, input, input_tables, save, schema, snapshot, values};
+use crate::store::{catalog, check, input_tables, save, schema, snapshot};
 use crate::updater::{Delta, Updater};
 
 macro_rules! writer {
@@ -32,7 +31,7 @@ pub const ALL: &[Scalar] = &[
     writer!("recsys_use", 1..=1, use_model),
     writer!("recsys_drop", 1..=1, drop_model),
     writer!("recsys_copy", 2..=2, copy),
-    writer!("recsys_forget", 1..=1, forget_user),
+    writer!("recsys_forget", 1..=1, super::forget::forget),
 ];
 
 fn writer(call: &Call, run: fn(&Call, &mut Summary) -> Result<()>) -> Result<Value> {
@@ -61,14 +60,9 @@ fn init(call: &Call, summary: &mut Summary) -> Result<()> {
         }
     }
     summary.set("format", schema::format(db, "main")?);
-    for table in input_tables::NEWER {
-        if input::exists(db, table.name)? && !table.is_ours(db)? {
-            summary.warnings.push(format!(
-                "{} is a table or view of your own, and is left as it is; to get ours, rename it and call recsys_init again",
-                table.name
-            ));
-        }
-    }
+    summary.warnings.extend(input_tables::taken(db)?.iter().map(|name| {
+        format!("{name} is a table or view of your own, and is left as it is; to get ours, rename it and call recsys_init again")
+    }));
     Ok(())
 }
 
@@ -166,24 +160,7 @@ fn copy(call: &Call, summary: &mut Summary) -> Result<()> {
     })
 }
 
-fn forget_user(call: &Call, summary: &mut Summary) -> Result<()> {
-    let user = call
-        .get(0, "user", values::id)?
-        .ok_or_else(|| invalid!("recsys_forget needs a user, and got NULL or empty text"))?;
-    let forgetting: Forgetting = &|mut model, pages, (users, sessions), options| {
-        quiet_runner(call, &options)?.run(pages, move |source, job| {
-            Updater::new(&mut model, source, &options, job).forget(&users, &sessions).map(|delta| (model, delta))
-        })
-    };
-    let (removed, is_found) = atomic::write(call, || forget::forget(call.db, user, forgetting))?;
-    summary.warnings.extend((!is_found).then(|| "no table or model holds this user; check the id".into()));
-    summary.warnings.extend(erasure::empty_the_log(call.db).map(String::from));
-    summary.set("removed", removed);
-    summary.set("remains_until_retraining", "the user's share in item vectors, rankers and factorised signals");
-    Ok(())
-}
-
-fn quiet_runner<'a>(call: &Call<'a>, options: &Options) -> Result<Runner<'a>> {
+pub fn quiet_runner<'a>(call: &Call<'a>, options: &Options) -> Result<Runner<'a>> {
     Runner::new(call.db, &options.with(&Json::from_iter([("progress".into(), false.into())]))?)
 }
 

@@ -5,7 +5,7 @@ use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::{Matrix, MatrixExt, simd};
+use super::{Entry, Matrix, simd, sparse};
 use crate::error::Result;
 use crate::job::Job;
 
@@ -62,28 +62,34 @@ pub fn solve(gram: Array2<f64>, b: &Array1<f64>) -> Array1<f64> {
 }
 
 /// Solves `(G + ridge I) x = b` to about three digits, by conjugate gradients with Jacobi's preconditioner. It stops
-/// early where `G` turns out not to be positive semi-definite.
-pub fn conjugate_gradient(gram: &Matrix, ridge: f32, b: &[f32]) -> Vec<f32> {
+/// early where `G`, which is symmetric and given row after row, turns out not to be positive semi-definite.
+pub fn conjugate_gradient(gram: &[f32], ridge: f32, b: &[f32]) -> Vec<f32> {
     const MOST_STEPS: usize = 25;
-    let scales: Vec<f32> = gram.diag().iter().map(|own| (own + ridge).recip()).collect();
-    let scaled =
-        |residual: &[f32]| residual.iter().zip(&scales).map(|(value, scale)| value * scale).collect::<Vec<_>>();
-    let (mut solution, mut residual, mut direction) = (vec![0.0; b.len()], b.to_vec(), scaled(b));
-    let mut size = simd::dot(&residual, &direction);
+    let scales: Vec<f32> = gram.iter().step_by(b.len() + 1).map(|own| (own + ridge).recip()).collect();
+    let (mut solution, mut residual, mut weights) = (vec![0.0; b.len()], b.to_vec(), Vec::new());
+    let mut direction = Vec::from_iter(b.iter().zip(&scales).map(|(value, scale)| value * scale));
+    let (mut size, mut scratch) = (simd::dot(&residual, &direction), vec![0.0; b.len()]);
     let enough = 1e-6 * size;
     for _ in 0..MOST_STEPS {
-        let image: Vec<f32> =
-            gram.row_slices().zip(&direction).map(|(row, own)| simd::dot(row, &direction) + ridge * own).collect();
-        let curvature = simd::dot(&direction, &image);
-        if size <= enough || curvature < 0.5 * ridge * simd::dot(&direction, &direction) {
+        if size <= enough {
+            break;
+        }
+        let image = &mut scratch;
+        image.iter_mut().zip(&direction).for_each(|(image, own)| *image = ridge * own);
+        weights.clear();
+        weights.extend(direction.iter().enumerate().map(|(row, &own)| Entry::new(row as u32, own)));
+        sparse::add_rows_of(image, &weights, gram, b.len());
+        let curvature = simd::dot(&direction, image);
+        if curvature < 0.5 * ridge * simd::dot(&direction, &direction) {
             break;
         }
         simd::add_scaled(&mut solution, size / curvature, &direction);
-        simd::add_scaled(&mut residual, -size / curvature, &image);
-        let mut next = scaled(&residual);
-        let before = std::mem::replace(&mut size, simd::dot(&residual, &next));
-        simd::add_scaled(&mut next, size / before, &direction);
-        direction = next;
+        simd::add_scaled(&mut residual, -size / curvature, image);
+        let next = &mut scratch;
+        next.iter_mut().zip(&residual).zip(&scales).for_each(|((next, value), scale)| *next = value * scale);
+        let before = std::mem::replace(&mut size, simd::dot(&residual, next));
+        simd::add_scaled(next, size / before, &direction);
+        std::mem::swap(&mut direction, next);
     }
     solution
 }
@@ -115,7 +121,7 @@ mod tests {
         let rows = Matrix::from_shape_fn((300, 40), |_| f32::from(random.random_bool(0.2)));
         let (gram, b) = (rows.t().dot(&rows), Array1::from_shape_fn(40, |_| random.random_range(0.0..30.0)));
         let exact = solve(gram.mapv(f64::from) + Array2::<f64>::eye(40) * 20.0, &b.mapv(f64::from));
-        let found = conjugate_gradient(&gram, 20.0, &b.to_vec());
+        let found = conjugate_gradient(gram.as_slice().unwrap(), 20.0, &b.to_vec());
         assert!(found.iter().zip(exact).all(|(found, exact)| (f64::from(*found) - exact).abs() < 2e-3));
     }
 }

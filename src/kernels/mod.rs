@@ -2,6 +2,7 @@
 //! speed needs.
 
 pub mod codes;
+pub mod elementary;
 pub mod linear;
 pub mod matrix;
 mod ragged;

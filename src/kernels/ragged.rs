@@ -1,5 +1,6 @@
 //! Rows of differing length in one allocation.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -55,28 +56,25 @@ impl<T: Copy + Send + Sync> Ragged<T> {
 
     /// Puts each value in the row that comes with it, keeping their order.
     pub fn group<I: Iterator<Item = (u32, T)>>(rows: usize, pairs: impl Fn() -> I) -> Self {
-        let mut starts = vec![0; rows + 2];
-        pairs().for_each(|(row, _)| starts[row as usize + 2] += 1);
-        (2..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
-        let mut values = pairs().next().map_or(Vec::new(), |(_, any)| vec![any; starts[rows + 1]]);
-        pairs().for_each(|(row, value)| {
-            let next = &mut starts[row as usize + 1];
-            values[*next] = value;
-            *next += 1;
-        });
-        starts.pop();
-        Self { starts, values }
+        let mut places = Places::new(rows, pairs().map(|(row, _)| row));
+        let mut values = pairs().next().map_or(Vec::new(), |(_, any)| vec![any; places.total()]);
+        pairs().for_each(|(row, value)| values[places.next(row)] = value);
+        Self { starts: places.into_starts(), values }
     }
 
-    /// As `group`, where `row_of` has each value's row. Values that come row by row are not copied.
-    pub fn by_row(rows: usize, row_of: Vec<u32>, values: Vec<T>) -> Self {
-        if !row_of.is_sorted() {
-            return Self::group(rows, || row_of.iter().copied().zip(values.iter().copied()));
+    /// As `group`, where `row_of` has each value's row. The values are moved about, and not copied.
+    pub fn by_row(rows: usize, mut row_of: Vec<u32>, mut values: Vec<T>) -> Self {
+        let mut places = Places::new(rows, row_of.iter().copied());
+        row_of.iter_mut().for_each(|row| *row = places.next(*row) as u32);
+        let mut place_of = row_of;
+        for at in 0..values.len() {
+            while place_of[at] as usize != at {
+                let place = place_of[at] as usize;
+                values.swap(at, place);
+                place_of.swap(at, place);
+            }
         }
-        let mut starts = vec![0; rows + 1];
-        row_of.into_iter().for_each(|row| starts[row as usize + 1] += 1);
-        (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
-        Self { starts, values }
+        Self { starts: places.into_starts(), values }
     }
 
     pub fn push(&mut self, row: impl IntoIterator<Item = T>) {
@@ -103,6 +101,11 @@ impl<T: Copy + Send + Sync> Ragged<T> {
 
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[T]> + DoubleEndedIterator + Clone {
         self.starts.windows(2).map(|ends| &self.values[ends[0]..ends[1]])
+    }
+
+    /// The values of some rows, end to end.
+    pub fn span(&self, rows: Range<usize>) -> &[T] {
+        &self.values[self.starts[rows.start]..self.starts[rows.end]]
     }
 
     pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut [T]> {
@@ -137,6 +140,33 @@ impl<T: Copy + Send + Sync> Ragged<T> {
         }
         self.values.truncate(kept);
         self.values.shrink_to_fit();
+    }
+}
+
+/// The cursors of a counting sort. That of each row stands one further on, so they end as the rows' starts.
+struct Places(Vec<usize>);
+
+impl Places {
+    fn new(rows: usize, row_of: impl Iterator<Item = u32>) -> Self {
+        let mut cursors = vec![0; rows + 2];
+        row_of.for_each(|row| cursors[row as usize + 2] += 1);
+        (2..cursors.len()).for_each(|row| cursors[row] += cursors[row - 1]);
+        Self(cursors)
+    }
+
+    fn total(&self) -> usize {
+        self.0[self.0.len() - 1]
+    }
+
+    #[inline]
+    fn next(&mut self, row: u32) -> usize {
+        self.0[row as usize + 1] += 1;
+        self.0[row as usize + 1] - 1
+    }
+
+    fn into_starts(mut self) -> Vec<usize> {
+        self.0.pop();
+        self.0
     }
 }
 

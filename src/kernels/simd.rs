@@ -28,13 +28,15 @@ const SETS: &[(&str, Detect)] = &[
 pub fn chosen() -> (&'static str, Arch) {
     // An atomic and not a `OnceLock`, which a fork could leave locked for ever.
     static CHOSEN: AtomicU8 = AtomicU8::new(u8::MAX);
-    let (name, detect) = SETS.get(usize::from(CHOSEN.load(Relaxed))).unwrap_or_else(|| {
+    #[cold]
+    fn choose() -> &'static (&'static str, Detect) {
         let wanted = std::env::var("RECSYS_SIMD").unwrap_or_default();
         let best = available().find(|(name, _)| *name == wanted).or(available().next_back());
         let position = SETS.iter().position(|(name, _)| Some(*name) == best.map(|best| best.0)).unwrap_or(0);
         CHOSEN.store(position as u8, Relaxed);
         &SETS[position]
-    });
+    }
+    let (name, detect) = SETS.get(usize::from(CHOSEN.load(Relaxed))).unwrap_or_else(choose);
     (name, detect().unwrap_or(Arch::Scalar))
 }
 
@@ -133,6 +135,24 @@ mod tests {
     }
 
     #[test]
+    fn moments_agree_with_plain_code_on_every_set_and_length() {
+        for length in 1..70 {
+            let mut chances = Vec::from_iter((0..length).map(|at| (at as f32).cos()));
+            crate::kernels::softmax::softmax(&mut chances);
+            let values = Vec::from_iter((0..length).map(|at| 5.0 + (at as f32).sin()));
+            let mean: f32 = chances.iter().zip(&values).map(|(chance, value)| chance * value).sum();
+            let variance: f32 =
+                chances.iter().zip(&values).map(|(chance, value)| chance * (value - mean).powi(2)).sum();
+            for (name, arch) in available() {
+                let mut found = vec![[9.0; 2]];
+                vector::moments(arch, &chances, &[values.clone(), vec![7.0; length]].concat(), &mut found);
+                assert!((found[0][0] - mean).abs() < 1e-4 && (found[0][1] - variance).abs() < 1e-4, "{name}");
+                assert_eq!(found[1..], [[7.0, 0.0]], "{name}");
+            }
+        }
+    }
+
+    #[test]
     fn loops_over_single_values_give_the_bits_of_plain_code_on_every_set_and_length() {
         use sqlite_recsys_simd::curve;
         for length in 0..70 {
@@ -140,11 +160,9 @@ mod tests {
             let (weights, over_largest) = ([0.5, -1.0, 2.0, 0.3, -0.7], 0.9);
             let plain = |each: &dyn Fn(f32) -> f32| Vec::from_iter(values.iter().map(|&value| each(value)));
             for (name, arch) in available() {
-                let (mut sums, mut scores, mut squares) = (vec![1.0; length], vec![1.0; length], vec![9.0; 40]);
+                let (mut sums, mut scores) = (vec![1.0; length], vec![1.0; length]);
                 vector::add_scaled(arch, &mut sums, 3.0, &values);
                 assert_eq!(sums, plain(&|value| 1.0 + 3.0 * value), "{name}");
-                vector::squared_deviations(arch, &values, 0.2, &mut squares);
-                assert_eq!(squares, plain(&|value| (value - 0.2) * (value - 0.2)), "{name}");
                 curve::add_weighed(arch, &mut scores, &weights, &values, over_largest);
                 assert_eq!(scores, plain(&|value| 1.0 + curve::weigh(&weights, value, over_largest)), "{name}");
                 for count in 0..=curve::TRANSFORMS {

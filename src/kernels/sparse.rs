@@ -46,17 +46,50 @@ impl Sparse {
 
 /// Adds to `sum` the rows of `dense` that `weights` names.
 pub fn add_rows(sum: &mut [f32], weights: &[Entry], dense: &Matrix) {
-    const AHEAD: usize = 4;
-    let (values, width) = (dense.values(), dense.ncols());
-    let row = |weight: &Entry| &values[weight.at() * width..][..width];
+    add_rows_of(sum, weights, dense.values(), dense.ncols());
+}
+
+/// The same for rows of that width, end to end.
+pub fn add_rows_of(sum: &mut [f32], weights: &[Entry], values: &[f32], width: usize) {
+    /// Values that stay in the cache. Of more, each few rows are fetched while the few before them are added.
+    const CACHED: usize = 1 << 17;
+    let (is_far, columns) = (values.len() > CACHED, width.min(sum.len()));
+    let runs = weights.chunks(if is_far { 8 } else { 256 });
+    let (mut later, sum) = (runs.clone().skip(1), &mut sum[..columns]);
     simd::vectorized!({
-        for (at, weight) in weights.iter().enumerate() {
-            if let Some(later) = weights.get(at + AHEAD) {
-                simd::prefetch(row(later).as_ptr(), width);
+        for run in runs {
+            for weight in later.next().filter(|_| is_far).unwrap_or_default() {
+                simd::prefetch(values[weight.at() * width..].as_ptr(), width);
             }
-            sum.iter_mut().zip(row(weight)).for_each(|(sum, value)| *sum += weight.value * value);
+            let done = add_columns::<64>(sum, 0, run, values, width);
+            let done = add_columns::<24>(sum, done, run, values, width);
+            let done = add_columns::<8>(sum, done, run, values, width);
+            let done = add_columns::<4>(sum, done, run, values, width);
+            add_columns::<1>(sum, done, run, values, width);
         }
     });
+}
+
+/// Takes `N` columns at a time from the `first` on, whose sums stay in registers. Gives the first that is left.
+#[inline(always)]
+fn add_columns<const N: usize>(
+    sum: &mut [f32],
+    mut first: usize,
+    weights: &[Entry],
+    values: &[f32],
+    width: usize,
+) -> usize {
+    while let Some(place) = sum[first..].first_chunk_mut::<N>() {
+        let mut sums = *place;
+        for weight in weights {
+            let row = &values[weight.at() * width + first..][..N];
+            for at in 0..N {
+                sums[at] += weight.value * row[at];
+            }
+        }
+        (*place, first) = (sums, first + N);
+    }
+    first
 }
 
 /// The dot product with a dense vector, which is zero past its end.
@@ -83,8 +116,7 @@ pub fn normalize(row: &mut [Entry]) {
     }
 }
 
-/// Keeps the `count` largest entries, in no particular order, and gives the largest value that was cut off. Entries
-/// that tie with it were kept for their indexes alone.
+/// Keeps the `count` largest entries, in no particular order, and gives the largest value that was cut off.
 pub fn keep_largest(entries: &mut Vec<Entry>, count: usize) -> f32 {
     if entries.len() <= count {
         return f32::NEG_INFINITY;
@@ -92,6 +124,16 @@ pub fn keep_largest(entries: &mut Vec<Entry>, count: usize) -> f32 {
     let first_out = entries.select_nth_unstable_by(count, Entry::largest_first).1.value;
     entries.truncate(count);
     first_out
+}
+
+/// Keeps at most `count` entries, each lowered by the largest that is cut off: soft thresholding. With a plain cut,
+/// the least change in near ties would swap whole values in and out.
+pub fn keep_excess(entries: &mut Vec<Entry>, count: usize) {
+    let cut = keep_largest(entries, count).max(0.0);
+    entries.retain_mut(|entry| {
+        entry.value -= cut;
+        entry.value > 0.0
+    });
 }
 
 /// Rows without their smallest entries, where all together have more than `budget`. An entry is as large as its
@@ -127,12 +169,19 @@ pub fn counts(indexes: &[u32]) -> Vec<Entry> {
 #[derive(Default)]
 pub struct Tally {
     sums: Vec<f32>,
+    /// Kept only until the tally `is_crowded`.
     touched: Vec<u32>,
+    additions: usize,
 }
 
 impl Tally {
     pub fn new(size: usize) -> Self {
-        Self { sums: vec![0.0; size], touched: Vec::new() }
+        Self { sums: vec![0.0; size], ..Self::default() }
+    }
+
+    /// Whether looking through all sums at the end is quicker than noting which are touched.
+    fn is_crowded(&self) -> bool {
+        2 * self.additions > self.sums.len()
     }
 
     /// Adds `factor` times a row. Indexes past the size are passed over.
@@ -143,6 +192,11 @@ impl Tally {
 
     #[inline]
     pub fn add_all(&mut self, entries: impl ExactSizeIterator<Item = Entry>) {
+        self.additions += entries.len();
+        if self.is_crowded() {
+            let sums = &mut self.sums[..];
+            return entries.for_each(|entry| sums.get_mut(entry.at()).into_iter().for_each(|sum| *sum += entry.value));
+        }
         // Whether an index is new cannot be predicted, so it is always written and only sometimes kept.
         let mut count = self.touched.len();
         self.touched.resize(count + entries.len(), 0);
@@ -158,6 +212,11 @@ impl Tally {
 
     /// Takes out the sums that are not zero, and leaves the tally empty.
     pub fn take(&mut self) -> Vec<Entry> {
+        let is_crowded = self.is_crowded();
+        self.additions = 0;
+        if is_crowded {
+            return self.take_in_order();
+        }
         let taken =
             self.touched.drain(..).map(|index| Entry::new(index, std::mem::take(&mut self.sums[index as usize])));
         let mut sums: Vec<Entry> = taken.collect();
@@ -166,5 +225,55 @@ impl Tally {
             sums.retain(|entry| entry.value != 0.0);
         }
         sums
+    }
+
+    fn take_in_order(&mut self) -> Vec<Entry> {
+        let count: u32 = simd::vectorized!(self.sums.iter().map(|&sum| u32::from(sum != 0.0)).sum());
+        let (mut sums, mut kept) = (bytemuck::zeroed_vec(count as usize + 1), 0);
+        for (index, &sum) in (0..).zip(&self.sums) {
+            sums[kept] = Entry::new(index, sum);
+            kept += usize::from(sum != 0.0);
+        }
+        sums.truncate(kept);
+        self.sums.fill(0.0);
+        self.touched.clear();
+        sums
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+
+    fn random_entries(count: usize, size: u32, seed: u64) -> Vec<Entry> {
+        let mut random = crate::kernels::random(seed, 0);
+        (0..count).map(|_| Entry::new(random.random_range(0..size), random.random_range(-2..3) as f32)).collect()
+    }
+
+    #[test]
+    fn sums_of_rows_agree_with_plain_code_at_every_width() {
+        for (rows, width) in (1..110).map(|width| (9, width)).chain([(2000, 70)]) {
+            let dense = Matrix::from_shape_fn((rows, width), |(row, column)| (row * 7 + column * 3) as f32 % 11.0);
+            let (weights, mut sum) = (random_entries(300, rows as u32, 1), vec![1.0; width]);
+            add_rows(&mut sum, &weights, &dense);
+            let plain = |column| weights.iter().map(|weight| weight.value * dense[(weight.at(), column)]).sum::<f32>();
+            assert_eq!(sum, Vec::from_iter((0..width).map(|column| 1.0 + plain(column))));
+        }
+    }
+
+    #[test]
+    fn a_tally_agrees_with_plain_sums_however_crowded_and_ends_empty() {
+        let mut tally = Tally::new(100);
+        for count in [0, 10, 400, 49, 60, 3] {
+            let (entries, mut plain) = (random_entries(count, 110, count as u64), [0.0; 110]);
+            entries.chunks(7).for_each(|row| tally.add_row(2.0, row));
+            entries.iter().for_each(|entry| plain[entry.at()] += 2.0 * entry.value);
+            let mut sums = tally.take();
+            sums.sort_by_key(|sum| sum.index);
+            let expected = (0..100).zip(plain).filter(|sum| sum.1 != 0.0).map(|(index, sum)| Entry::new(index, sum));
+            assert_eq!(sums, Vec::from_iter(expected));
+        }
     }
 }

@@ -9,8 +9,9 @@ use crate::job::Job;
 
 const SPARE_DIRECTIONS: usize = 12;
 const ITERATIONS: usize = 5;
-/// These only find about the right directions, and in a large matrix a sample of this size does that as well.
-const ROUGH_ITERATIONS: usize = 3;
+const FLAT_ITERATIONS: usize = 4;
+/// Those before these only find about the right directions, and in a large matrix a sample of this size does that too.
+const EXACT_ITERATIONS: usize = 2;
 const SAMPLE_ENTRIES: usize = 6_000_000;
 /// An eigenvalue below this share of the largest is rounding error, and its direction is left at zero.
 const NEGLIGIBLE: f64 = 1e-11;
@@ -32,17 +33,31 @@ pub struct Svd {
 
 impl Problem<'_> {
     pub fn solve(&self, rank: usize, seed: u64, job: &Job) -> Result<Svd> {
+        self.iterate(rank, [ITERATIONS, 1], seed, job)
+    }
+
+    /// For a matrix whose leading singular values are of one order of size, as those of a normalised graph are. Its
+    /// basis then stays sound for two iterations, and orthonormalising costs more than they do.
+    pub fn solve_flat(&self, rank: usize, seed: u64, job: &Job) -> Result<Svd> {
+        self.iterate(rank, [FLAT_ITERATIONS, 2], seed, job)
+    }
+
+    /// Orthonormalises the basis once in `every` iterations.
+    fn iterate(&self, rank: usize, [iterations, every]: [usize; 2], seed: u64, job: &Job) -> Result<Svd> {
         let width = (rank + SPARE_DIRECTIONS).min(self.rows.len()).min(self.columns.len()).max(1);
         let mut random = super::random(seed, 0);
         let start = (0..self.columns.len() * width).map(|_| random.random_range(-1.0..1.0));
         let mut basis = Matrix::from_values(width, start.collect());
         let sample = self.sample();
         let rough = sample.as_ref().map(|[rows, columns]| Problem { rows, columns, centre: None });
-        for iteration in 0..ITERATIONS {
-            job.advance(iteration as f32 / ITERATIONS as f32)?;
-            let problem = rough.as_ref().filter(|_| iteration < ROUGH_ITERATIONS).unwrap_or(self);
+        for left in (0..iterations).rev() {
+            job.advance(1.0 - (left + 1) as f32 / iterations as f32)?;
+            let problem = rough.as_ref().filter(|_| left >= EXACT_ITERATIONS).unwrap_or(self);
             // Centring leaves each column of the projection summing to zero, so the way back needs no shift.
-            basis = orthonormal(&problem.columns.times(&problem.project(&basis, job)?, job)?, job)?;
+            basis = problem.columns.times(&problem.project(&basis, job)?, job)?;
+            if left % every == 0 {
+                basis = orthonormal(&basis, job)?;
+            }
         }
         let (mut squares, rotation) = linear::eigen(&linear::gram(&self.project(&basis, job)?, job)?);
         squares.resize(rank, 0.0);

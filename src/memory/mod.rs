@@ -11,12 +11,17 @@ const SMALL: usize = 16 << 20;
 
 /// Fails unless the process can take `bytes` more. `task` is the subject of the message, and `advice` its end.
 pub fn require(bytes: usize, task: &str, advice: &str) -> Result<()> {
-    if bytes < SMALL {
+    require_reserving(bytes, bytes, task, advice)
+}
+
+/// The same where more is `reserved` than is ever `used`.
+fn require_reserving(used: usize, reserved: usize, task: &str, advice: &str) -> Result<()> {
+    if reserved < SMALL {
         return Ok(());
     }
-    let obstacle = match machine::free() {
-        Some(free) if free < bytes => format!("only {} is free", shown(free)),
-        _ if !machine::can_reserve(bytes) => "the process may not allocate that much".into(),
+    let (bytes, obstacle) = match machine::free() {
+        Some(free) if free < used => (used, format!("only {} is free", shown(free))),
+        _ if !machine::can_reserve(reserved) => (reserved, "the process may not allocate that much".into()),
         _ => return Ok(()),
     };
     Err(invalid!("{task} needs about {} more memory, and {obstacle}; {advice}", shown(bytes)))
@@ -44,11 +49,23 @@ impl Meter {
     /// Fails unless there is room for the `held` bytes to grow by a quarter, to double as a `Vec` does, and to be sorted.
     #[inline]
     pub fn reach(&mut self, held: usize, kind: &str) -> Result<()> {
+        self.require(held, held.saturating_mul(2), kind)
+    }
+
+    /// The same for what is never copied. A `Vec` uses only the part of its room that it fills.
+    #[inline]
+    pub fn reach_in_place(&mut self, held: usize, kind: &str) -> Result<()> {
+        self.require(held, held / 2, kind)
+    }
+
+    #[inline]
+    fn require(&mut self, held: usize, used: usize, kind: &str) -> Result<()> {
         if held <= self.cleared {
             return Ok(());
         }
         self.cleared = held + held / 4;
-        require(
+        require_reserving(
+            used,
             held.saturating_mul(2),
             &format!("reading the {kind}"),
             &format!("point \"{kind}\" at a view of fewer rows"),

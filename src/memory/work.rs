@@ -5,6 +5,9 @@ use crate::options::{Algorithm, Options};
 
 /// About the width of the topics, and of the factors of who rated what.
 const TOPICS: f64 = 112.0;
+/// For an event: the most that packing it takes, and the least that is gained once it is packed.
+const PACKING_BYTES: f64 = 18.0;
+const FREED_BYTES: f64 = 6.0;
 
 /// How much there is to learn from. Floats, because their products may not overflow.
 #[derive(Clone, Copy, Default)]
@@ -18,6 +21,8 @@ pub struct Work {
     pub attributes: f64,
     /// Of all inputs, ratings included.
     pub events: f64,
+    /// Those beyond a sample, which are only packed.
+    pub packed_events: f64,
     /// Users, and visits that have none.
     pub timelines: f64,
     pub ratings: f64,
@@ -38,6 +43,13 @@ impl Work {
         })
     }
 
+    /// The work where no more than this many of the events are learned from.
+    pub fn sampled(self, most: usize) -> Self {
+        let events = self.events.min(most as f64);
+        let timelines = self.timelines.min(self.users + self.timelines * events / self.events.max(1.0));
+        Self { events, timelines, packed_events: self.events - events, ..self }
+    }
+
     /// About how many pairs of items meet.
     pub fn pairs(&self) -> f64 {
         (self.events * 100.0).min(self.items.powi(2))
@@ -47,7 +59,10 @@ impl Work {
     pub fn require(self, task: &str, options: &Options) -> Result<()> {
         let parts = self.parts(options, rayon::current_num_threads() as f64);
         let largest = parts.iter().max_by(|a, b| a.0.total_cmp(&b.0)).map_or("", |part| &part.1);
-        super::require(parts.iter().map(|part| part.0).sum::<f64>() as usize, task, largest)
+        let advice = "point \"events\" and \"sessions\" at the latest events";
+        super::require((self.packed_events * PACKING_BYTES) as usize, task, advice)?;
+        let freed = self.packed_events * FREED_BYTES;
+        super::require((parts.iter().map(|part| part.0).sum::<f64>() - freed) as usize, task, largest)
     }
 
     /// Bytes, each with what to do if they are too many. A factor counts the copies that can be alive at once.
@@ -72,16 +87,14 @@ impl Work {
         let one_user =
             self.most_ratings_by_one * features * 32.0 + self.most_ratings_by_one.min(features).powi(2) * 32.0;
         let examples = (events.min(3e4) * items.min(300.0) * 60.0).max(events.min(1e6) * 900.0);
+        let examples = options.effort.of_held(examples as usize).max(examples as usize) as f64;
         [
             (vectors + rating, "lower \"dimensions\"".into()),
             (words * (word_copies * vector + 200.0), "lower \"dimensions\" or \"max_vocabulary\"".into()),
             (threads * (square + one_user + items * 32.0), "lower \"dimensions\" or \"threads\"".into()),
             (tokens * 12.0, "use fewer documents".into()),
             (self.signals.0 + examples, format!("leave \"{}\" out of \"signals\"", self.signals.1)),
-            (
-                events * 60.0 + timelines * 64.0,
-                "point \"events\", \"sessions\" and \"ratings\" at views of the latest events".into(),
-            ),
+            (events * 60.0 + timelines * 64.0, "lower \"effort\"".into()),
         ]
     }
 }

@@ -1,8 +1,10 @@
 //! Every actor's records. A user's history comes from here, and an update finds here what it has to take back.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use hashbrown::HashMap;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -10,7 +12,7 @@ use crate::events::actors::Actors;
 use crate::events::log::RATING;
 use crate::events::records::{Records, SessionKey};
 use crate::kernels::Ragged;
-use crate::sections::{Blob, Buckets, Rows, Source, sections};
+use crate::sections::{Blob, Buckets, Change, Column, Rows, Section, Source, sections};
 
 /// A question reads one row, and pages that span several of SQLite's leave less of those empty.
 const PAGE_BYTES: usize = 12 << 10;
@@ -28,13 +30,9 @@ impl Actor {
     }
 
     /// Those of a whole log whose records pass a test.
-    pub fn those(actors: &Actors, test: impl Fn(&Records) -> bool) -> Vec<Self> {
-        actors
-            .all()
-            .enumerate()
-            .filter(|(_, records)| test(records))
-            .map(|(place, _)| Self::at(actors, place))
-            .collect()
+    pub fn those(actors: &Actors, test: impl Fn(&Records) -> bool + Sync) -> Vec<Self> {
+        let passing = actors.par_all().enumerate().filter(|(_, records)| test(records));
+        passing.map(|(place, _)| Self::at(actors, place)).collect()
     }
 
     pub fn user(self) -> Option<u32> {
@@ -50,6 +48,10 @@ impl Actor {
             Self::User(user) => user << 1,
             Self::Visit(visit) => visit << 1 | 1,
         }
+    }
+
+    fn word_and_bit(self) -> (u32, u64) {
+        (self.code() / u64::BITS, 1 << (self.code() % u64::BITS))
     }
 
     fn from_code(code: u32) -> Self {
@@ -116,6 +118,8 @@ sections! {
         /// The actors that have rows of each session.
         sessions: Buckets = Buckets::packed("session_actors"),
         size: Blob<Size> = Blob::new("event_counts"),
+        /// A bit for each actor, by their code: whether the counts lack their events, as they do in a very long log.
+        left_out: Column<u64> = Column::new("actors_left_out"),
     }
 }
 
@@ -130,6 +134,7 @@ impl EventLog {
         }
         self.users.validate_sparse(users, usize::MAX)?;
         self.visits.validate_sparse(usize::MAX, usize::MAX)?;
+        self.left_out.validate(usize::MAX)?;
         self.sessions.validate(2 * users.max(self.visits.len()))
     }
 
@@ -140,12 +145,30 @@ impl EventLog {
             size = size.with(Size::of(&records, keys.len()), usize::saturating_add);
             sessions.extend(keys.into_iter().map(|key| (hash(key), actor.code())));
         }
-        for (own, actors_of) in [(&mut self.users, 0..actors.users), (&mut self.visits, actors.users..actors.len())] {
-            let rows = actors_of.map(|actor| actors.rows.row(actor).iter().copied());
-            own.set_ragged_in_pages_of(&rows.collect(), PAGE_BYTES);
-        }
-        self.sessions.set(&sessions);
+        self.sessions.set(&{ sessions });
+        self.users.set_part_of(&actors.rows, 0..actors.users, PAGE_BYTES);
+        self.visits.set_part_of(&actors.rows, actors.users..actors.len(), PAGE_BYTES);
         self.size.set(size);
+        self.set_left_out(actors);
+    }
+
+    pub fn set_left_out(&mut self, actors: &Actors) {
+        let mut words = Vec::new();
+        for place in (0..actors.left_out.len()).filter(|&place| actors.is_left_out(place)) {
+            let (word, bit) = Actor::at(actors, place).word_and_bit();
+            words.resize(words.len().max(word as usize + 1), 0);
+            words[word as usize] |= bit;
+        }
+        if !(words.is_empty() && self.left_out.is_empty()) {
+            self.left_out.set_all(&words);
+        }
+    }
+
+    /// Notes that an actor's events count from now on, and says whether they were left out so far.
+    pub fn bring_in(&mut self, source: &dyn Source, actor: Actor) -> Result<bool> {
+        let (word, bit) = actor.word_and_bit();
+        let bits = self.left_out.get(source, word)?;
+        if bits & bit == 0 { Ok(false) } else { self.left_out.set(source, word, bits & !bit).map(|()| true) }
     }
 
     pub fn size(&self, source: &dyn Source) -> Result<Size> {
@@ -177,13 +200,21 @@ impl EventLog {
         self.users.all(source)
     }
 
+    /// The users on the pages that have changed; `None` if any may have.
+    pub fn changed_users(&self, changes: impl Fn(&str) -> Change) -> Option<Vec<Range<usize>>> {
+        let (Change::Pages(pages), rows) = (changes(self.users.name()), self.users.shape().page_rows as usize) else {
+            return None;
+        };
+        Some(pages.into_iter().map(|page| page as usize * rows..(page as usize + 1) * rows).collect())
+    }
+
     /// The whole log, of a model that has this many users.
     pub fn actors(&self, source: &dyn Source, users: usize) -> Result<Actors> {
         let mut of_users = self.users.all(source)?;
         of_users.resize(users, &[]);
         let rows: Ragged<u8> =
             of_users.into_iter().chain(self.visits.all(source)?).map(|row| row.iter().copied()).collect();
-        Ok(Actors { rows, users })
+        Ok(Actors::packed(rows, users))
     }
 
     /// The users, or else the anonymous visits, that have rows of a session.

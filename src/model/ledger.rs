@@ -19,7 +19,7 @@ sections! {
         pub attributes: Column<u64> = Column::new("attribute_fingerprints"),
         /// For an item whose text has changed, the fingerprint and vector that it had, in case that text comes back.
         displaced: Rows<u8> = Rows::of_bytes("displaced_vectors"),
-        pub marks: Blob<Marks> = Blob::new("ledger_marks"),
+        pub marks: Blob<Marks> = Blob::versioned("ledger_marks", 2),
         pub standing: Blob<Standing> = Blob::versioned("ledger_standing", 2),
         pub drift: Blob<Drift> = Blob::versioned("ledger_drift", 2),
     }

@@ -9,6 +9,7 @@ pub mod ledger;
 mod lookups;
 pub mod schedule;
 mod sharing;
+pub mod user_blocks;
 mod validate;
 
 use std::sync::OnceLock;
@@ -19,13 +20,13 @@ use self::event_log::EventLog;
 use self::labels::Labels;
 use self::ledger::Ledger;
 use self::schedule::Schedule;
+use self::user_blocks::{Histories, Tastes, UserBlocks};
 use crate::embeddings::Encoder;
 use crate::error::Result;
 use crate::events::conventions::Conventions;
-use crate::events::log::Event;
-use crate::kernels::Ragged;
 use crate::options::Algorithm;
 use crate::ranking::audience::Profiles;
+use crate::ranking::facets::Facets;
 use crate::ranking::ranker::Rankers;
 use crate::rating::Ratings;
 use crate::sections::{Blob, IdMap, Resident, Rows, Section, Sections, Source, sections};
@@ -49,6 +50,7 @@ sections! {
         pub users: IdMap = IdMap::new(["user_ids", "user_buckets"]),
         pub words: IdMap = IdMap::new(["word_ids", "word_buckets"]),
         pub signals: Signals = Signals::default(),
+        pub facets: Facets = Facets::default(),
         pub rankers: Blob<Rankers> = Blob::versioned("rankers", 2),
         pub conventions: Blob<Conventions> = Blob::versioned("conventions", 2),
         pub word_vectors: Space = Space::new(["word_vectors", "word_codes"]),
@@ -64,9 +66,10 @@ sections! {
         pub labels: Labels = Labels::default(),
     }
     unstored {
-        /// These two are made when they are first asked for.
-        pub profiles: OnceLock<(Profiles, Ragged<Event>)>,
-        pub all_tastes: OnceLock<Ragged<f32>>,
+        /// These are made when they are first asked for.
+        pub histories: UserBlocks<Histories>,
+        pub profiles: OnceLock<Profiles>,
+        pub all_tastes: UserBlocks<Tastes>,
     }
 }
 
@@ -74,7 +77,7 @@ impl Model {
     /// Drops what was worked out from sections that have changed since.
     pub fn forget_derived(&mut self) {
         self.rankers.change_unstored(Rankers::forget_priors);
-        (self.profiles, self.all_tastes) = Default::default();
+        (self.histories, self.profiles, self.all_tastes) = Default::default();
     }
 
     /// Gives every list the fixed weights of these signals.
@@ -93,7 +96,8 @@ impl Model {
     /// The sections that tell of single people.
     pub fn personal_sections(&self) -> Vec<&'static str> {
         let all = [self.users.sections(), self.log.sections(), self.ratings.personal()];
-        let tastes = [self.user_vectors.sections(), self.tastes.sections()];
+        let tastes =
+            [self.user_vectors.sections(), self.tastes.sections(), self.signals.user_attributes.members.sections()];
         all.into_iter().chain(tastes).flatten().map(Section::name).collect()
     }
 }

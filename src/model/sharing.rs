@@ -1,10 +1,11 @@
 //! Versions of one model share the pages that they have loaded.
 
 use super::Model;
+use super::user_blocks::Tastes;
 use crate::error::Result;
 use crate::events::conventions::Conventions;
 use crate::events::log::Pace;
-use crate::sections::{Change, Sections, Source};
+use crate::sections::{Change, Section, Sections, Source};
 
 impl Model {
     /// Shares with a model that has just been opened what an `earlier` version of it has loaded. `changes` says how
@@ -25,7 +26,24 @@ impl Model {
         let tick = |conventions: &Conventions| conventions.pace().map(Pace::tick);
         let has_stood_still = earlier.conventions.loaded().map(tick) == Some(tick(self.conventions.get(source)?));
         self.rankers.unshare(|rankers| rankers.passed_on(stale_priors.filter(|_| has_stood_still)));
+        let now = self.conventions.get(source)?;
+        if stale_priors.is_some() && earlier.conventions.loaded().is_some_and(|then| then.read_as(now)) {
+            self.inherit_users(earlier, changes, has_stood_still);
+        }
         Ok(())
+    }
+
+    fn inherit_users(&mut self, earlier: &Self, changes: impl Fn(&str) -> Change, has_stood_still: bool) {
+        let Some(mut changed) = self.log.changed_users(&changes) else { return };
+        changed.push(earlier.users.len()..self.users.len());
+        if has_stood_still {
+            self.histories = earlier.histories.passed_on(&changed, |block| !block.are_ahead);
+        }
+        // A page holds one item's vector.
+        if let Change::Pages(items) = changes(self.signals.vectors.inputs.vectors.name()) {
+            let is_current = |block: &Tastes| items.iter().all(|item| block.items.binary_search(item).is_err());
+            self.all_tastes = earlier.all_tastes.passed_on(&changed, is_current);
+        }
     }
 
     /// Gives a writer's copy the vocabulary and the encoder of a `loaded` model of the same version. No update changes

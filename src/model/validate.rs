@@ -12,7 +12,8 @@ impl Model {
     /// Checks the shapes of a model that has just been opened, and tells each section what to check as it loads.
     pub fn validate(&mut self) -> Result<()> {
         let (items, users, words) = (self.items.len(), self.users.len(), self.words.len());
-        self.signals.validate(Sizes { items, words })?;
+        self.signals.validate(Sizes { items, users, words })?;
+        self.facets.validate(items)?;
         self.rankers.expect(Rankers::are_sound);
         self.conventions.expect(Conventions::are_sound);
         self.word_vectors.validate(words)?;

@@ -2,9 +2,34 @@
 
 use serde_json::Value;
 
+use super::by_attribute::{self, Boost, ByAttribute};
 use super::reader::{self, OptionReader, strings};
 use super::{Json, allow_only};
-use crate::error::Result;
+use crate::error::{Result, invalid};
+
+/// Each option, with the functions that take it. `recsys_explain` takes what `recsys_recommend` does.
+const TAKEN_BY: &[(&str, &str)] = &[
+    ("among", "recommend next together trending similar search audience"),
+    ("except", "recommend next together trending similar search audience"),
+    ("repeats", "recommend next together trending similar search audience"),
+    ("user", "next together trending similar search"),
+    ("boost", "recommend next together trending similar search score"),
+    ("most_per", "recommend next together trending similar search"),
+    ("diversity", "recommend next together trending similar search"),
+    ("novelty", "recommend next together"),
+    ("unlike", "recommend next similar"),
+    ("interests", "recommend"),
+    ("profile", "recommend trending score"),
+    ("explore", "recommend next trending score"),
+    ("seed", "recommend next trending score"),
+    ("exact", "search"),
+    ("every_word", "search"),
+    ("vector", "search"),
+    ("approximate", "similar search"),
+    ("live", "recommend next together trending similar search score"),
+];
+/// Here `repeats` speaks only of the option `user`.
+const REPEATS_NEED_A_USER: [&str; 3] = ["together", "similar", "search"];
 
 /// What becomes of the items that the user has had.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,10 +47,18 @@ pub enum Repeats<Kind = String> {
 pub struct ListOptions {
     pub repeats: Repeats,
     pub user: Option<Value>,
+    /// What becomes of the items that this `user` has had, if the call says.
+    pub repeats_of_user: Option<Repeats>,
     /// The model's array and the call's, which both apply.
     pub among: Vec<Value>,
     pub except: Vec<Value>,
+    pub boost: ByAttribute<Boost>,
+    pub most_per: ByAttribute<usize>,
     pub diversity: f32,
+    pub novelty: f32,
+    pub unlike: Option<Value>,
+    pub interests: ByAttribute<Vec<String>>,
+    pub profile: ByAttribute<Vec<String>>,
     pub explore: f32,
     pub seed: Option<u64>,
     pub exact: bool,
@@ -36,54 +69,41 @@ pub struct ListOptions {
     pub live: Option<bool>,
 }
 
-/// Which options a list takes.
-#[derive(Clone, Copy)]
-pub struct Takes {
-    pub repeats: bool,
-    pub user: bool,
-    /// If not, it lists users.
-    pub lists_items: bool,
-    pub query: bool,
-}
-
 impl ListOptions {
     /// The options `given` to `function`, over those of the model's `defaults` that it takes.
-    pub fn new(function: &str, takes: Takes, given: Json, mut defaults: Json) -> Result<Self> {
-        let is_list = function != "recsys_score";
-        let explores =
-            ["recommend", "next", "trending", "explain", "score"].iter().any(|name| function.ends_with(name));
-        let all = [
-            ("repeats", takes.repeats),
-            ("user", takes.user),
-            ("among", is_list),
-            ("except", is_list),
-            ("diversity", is_list && takes.lists_items),
-            ("explore", explores),
-            ("seed", explores),
-            ("exact", takes.query),
-            ("every_word", takes.query),
-            ("vector", takes.query),
-            ("approximate", ["recsys_similar", "recsys_search"].contains(&function)),
-            ("live", takes.lists_items),
-        ];
-        let taken: Vec<&str> = all.iter().filter(|option| option.1).map(|option| option.0).collect();
-        allow_only(&given, function, &[&taken])?;
-        // The defaults' `among` and `except` are items.
-        defaults.retain(|name, _| taken.contains(&name.as_str()) && (takes.lists_items || name == "repeats"));
+    pub fn new(function: &str, given: Json, mut defaults: Json) -> Result<Self> {
+        let list = if function == "recsys_explain" { "recommend" } else { function.trim_start_matches("recsys_") };
+        let is_taken = |name: &str| {
+            TAKEN_BY.iter().any(|&(option, lists)| option == name && lists.split(' ').any(|own| own == list))
+        };
+        if !given.keys().all(|name| is_taken(name)) {
+            let taken = Vec::from_iter(TAKEN_BY.iter().map(|option| option.0).filter(|name| is_taken(name)));
+            allow_only(&given, function, &[&taken])?;
+        }
+        let says_repeats = given.get("repeats").is_some_and(|repeats| !repeats.is_null() && repeats != "auto");
+        let needs_a_user = REPEATS_NEED_A_USER.contains(&list);
+        if says_repeats && needs_a_user && !given.contains_key("user") {
+            return Err(invalid!("{function} has no option \"repeats\" without \"user\"; say whose items are meant"));
+        }
+        // The defaults' `among` and `except` are items, and an audience is users.
+        defaults.retain(|name, _| is_taken(name) && (list != "audience" || name == "repeats"));
         let mut fixed = Self::read(&defaults)?;
         defaults.retain(|name, _| name != "among" && name != "except");
         defaults.extend(given);
         let mut options = Self::read(&defaults)?;
         options.among.append(&mut fixed.among);
         options.except.append(&mut fixed.except);
+        options.repeats_of_user = (says_repeats && options.user.is_some()).then(|| options.repeats.clone());
+        if needs_a_user {
+            options.repeats = Repeats::Hidden;
+        }
         Ok(options)
     }
 
     pub fn read(given: &Json) -> Result<Self> {
         let is_id = |value: &Value| value.is_string() || value.is_number();
         let ids = |value: &Value| {
-            // An array that comes out of a subquery has become text.
-            let list = value.as_str().map_or_else(|| Some(value.clone()), |text| text.parse().ok())?;
+            let list = reader::nested(value)?.into_owned();
             list.as_array()?.iter().all(|id| is_id(id) || id.is_null()).then_some(list)
         };
         let repeats = |value: &Value| match reader::flag(value) {
@@ -102,9 +122,16 @@ impl ListOptions {
             user: user
                 .map(|user| if is_id(user) { Ok(user.clone()) } else { Err(reader::wrong("user", "an id", user)) })
                 .transpose()?,
+            repeats_of_user: None,
             among: Vec::from_iter(read.typed("among", list_of_ids, ids)?),
             except: Vec::from_iter(read.typed("except", list_of_ids, ids)?),
             diversity: read.number("diversity", 0.0..=1.0)?.unwrap_or(0.0),
+            boost: by_attribute::read(&mut read, "boost", r#"{"brand": {"Alder": 2}}"#, by_attribute::boost)?,
+            most_per: by_attribute::read(&mut read, "most_per", r#"{"category": 2}"#, by_attribute::cap)?,
+            novelty: read.number("novelty", 0.0..=1.0)?.unwrap_or(0.0),
+            unlike: read.typed("unlike", list_of_ids, ids)?,
+            interests: by_attribute::read(&mut read, "interests", r#"{"category": ["tea"]}"#, by_attribute::values)?,
+            profile: by_attribute::read(&mut read, "profile", r#"{"country": "DE"}"#, by_attribute::values)?,
             explore: read.number("explore", 0.0..=1.0)?.unwrap_or(0.0),
             seed: read.whole("seed", 0..=usize::MAX)?.map(|seed| seed as u64),
             every_word: read.flag("every_word")?.unwrap_or(false),

@@ -1,5 +1,7 @@
 //! Every option with its default and range, once. `None` stands for "auto": the data decides.
 
+pub mod by_attribute;
+mod effort;
 mod inputs;
 pub mod kinds;
 pub mod lists;
@@ -8,7 +10,8 @@ mod search;
 
 use serde_json::{Map, Value};
 
-pub use self::inputs::{Input, InputField, Inputs};
+pub use self::effort::Effort;
+pub use self::inputs::{About, INPUT_KINDS, Input, InputField, InputKind, Inputs, Join, OurTable};
 use self::reader::OptionReader;
 pub use self::search::Searchable;
 use crate::error::{Result, excerpt, invalid};
@@ -59,24 +62,8 @@ choice!(Solver { Normal = "normal", Gradient = "gradient" });
 
 /// The options of `recsys_fit_users`.
 pub const RATING_OPTIONS: &[&str] = &["biases", "lambda", "solver", "iterations", "refine"];
-/// The options that describe the data. They stay with a model until they are given again.
-const DATA_OPTIONS: &[&str] = &[
-    "documents",
-    "attributes",
-    "events",
-    "ratings",
-    "sessions",
-    "labels",
-    "exposures",
-    "embeddings",
-    "vectors",
-    "kinds",
-    "goal",
-    "lists",
-    "stop_words",
-    "synonyms",
-    "searchable",
-];
+/// The options that describe the data, beside the inputs. They stay with a model until they are given again.
+const DATA_OPTIONS: &[&str] = &["kinds", "goal", "lists", "stop_words", "synonyms", "searchable"];
 /// The options that say how a call runs, and not what it learns.
 pub const RUN_OPTIONS: &[&str] = &["seed", "threads", "progress"];
 
@@ -85,6 +72,7 @@ pub struct Options {
     /// As the user wrote them.
     pub given: Json,
     pub inputs: Inputs,
+    pub effort: Effort,
     pub algorithm: Algorithm,
     pub architecture: Architecture,
     pub loss: Loss,
@@ -122,6 +110,7 @@ impl Options {
         let options = Self {
             given: given.clone(),
             inputs: Inputs::read(&mut read)?,
+            effort: Effort(read.number("effort", 0.01..=100.0)?.unwrap_or(1.0)),
             algorithm: read.choice("algorithm")?.unwrap_or_default(),
             architecture: read.choice("architecture")?.unwrap_or(Architecture::Skipgram),
             loss: read.choice("loss")?.unwrap_or(Loss::NegativeSampling),
@@ -165,7 +154,8 @@ impl Options {
     pub fn replacing(mut stored: Json, given: Json) -> Result<Self> {
         let imports =
             given.get("algorithm").and_then(Value::as_str).is_some_and(|name| name.eq_ignore_ascii_case("imported"));
-        stored.retain(|name, _| DATA_OPTIONS.contains(&name.as_str()) && (imports || name != "vectors"));
+        let describes_data = |name: &str| Inputs::is_option(name) || DATA_OPTIONS.contains(&name);
+        stored.retain(|name, _| describes_data(name) && (imports || name != "vectors"));
         stored.extend(given);
         Self::new(stored)
     }
@@ -204,7 +194,7 @@ impl Options {
     }
 
     fn check_combinations(&self) -> Result<()> {
-        match (self.algorithm, &self.inputs.vectors) {
+        match (self.algorithm, self.inputs.get("vectors")) {
             (Algorithm::Imported, None) => {
                 Err(invalid!("the algorithm \"imported\" needs the option \"vectors\": a table of item and vector"))
             }

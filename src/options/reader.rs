@@ -1,5 +1,7 @@
 //! Typed access to a JSON object of options, with errors that say what would have been right.
 
+use std::borrow::Cow;
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use serde_json::Value;
@@ -35,21 +37,21 @@ impl<'a> OptionReader<'a> {
     pub fn typed<T>(
         &mut self,
         name: &'static str,
-        wanted: &str,
+        wanted: impl Display,
         read: impl Fn(&Value) -> Option<T>,
     ) -> Result<Option<T>> {
-        self.chosen(name).map(|value| read(value).ok_or_else(|| wrong(name, wanted, value))).transpose()
+        self.chosen(name).map(|value| read(value).ok_or_else(|| wrong(name, &wanted.to_string(), value))).transpose()
     }
 
     pub fn whole(&mut self, name: &'static str, range: RangeInclusive<usize>) -> Result<Option<usize>> {
-        self.typed(name, &format!("a whole number from {} to {}", range.start(), range.end()), |value| {
+        self.typed(name, format_args!("a whole number from {} to {}", range.start(), range.end()), |value| {
             let number = value.as_f64().filter(|number| number.fract() == 0.0 && *number >= 0.0)?;
             Some(value.as_u64().map_or(number as usize, |exact| exact as usize)).filter(|whole| range.contains(whole))
         })
     }
 
     pub fn number(&mut self, name: &'static str, range: RangeInclusive<f64>) -> Result<Option<f32>> {
-        self.typed(name, &format!("a number from {} to {}", range.start(), range.end()), |value| {
+        self.typed(name, format_args!("a number from {} to {}", range.start(), range.end()), |value| {
             value.as_f64().filter(|number| range.contains(number)).map(|number| number as f32)
         })
     }
@@ -107,6 +109,11 @@ impl<'a> OptionReader<'a> {
 /// SQLite has no booleans: `json_object('biases', false)` writes 0.
 pub(super) fn flag(value: &Value) -> Option<bool> {
     value.as_bool().or(value.as_u64().filter(|number| *number <= 1).map(|number| number == 1))
+}
+
+/// An array or an object that comes out of a subquery has become text.
+pub(super) fn nested(value: &Value) -> Option<Cow<'_, Value>> {
+    value.as_str().map_or(Some(Cow::Borrowed(value)), |text| text.parse().ok().map(Cow::Owned))
 }
 
 pub fn strings(value: &Value) -> Option<Vec<String>> {

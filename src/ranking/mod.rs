@@ -3,7 +3,9 @@
 pub mod audience;
 
 pub mod explain;
+pub mod facets;
 pub mod item_list;
+pub mod pool;
 mod priors;
 pub mod ranker;
 pub mod request;

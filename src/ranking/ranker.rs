@@ -64,7 +64,11 @@ impl Ranker {
         Ok(match task {
             Task::Trending if context.pace.is_none() || start.terms.is_empty() => {
                 // What other signals add by a rule of chance, such as a click rate, still holds.
-                let of_others = start.terms.into_iter().filter(|term| term.feature.is_fixed && term.feature.is_content);
+                let overall = Popularity::overall();
+                let of_others = start
+                    .terms
+                    .into_iter()
+                    .filter(|Term { feature, .. }| feature.is_fixed && feature.signal != overall.signal);
                 Self::new(Self::by_popularity().terms.into_iter().chain(of_others).collect())
             }
             // The vectors are always there to fall back on.

@@ -3,8 +3,6 @@
 //! A score is a base plus dot products in a few spaces. Sketches bound each dot product loosely, and byte codes
 //! tightly. No row that could be among the best is left out, so the list is the exact one.
 
-use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::top_k::{Domain, Ranking};
@@ -80,11 +78,7 @@ impl<'a> CandidateScan<'a> {
     /// The rows that may be among the best.
     pub fn candidates(mut self) -> Result<Vec<u32>> {
         // The rows with the highest bases set a floor early, and most others then need no code read.
-        for row in highest(self.base, 2 * self.floor.count) {
-            let group = group_of(self.domain, row as usize).min(self.groups.len() - 1);
-            self.rows = vec![row % BLOCK as u32];
-            self.narrow(row as usize / BLOCK, group)?;
-        }
+        self.narrow_rows(&highest(self.base, 2 * self.floor.count))?;
         self.floor.forget_rows();
         self.passed.clear();
         for block in 0..self.base.len().div_ceil(BLOCK) {
@@ -98,6 +92,10 @@ impl<'a> CandidateScan<'a> {
 
     /// The same among some rows, which are in order.
     pub fn candidates_among(mut self, rows: &[u32]) -> Result<Vec<u32>> {
+        self.narrow_rows(rows).map(|()| self.survivors())
+    }
+
+    fn narrow_rows(&mut self, rows: &[u32]) -> Result<()> {
         /// A block has few of these rows, so their codes are fetched by this many blocks ahead.
         const AHEAD: usize = 4;
         let blocks = || rows.chunk_by(|a, b| *a as usize / BLOCK == *b as usize / BLOCK);
@@ -112,7 +110,7 @@ impl<'a> CandidateScan<'a> {
                 self.narrow(rows[0] as usize / BLOCK, group)?;
             }
         }
-        Ok(self.survivors())
+        Ok(())
     }
 
     fn prefetch(&self, rows: &[u32]) {
@@ -193,6 +191,7 @@ impl<'a> CandidateScan<'a> {
             self.floor.offer(estimate.value - estimate.error);
             self.passed.push(Entry::new((block * BLOCK) as u32 + row, estimate.value + estimate.error));
         }
+        self.floor.rise();
         Ok(())
     }
 }
@@ -213,29 +212,12 @@ fn members(domain: Domain, rows: Range<usize>, group: usize) -> usize {
 struct Floor {
     count: usize,
     least: f32,
-    lower_bounds: BinaryHeap<Reverse<Bound>>,
-}
-
-#[derive(PartialEq)]
-struct Bound(f32);
-
-impl Eq for Bound {}
-
-impl Ord for Bound {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.total_cmp(&other.0)
-    }
-}
-
-impl PartialOrd for Bound {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
+    lower_bounds: Vec<f32>,
 }
 
 impl Floor {
     fn new(count: usize) -> Self {
-        Self { count, least: f32::MIN, lower_bounds: BinaryHeap::new() }
+        Self { count, least: f32::MIN, lower_bounds: Vec::new() }
     }
 
     /// Keeps the floor, and lets the same rows be offered again.
@@ -244,15 +226,16 @@ impl Floor {
     }
 
     fn offer(&mut self, lower_bound: f32) {
-        if lower_bound <= self.least {
-            return;
+        if lower_bound > self.least {
+            self.lower_bounds.push(lower_bound);
         }
-        self.lower_bounds.push(Reverse(Bound(lower_bound)));
-        if self.lower_bounds.len() > self.count {
-            self.lower_bounds.pop();
-        }
-        if let Some(Reverse(Bound(lowest))) = self.lower_bounds.peek().filter(|_| self.lower_bounds.len() == self.count)
-        {
+    }
+
+    /// Takes in what has been offered.
+    fn rise(&mut self) {
+        if let Some(last) = self.count.checked_sub(1).filter(|_| self.lower_bounds.len() > self.count) {
+            let lowest = *self.lower_bounds.select_nth_unstable_by(last, |a, b| b.total_cmp(a)).1;
+            self.lower_bounds.truncate(self.count);
             // The margin covers rounding in sums with a large base.
             self.least = self.least.max(lowest - 1e-5 * lowest.abs());
         }

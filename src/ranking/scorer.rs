@@ -86,6 +86,8 @@ pub struct Scorer<'a> {
     values: Vec<Values<'a>>,
     /// Whether the sparse values are in order of item.
     is_sorted: bool,
+    /// Whether cosines may come from the byte codes, which is quicker for many items that are in order.
+    pub is_rough: bool,
 }
 
 impl<'a> Scorer<'a> {
@@ -124,7 +126,7 @@ impl<'a> Scorer<'a> {
                 });
             }
         }
-        Ok(Self { ranker, query, context, hidden, values, is_sorted: false })
+        Ok(Self { ranker, query, context, hidden, values, is_sorted: false, is_rough: false })
     }
 
     /// Makes the features of single items quick to find, at the cost of finding those of a few dozen.
@@ -235,7 +237,11 @@ impl<'a> Scorer<'a> {
                     _ => None,
                 })
                 .collect();
-            if let Some(space) = space.filter(|_| !directions.is_empty()) {
+            if let Some(space) = space.filter(|_| self.is_rough) {
+                for (row, direction) in directions {
+                    space.estimate(self.context.source, direction, items, matrix.row_slice_mut(row))?;
+                }
+            } else if let Some(space) = space.filter(|_| !directions.is_empty()) {
                 space.directions(self.context.source, items, |at, vector, scale| {
                     directions
                         .iter()

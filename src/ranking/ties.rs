@@ -13,16 +13,21 @@ pub fn arrange<T: Copy + Into<Scored>>(
     source: &dyn Source,
 ) -> Result<()> {
     let by_score = |&a: &T, &b: &T| b.into().score.total_cmp(&a.into().score);
+    let Some(ids) = ids else {
+        let by_number = |a: &T, b: &T| by_score(a, b).then((*a).into().number.cmp(&(*b).into().number));
+        if rows.len() > count {
+            rows.select_nth_unstable_by(count, by_number);
+            rows.truncate(count);
+        }
+        rows.sort_unstable_by(by_number);
+        return Ok(());
+    };
     if let Some(last) = count.checked_sub(1).filter(|_| rows.len() > count) {
         let last = *rows.select_nth_unstable_by(last, by_score).1;
         rows.retain(|row| by_score(row, &last).is_le());
     }
     rows.sort_unstable_by(by_score);
     for tied in rows.chunk_by_mut(|a, b| by_score(a, b).is_eq()).filter(|tied| tied.len() > 1) {
-        let Some(ids) = ids else {
-            tied.sort_unstable_by_key(|&row| row.into().number);
-            continue;
-        };
         let named = |&row: &T| {
             let number = row.into().number;
             Ok((ids.id(source, number)?.unwrap_or(Id::Integer(number.into())), row))

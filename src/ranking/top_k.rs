@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::scan::{CandidateScan, group_of};
 use super::ties;
-use crate::error::{Error, Result};
+use crate::error::{Result, require_finite};
 use crate::kernels::threshold::highest;
 use crate::kernels::{Entry, simd};
 use crate::sections::{IdMap, Source};
@@ -22,6 +22,12 @@ const SHORTLISTED: usize = 100;
 pub struct Scored {
     pub number: u32,
     pub score: f64,
+}
+
+impl Scored {
+    pub fn less(self, loss: f64) -> Self {
+        Self { score: self.score - loss, ..self }
+    }
 }
 
 impl From<Entry> for Scored {
@@ -93,9 +99,13 @@ impl Ranking {
         Self::new(base, [vec![query.clone()], vec![query]])
     }
 
+    pub fn base_mut(&mut self) -> &mut [f32] {
+        Arc::make_mut(&mut self.base).as_mut_slice()
+    }
+
     /// Adds `factor` times the scores of another list, to the rows that both hold.
     pub fn add(&mut self, factor: f32, other: &Self) {
-        let bases = Arc::make_mut(&mut self.base).iter_mut().zip(other.base.iter());
+        let bases = self.base_mut().iter_mut().zip(other.base.iter());
         bases.filter(|(_, more)| more.is_finite()).for_each(|(base, more)| *base += factor * more);
         for (sums, queries) in self.queries.iter_mut().zip(&other.queries) {
             queries.iter().enumerate().for_each(|(space, query)| add_query(sums, space, factor, query));
@@ -125,11 +135,21 @@ impl Ranking {
     }
 
     pub fn exclude(&mut self, rows: impl IntoIterator<Item = u32>) {
-        for row in rows {
-            if let Some(base) = Arc::make_mut(&mut self.base).get_mut(row as usize) {
-                *base = f32::NEG_INFINITY;
-            }
-        }
+        let mut rows = rows.into_iter().peekable();
+        // A base that is shared is copied only if it has to be.
+        let bases = if rows.peek().is_some() { self.base_mut() } else { &mut [] };
+        rows.for_each(|row| bases.get_mut(row as usize).into_iter().for_each(|base| *base = f32::NEG_INFINITY));
+    }
+
+    /// Whether the row at `position` has yet to be looked for.
+    pub fn lacks(&self, position: usize) -> bool {
+        position >= self.found.len() && !self.complete
+    }
+
+    /// Excludes the `rows`, and all that have been found. Positions then count from the first that has not.
+    pub fn restart_without(&mut self, rows: impl IntoIterator<Item = u32>) {
+        let found = std::mem::take(&mut self.found);
+        self.exclude(found.iter().map(|row| row.index).chain(rows));
     }
 
     pub fn includes(&self, row: u32) -> bool {
@@ -138,7 +158,7 @@ impl Ranking {
 
     /// The row at `position`, counted from 0. `expected` is how many rows will be read, if that is known.
     pub fn get(&mut self, domain: Domain, position: usize, expected: Option<usize>) -> Result<Option<Entry>> {
-        if position >= self.found.len() && !self.complete {
+        if self.lacks(position) {
             let grown = (GROWTH * self.found.len()).max(FIRST_BATCH);
             let count = expected.unwrap_or(grown).max(position + 1).min(self.base.len() + 1);
             let count = self.few_rows(count).filter(|_| expected.is_none()).map_or(count, |rows| rows.len() + 1);
@@ -174,8 +194,8 @@ impl Ranking {
                 })?;
             }
         }
-        let are_finite = all.iter().all(|row| row.value.is_finite());
-        if are_finite { Ok(all) } else { Err(Error::Damaged("a score is not a number".into())) }
+        require_finite(all.iter().map(|row| row.value))?;
+        Ok(all)
     }
 
     pub fn best(&self, domain: Domain, count: usize) -> Result<Vec<Entry>> {
@@ -193,8 +213,8 @@ impl Ranking {
         Ok(best)
     }
 
-    /// The best of some rows, or of all.
-    fn best_of(&self, domain: Domain, rows: Option<&[u32]>, count: usize) -> Result<Vec<Entry>> {
+    /// The best of some rows, which are in order, or of all.
+    pub fn best_of(&self, domain: Domain, rows: Option<&[u32]>, count: usize) -> Result<Vec<Entry>> {
         let candidates = match (rows, self.few_rows(count)) {
             (Some(rows), _) => CandidateScan::new(self, domain, count)?.candidates_among(rows),
             (None, Some(rows)) => Ok(rows.iter().copied().filter(|&row| self.includes(row)).collect()),

@@ -39,13 +39,17 @@ impl Hyperparameters {
         ratings: &[Entry],
         item: impl Fn(u32) -> &'a [f32],
     ) -> (f32, Ridge) {
-        let offset = self.shrinkage.user_bias(ratings, self.mean, |rated| self.item_offset(serving, item(rated)));
+        let offset = self.user_offset(serving, ratings, &item);
         let examples = ratings.iter().map(|rating| {
             let row = item(rating.index);
             (&row[ITEM_HEADER..], rating.value - self.baseline(serving, offset, row))
         });
         let width = if serving == Serving::Rated { self.blocks.width() } else { self.blocks.cold_width() };
         (offset, Ridge::new(width, if self.biases { INTERCEPT } else { 0.0 }, examples))
+    }
+
+    fn user_offset<'a>(&self, serving: Serving, ratings: &[Entry], item: impl Fn(u32) -> &'a [f32]) -> f32 {
+        self.shrinkage.user_bias(ratings, self.mean, |rated| self.item_offset(serving, item(rated)))
     }
 
     fn item_offset(&self, serving: Serving, item: &[f32]) -> f32 {
@@ -63,14 +67,17 @@ impl Hyperparameters {
         item: impl Fn(u32) -> &'a [f32],
         job: &Job,
     ) -> ([f32; USER_WIDTH], Vec<f32>, Vec<f32>) {
-        let (bias, rated) = self.problem(Serving::Rated, ratings, &item);
-        let (level, new) = self.problem(Serving::New, ratings, &item);
-        let solve = |problem: &Ridge, lambda| match self.biases && ratings.len() < FEWEST_RATINGS {
-            true => (Vec::new(), 0.0),
-            false => problem.solve(lambda, self.solver, self.iterations, job),
+        // Ratings that are all the same, as check-ins or likes are, leave nothing to fit.
+        let tells_nothing = self.biases && (ratings.len() < FEWEST_RATINGS || self.lowest == self.highest);
+        let fit = |serving: Serving, lambda: f32, is_idle: bool| {
+            if is_idle {
+                return (self.user_offset(serving, ratings, &item), (Vec::new(), 0.0));
+            }
+            let (offset, problem) = self.problem(serving, ratings, &item);
+            (offset, problem.solve(lambda, self.solver, self.iterations, job))
         };
-        let (weights, more_bias) = solve(&rated, self.lambda);
-        let (cold, more_level) = if self.biases { solve(&new, self.cold_lambda) } else { (Vec::new(), 0.0) };
+        let (bias, (weights, more_bias)) = fit(Serving::Rated, self.lambda, tells_nothing);
+        let (level, (cold, more_level)) = fit(Serving::New, self.cold_lambda, tells_nothing || !self.biases);
         let bias = if self.biases { bias + more_bias } else { 0.0 };
         ([bias, level, level + more_level, ratings.len() as f32], weights, cold)
     }

@@ -33,7 +33,7 @@ impl Fitter<'_> {
                 .collect()
         };
         let (kept, held) = (RatingMatrix::new(part(false), expected.len()), part(true));
-        if held.values().len() < FEWEST_HELD_OUT {
+        if held.values().len() < FEWEST_HELD_OUT || settings.lowest == settings.highest {
             return Ok(());
         }
         let mean = settings.mean;

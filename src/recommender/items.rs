@@ -1,31 +1,29 @@
 //! Lists of items: from what was asked to a request, and from a request to its list.
 
 use super::Recommender;
-use super::list::List;
+use super::list::{IsPresent, List};
+use super::person::News;
 use super::search::Typed;
-use crate::error::Result;
+use crate::error::{Result, require_finite};
 use crate::events::impressions::History;
 use crate::events::log;
 use crate::ids::Id;
-use crate::kernels::{mix, simd};
-use crate::options::lists::{self, ListOptions};
-use crate::ranking::explain::{Part, explain};
-use crate::ranking::item_list::ItemList;
+use crate::kernels::simd;
+use crate::options::lists::ListOptions;
+use crate::ranking::explain::{Explainer, Part};
+use crate::ranking::item_list::{ItemList, Reading};
 use crate::ranking::request::Request;
-use crate::ranking::rules::additions::Additions;
-use crate::ranking::rules::explore::Exploration;
-use crate::ranking::rules::repeats::{self, Repeats};
-use crate::ranking::rules::taste::Tilt;
 use crate::ranking::scorer::Scorer;
 use crate::ranking::single::SingleScorer;
 use crate::ranking::top_k::Ranking;
-use crate::signals::feature::Task;
+use crate::signals::feature::{NEXT, RECOMMEND, TRENDING, Task};
 use crate::signals::query::Text;
 
 /// What a list of items is about.
 pub enum Subject<'a> {
     User(Id<'a>),
-    Item(Id<'a>),
+    /// What the list should be like.
+    Items(Vec<Id<'a>>),
     /// Oldest first.
     Sequence(Vec<Id<'a>>),
     Basket(Vec<Id<'a>>),
@@ -34,24 +32,29 @@ pub enum Subject<'a> {
     Anyone,
 }
 
+/// What the explanations of one list's items share.
+pub struct Explanations<'a> {
+    request: &'a Request,
+    explainer: Option<Explainer<'a>>,
+    list: Option<ItemList>,
+}
+
 impl<'a> Recommender<'a> {
-    /// `history` gives a user's events. `None` stands for a list with no rows.
-    pub fn request(
-        &self,
-        subject: Subject,
-        options: &ListOptions,
-        history: impl Fn(Id) -> Result<History>,
-    ) -> Result<Option<Request>> {
+    /// `None` stands for a list with no rows.
+    pub fn request(&self, subject: Subject, options: &ListOptions, news: &dyn News) -> Result<Option<Request>> {
         let (context, repeats) = (self.context()?, self.repeats(&options.repeats)?);
         let user =
             if let Subject::User(user) = subject { Some(user) } else { options.user.as_ref().and_then(Id::from_json) };
+        let history = |user| news.history(user)?.map_or_else(|| self.model.history(self.source, user), Ok);
         let own = user.map(history).transpose()?.unwrap_or_default();
         let for_history = |task, history: &History| Some(Request::for_history(task, history, &repeats, context));
         let after =
-            |task, items: &[u32]| for_history(task, &log::clicks(items, context.now(), task == Task::Together).into());
+            |task, items: &[u32]| for_history(task, &log::clicks(items, context.now(), !task.is_in(NEXT)).into());
         let request = match subject {
             Subject::User(_) => for_history(Task::Recommend { repeats: false }, &own),
-            Subject::Item(item) => self.model.item(self.source, item)?.and_then(|item| after(Task::Similar, &[item])),
+            Subject::Items(items) => Some(self.known(&items)?)
+                .filter(|items| !items.is_empty())
+                .and_then(|items| after(Task::Similar, &items)),
             Subject::Sequence(items) => after(Task::Next { repeats: false }, &self.known(&items)?),
             Subject::Basket(items) => after(Task::Together, &self.known(&items)?),
             Subject::Anyone => for_history(Task::Trending, &own),
@@ -62,14 +65,10 @@ impl<'a> Recommender<'a> {
             }
         };
         let Some(mut request) = request else { return Ok(None) };
-        let (task, rules) = (request.task, &mut request.rules);
-        rules.filter.narrow(self.filter(&self.model.items, options)?);
-        rules.filter.leave_out(repeats::hidden(&Repeats::Allowed, &own.events));
-        rules.filter.leave_out(self.model.schedule.get(self.source)?.waiting());
-        rules.tilts.extend(options.user.as_ref().map(|_| Tilt::toward(&own.events, task, context)));
-        rules.tilts.extend(Tilt::away(&own.events, task, context));
-        rules.exploration = self.exploration(user, options)?;
-        (rules.diversity, rules.approximate) = (options.diversity, options.approximate);
+        if request.task.is_in(RECOMMEND | TRENDING) {
+            request.query.person = self.person(user, &own, options, news)?;
+        }
+        self.add_rules(&mut request, options, (user, &own.events))?;
         Ok(Some(request))
     }
 
@@ -79,41 +78,39 @@ impl<'a> Recommender<'a> {
         Ok(List::Items { list, is_for_anyone: request.task == Task::Trending })
     }
 
+    pub fn explanations(&self, request: &'a Request) -> Result<Explanations<'a>> {
+        Ok(Explanations { request, explainer: self.scorer(request)?.map(Explainer::new), list: None })
+    }
+
     /// The parts of an item's score; none if the list does not hold it.
-    pub fn explain(&self, request: &Request, item: Id) -> Result<Vec<Part>> {
-        let Some((item, scorer)) = self.model.item(self.source, item)?.zip(self.scorer(request)?) else {
+    pub fn explain(&self, of: &mut Explanations, item: Id, is_present: IsPresent) -> Result<Vec<Part>> {
+        let Some((item, explainer)) = self.model.item(self.source, item)?.zip(of.explainer.as_mut()) else {
             return Ok(Vec::new());
         };
-        let added = self.additions(request)?.of(item, scorer.context)?;
-        explain(&scorer, &mut self.rank(request, Some(&scorer))?, item, &added, self.domain()?)
+        let (rules, reading) =
+            (&of.request.rules, Reading { context: self.context()?, domain: self.domain()?, is_present });
+        let mut list = of.list.take().map_or_else(|| self.rank(of.request, Some(&explainer.scorer)), Ok)?;
+        let parts =
+            list.placement(item, reading)?.map_or(Ok(Vec::new()), |placed| explainer.explain(rules, item, placed));
+        // Under caps, placing an item reads the list up to it.
+        of.list = rules.caps.is_empty().then_some(list);
+        require_finite(parts.iter().flatten().map(|part| part.contribution))?;
+        parts
     }
 
     /// Scores any item as the request's list would, if that put every item through its reranker.
     pub fn single_scorer(&self, request: &'a Request) -> Result<SingleScorer<'a>> {
         let ranker = self.model.rankers.get(self.source)?.require(request.task)?;
-        SingleScorer::new(ranker, request, self.additions(request)?, self.context()?)
+        SingleScorer::new(ranker, request, self.context()?)
     }
 
     pub fn score(&self, scorer: &mut SingleScorer, item: Id) -> Result<f32> {
-        match self.model.items.find(self.source, item)? {
-            Some(item) => scorer.score(item),
-            None => scorer.score_unknown(item.key().stable_hash()),
-        }
-    }
-
-    /// Each user gets other draws. By default they change whenever the model takes something in.
-    fn exploration(&self, user: Option<Id>, options: &ListOptions) -> Result<Option<Exploration>> {
-        if options.explore == 0.0 {
-            return Ok(None);
-        }
-        let drift = self.model.ledger.drift.get(self.source)?;
-        let moment = mix(drift.trained_events.to_bits()) ^ (drift.changed_events + drift.changed_documents).to_bits();
-        let seed = mix(options.seed.unwrap_or(moment)) ^ user.map_or(0, |user| user.key().stable_hash());
-        Ok(Some(Exploration { strength: options.explore, seed }))
-    }
-
-    fn additions(&self, request: &Request) -> Result<Additions> {
-        Additions::new(&request.rules, self.model.rankers.get(self.source)?, self.context()?)
+        let score = match self.model.items.find(self.source, item)? {
+            Some(item) => scorer.score(item)?,
+            None => scorer.score_unknown(item.key().stable_hash())?,
+        };
+        require_finite([score])?;
+        Ok(score)
     }
 
     /// Whether lists may hold an item now.
@@ -127,21 +124,11 @@ impl<'a> Recommender<'a> {
         items.iter().filter_map(|&item| self.model.item(self.source, item).transpose()).collect()
     }
 
-    /// With the model's numbers of the kinds.
-    pub(super) fn repeats(&self, repeats: &lists::Repeats) -> Result<Repeats> {
-        let known = &self.model.conventions.get(self.source)?.kinds;
-        Ok(match repeats {
-            lists::Repeats::Hidden => Repeats::Hidden,
-            lists::Repeats::Allowed => Repeats::Allowed,
-            lists::Repeats::Only => Repeats::Only,
-            lists::Repeats::OfKinds(kinds) => {
-                Repeats::OfKinds(kinds.iter().filter_map(|kind| known.number(kind)).collect())
-            }
-        })
-    }
-
     /// `None` where a cosine is the whole score.
-    fn scorer<'r>(&'r self, Request { task, query, rules }: &'r Request) -> Result<Option<Scorer<'r>>> {
+    fn scorer<'r>(&self, Request { task, query, rules }: &'r Request) -> Result<Option<Scorer<'r>>>
+    where
+        'a: 'r,
+    {
         let scorer =
             || Scorer::new(self.model.rankers.get(self.source)?.require(*task)?, query, &rules.hidden, self.context()?);
         (*task != Task::Nearest).then(scorer).transpose()
@@ -155,15 +142,11 @@ impl<'a> Recommender<'a> {
             Some(scorer) => scorer.scan()?,
             None => Ranking::near(rankers.neutral.prior_scores(context)?.clone(), simd::unit(&query.text.vector)),
         };
-        self.additions(request)?.apply(&mut ranking, context)?;
+        rules.add_to(&mut ranking, context)?;
         if rules.approximate {
             self.shortlist(request, &mut ranking)?;
         }
-        let mut list = match scorer {
-            Some(scorer) => ItemList::new(scorer, ranking, &rules.filter, domain)?,
-            None => ItemList::linear(ranking, &rules.filter),
-        };
-        list.diversify(rules.diversity, domain).map(|()| list)
+        ItemList::new(scorer, ranking, rules, domain)
     }
 
     /// Has the ranking look first among the items whose vectors lie near the query's.
@@ -175,7 +158,7 @@ impl<'a> Recommender<'a> {
             _ => return Ok(()),
         };
         if let Some(near) = vectors.clusters.around(self.source, vector)? {
-            ranking.shortlist(near, *task == Task::Similar || !rules.tilts.is_empty());
+            ranking.shortlist(near, *task == Task::Similar || !rules.additions.is_empty());
         }
         Ok(())
     }

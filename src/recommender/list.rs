@@ -4,10 +4,13 @@ use super::Recommender;
 use crate::error::Result;
 use crate::ids::Id;
 use crate::model::Model;
-use crate::ranking::item_list::ItemList;
+use crate::ranking::item_list::{ItemList, Reading};
 use crate::ranking::top_k::{Domain, Ranking, Scored};
 use crate::rating::Basis;
 use crate::sections::IdMap;
+
+/// Says whether the row of the item with that number is still there.
+pub type IsPresent<'a> = &'a dyn Fn(u32) -> Result<bool>;
 
 pub enum List {
     Items {
@@ -34,12 +37,16 @@ impl List {
     pub fn get(
         &mut self,
         recommender: Recommender,
+        is_present: IsPresent,
         position: usize,
         expected: Option<usize>,
     ) -> Result<Option<Scored>> {
         let (Recommender { model, source }, ids) = (recommender, self.ids(recommender.model));
         match self {
-            Self::Items { list, .. } => list.get(recommender.context()?, recommender.domain()?, position, expected),
+            Self::Items { list, .. } => {
+                let (context, domain) = (recommender.context()?, recommender.domain()?);
+                list.get(Reading { context, domain, is_present }, position, expected)
+            }
             Self::Others(_, ranking) => {
                 Ok(ranking.get(Domain::plain(&model.word_vectors, source, ids), position, expected)?.map(Scored::from))
             }

@@ -77,6 +77,10 @@ impl Features for Baskets {
     fn values_of<'a>(&'a self, feature: &Feature, asked: &mut Inquiry<'a>) -> Result<FeatureValues<'a>> {
         self.neighbours.values_of(feature, asked)
     }
+
+    fn causes(&self, feature: &Feature, past: &[u32], item: u32, context: Context) -> Result<Vec<f32>> {
+        self.neighbours.causes(feature, past, item, context.source)
+    }
 }
 
 impl Describe for Baskets {}

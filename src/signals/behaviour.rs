@@ -1,13 +1,14 @@
 //! The `behaviour` signal: which items the same people have, by EASE and item-kNN over their histories.
 
 use super::cooccurrence::Neighbours;
+use super::deletion::Deletion;
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, SIMILAR, TASTE, TOGETHER};
 use super::query::Window;
 use super::{Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Sizes, Update};
 use crate::error::Result;
 use crate::job::Job;
 use crate::memory::Work;
-use crate::sections::sections;
+use crate::sections::{Source, sections};
 
 sections! {
     pub struct Behaviour {
@@ -29,7 +30,11 @@ impl Learn for Behaviour {
     }
 }
 
-impl Update for Behaviour {}
+impl Update for Behaviour {
+    fn withdraw(&mut self, source: &dyn Source, deletion: &Deletion) -> Result<()> {
+        self.neighbours.withdraw(source, deletion)
+    }
+}
 
 impl Features for Behaviour {
     fn validate(&mut self, sizes: Sizes) -> Result<()> {
@@ -58,6 +63,10 @@ impl Features for Behaviour {
 
     fn values_of<'a>(&'a self, feature: &Feature, asked: &mut Inquiry<'a>) -> Result<FeatureValues<'a>> {
         self.neighbours.values_of(feature, asked)
+    }
+
+    fn causes(&self, feature: &Feature, past: &[u32], item: u32, context: Context) -> Result<Vec<f32>> {
+        self.neighbours.causes(feature, past, item, context.source)
     }
 }
 

@@ -3,14 +3,19 @@
 //! With `G = XᵀX` over the sets, each item gets a ridge regression on its closest co-occurring items N:
 //! `(G_NN + ridge I)⁻¹ G_Nj`. That is EASE (Steck 2019) made local, so the cost is linear in items.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::deletion::{Deletion, Meeting};
 use super::feature::Feature;
 use super::query::Window;
 use super::{FeatureValues, Inquiry};
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::{self, Entry, Matrix, MatrixExt, Sparse, Tally, linear, simd, sparse};
+use crate::kernels::{self, Entry, Sparse, Tally, linear, mix, simd, sparse};
 use crate::memory::Work;
-use crate::sections::{Codec, RoundedEntries, Rows, Section, sections};
+use crate::sections::{Codec, RoundedEntries, Rows, Section, Source, sections};
 
 const NEIGHBOURS: usize = 100;
 /// The ridge is the first, and the second for each item of a usual set: in large sets, more pairs meet by chance.
@@ -27,6 +32,8 @@ const ENTRY_BUDGET: usize = 40_000_000;
 /// An item in nearly every set bears on every other; only its strongest weights are kept.
 const MOST_WEIGHTS: usize = 1000;
 const MOST_COSINES: usize = 50;
+/// Regressions that are set up together, so that a row of `G` is read once for all of them.
+const BATCH: usize = 512;
 
 /// Sets of items, cut to the budget of pairs, and the sets that hold each item.
 pub struct Sets<'a> {
@@ -60,7 +67,7 @@ impl<'a> Sets<'a> {
 
     /// The processor seconds that going through all pairs takes, roughly.
     pub fn cost(all: &Sparse) -> f64 {
-        3e-9 * all.rows().map(|set| set.len().min(LARGEST_SET).pow(2) as f64).sum::<f64>()
+        1.5e-9 * all.rows().map(|set| set.len().min(LARGEST_SET).pow(2) as f64).sum::<f64>()
     }
 }
 
@@ -88,7 +95,7 @@ impl Neighbours {
     pub fn cost(sets: &Sparse, items_with_events: usize) -> f64 {
         let counting = Sets::cost(sets);
         // A regression reads its neighbours' rows, which are long only where there are many pairs.
-        counting + (30.0 * counting).min(2e-4 * items_with_events as f64) + 3e-5 * items_with_events as f64
+        counting + (20.0 * counting).min(5e-5 * items_with_events as f64) + 1e-5 * items_with_events as f64
     }
 
     pub fn validate(&mut self, items: usize) -> Result<()> {
@@ -103,10 +110,7 @@ impl Neighbours {
         let cosines = Sparse::build(items, job, || (), |(), item, row| gram.cosines(item, row))?;
         store(&mut self.knn, cosines, budget(sets) / 2);
         job.begin("fitting behaviour")?;
-        let columns =
-            Sparse::build(items, job, || vec![u8::MAX; items], |places, item, row| gram.regress(item, places, row))?;
-        drop(gram);
-        let rows = { columns }.transpose(items);
+        let rows = { gram }.regressions(job)?;
         let strongest = |(): &mut (), item, row: &mut Vec<Entry>| {
             row.extend(rows.row(item));
             if row.len() > MOST_WEIGHTS {
@@ -118,24 +122,44 @@ impl Neighbours {
         Ok(())
     }
 
+    /// A meeting matters only where there are few, and there `G` is nearly its diagonal.
+    pub fn withdraw(&mut self, source: &dyn Source, deletion: &Deletion) -> Result<()> {
+        deletion.unlink(&mut self.ease, source, |Meeting { holders: [from, _], .. }| (from + RIDGE[0]).recip())?;
+        deletion.unlink(&mut self.knn, source, |meeting| shrunk_cosine(1.0, meeting.holders))
+    }
+
     pub fn keep_for(&mut self, sources: &[&str]) {
         let unread = [("ease", &mut self.ease), ("knn", &mut self.knn)].into_iter();
         unread.filter(|(source, _)| !sources.contains(source)).for_each(|(_, rows)| rows.clear());
     }
 
     /// For the features `ease`, `knn` and `knn_squared`.
+    fn rows(&self, feature: &Feature) -> Result<&Rows<Entry>> {
+        match feature.source.as_str() {
+            "ease" => Ok(&self.ease),
+            "knn" | "knn_squared" => Ok(&self.knn),
+            _ => Err(feature.unknown()),
+        }
+    }
+
+    /// A stored row is in order of item.
+    pub fn causes(&self, feature: &Feature, past: &[u32], item: u32, source: &dyn Source) -> Result<Vec<f32>> {
+        let weight = |row: &[Entry]| row.binary_search_by_key(&item, |own| own.index).map_or(0.0, |at| row[at].value);
+        let mut causes = Vec::with_capacity(past.len());
+        self.rows(feature)?.for_each(source, past, |_, row| causes.push(weight(row))).map(|()| causes)
+    }
+
     pub fn values_of<'a>(&self, feature: &Feature, asked: &mut Inquiry) -> Result<FeatureValues<'a>> {
-        let rows = match feature.source.as_str() {
-            "ease" => &self.ease,
-            "knn" | "knn_squared" => &self.knn,
-            _ => return Err(feature.unknown()),
-        };
-        let mut sums = sum_rows(rows, feature.window, asked)?;
+        let mut sums = sum_rows(self.rows(feature)?, feature.window, asked)?;
         if feature.source == "knn_squared" {
             sums.iter_mut().for_each(|sum| sum.value *= sum.value);
         }
         Ok(FeatureValues::Sparse(sums))
     }
+}
+
+fn shrunk_cosine(shared: f32, [one, other]: [f32; 2]) -> f32 {
+    shared / ((one + SHRINKAGE) * (other + SHRINKAGE)).sqrt()
 }
 
 /// How many weights to keep of those that these sets give: two for each of their entries, or one for twenty of their
@@ -206,32 +230,76 @@ impl Gram {
     }
 
     fn cosines(&self, item: usize, row: &mut Vec<Entry>) {
-        let size = |item: usize| self.diagonal[item] + SHRINKAGE;
-        let cosine = |other: &Entry| Entry::new(other.index, other.value / (size(item) * size(other.at())).sqrt());
+        let sizes = |other: &Entry| [self.diagonal[item], self.diagonal[other.at()]];
+        let cosine = |other: &Entry| Entry::new(other.index, shrunk_cosine(other.value, sizes(other)));
         row.extend(self.neighbours(item).iter().map(cosine));
         sparse::keep_largest(row, MOST_COSINES);
     }
 
-    /// `places` is scratch that maps an item to its place among the neighbours.
-    fn regress(&self, item: usize, places: &mut [u8], weights: &mut Vec<Entry>) {
-        let neighbours = self.neighbours(item);
-        neighbours.iter().zip(0..).for_each(|(neighbour, place)| places[neighbour.at()] = place);
-        let (size, mut gram) = (neighbours.len(), Matrix::zeros((neighbours.len(), neighbours.len())));
-        simd::read_ahead(neighbours.iter().map(|neighbour| self.rows.row(neighbour.at())), |own, row| {
-            // Entries of other items land past the neighbours', which spares a branch that cannot be predicted.
-            let mut found = [0.0_f32; 256];
-            row.iter().for_each(|entry| found[usize::from(places[entry.at()])] = entry.value);
-            found[own] = self.diagonal[neighbours[own].at()];
-            gram.row_slice_mut(own).copy_from_slice(&found[..size]);
-        });
-        neighbours.iter().for_each(|neighbour| places[neighbour.at()] = u8::MAX);
-        // A pair that one row had no room for may be in the other.
-        for (one, other) in (0..size).flat_map(|one| (0..one).map(move |other| (one, other))) {
-            let larger = gram[(one, other)].max(gram[(other, one)]);
-            (gram[(one, other)], gram[(other, one)]) = (larger, larger);
+    /// Row `i` holds the weight of `i` in the regression of each item that has it for a neighbour.
+    fn regressions(&self, job: &Job) -> Result<Sparse> {
+        let items = self.rows.len();
+        let mut order = Vec::from_iter((0..items).filter(|&item| !self.neighbours(item).is_empty()));
+        // Min-hashing (Broder 1997) brings together the items with neighbours in common, and their neighbours too.
+        let least = |of: &(dyn Fn(usize) -> u64 + Sync)| -> Vec<u64> {
+            let least = |item| self.neighbours(item).iter().map(|one| of(one.at())).min().unwrap_or(u64::MAX);
+            (0..items).into_par_iter().map(least).collect()
+        };
+        let (near, other) = (least(&|item| mix(item as u64)), least(&|item| mix(!(item as u64))));
+        let far = least(&|item| near[item]);
+        order.sort_by_key(|&item| (far[item], near[item], other[item]));
+        let done = AtomicUsize::new(0);
+        let solve = |scratch: &mut [Vec<f32>; 2], batch: &[usize]| {
+            job.advance(done.fetch_add(batch.len(), Relaxed) as f32 / order.len() as f32)?;
+            Ok(self.regress(batch, scratch))
+        };
+        let scratch = || [vec![0.0; items], vec![0.0; BATCH.min(items) * NEIGHBOURS * NEIGHBOURS]];
+        let solved: Vec<Vec<f32>> = order.par_chunks(BATCH).map_init(scratch, solve).collect::<Result<_>>()?;
+        let pairs = || order.iter().flat_map(|&item| self.neighbours(item).iter().map(move |one| (one.index, item)));
+        let weighed = |((neighbour, item), &weight): ((u32, usize), &f32)| (neighbour, Entry::new(item as u32, weight));
+        Ok(Sparse::group(items, || pairs().zip(solved.iter().flatten()).map(weighed)))
+    }
+
+    /// The weights of each item's neighbours, end to end. `dense` has a zero for each item, and is left so.
+    fn regress(&self, batch: &[usize], [dense, grams]: &mut [Vec<f32>; 2]) -> Vec<f32> {
+        const ROOM: usize = NEIGHBOURS * NEIGHBOURS;
+        let neighbours = Vec::from_iter(batch.iter().map(|&item| self.neighbours(item)));
+        // Each neighbour, with its item's place in the batch and its own among that item's neighbours.
+        let mut uses: Vec<(u32, u16, u16)> = Vec::new();
+        for (own, member) in neighbours.iter().zip(0..) {
+            uses.extend(own.iter().zip(0..).map(|(neighbour, place)| (neighbour.index, member, place)));
         }
-        let shared: Vec<f32> = neighbours.iter().map(|neighbour| neighbour.value).collect();
-        let solved = linear::conjugate_gradient(&gram, self.ridge, &shared);
-        weights.extend(neighbours.iter().zip(&solved).map(|(neighbour, &weight)| Entry::new(neighbour.index, weight)));
+        uses.sort_unstable_by_key(|used| used.0);
+        let uses = Vec::from_iter(uses.chunk_by(|a, b| a.0 == b.0));
+        simd::read_ahead(uses.iter().map(|uses| self.rows.row(uses[0].0 as usize)), |at, row| {
+            let (item, dense) = (uses[at][0].0 as usize, &mut dense[..]);
+            row.iter().for_each(|entry| dense[entry.at()] = entry.value);
+            dense[item] = self.diagonal[item];
+            for &(_, member, place) in uses[at] {
+                let others = neighbours[usize::from(member)];
+                let cells = &mut grams[usize::from(member) * ROOM + usize::from(place) * others.len()..];
+                cells.iter_mut().zip(others).for_each(|(cell, other)| *cell = dense[other.at()]);
+            }
+            // Filling writes many values at a time.
+            match dense.len() < 8 * row.len() {
+                true => dense.fill(0.0),
+                false => row.iter().for_each(|entry| dense[entry.at()] = 0.0),
+            }
+            dense[item] = 0.0;
+        });
+        let solve = |(gram, neighbours): (&mut [f32], &[Entry])| {
+            let size = neighbours.len();
+            // A pair that one row had no room for may be in the other.
+            for one in 1..size {
+                let (above, row) = gram.split_at_mut(one * size);
+                for (cell, other) in row.iter_mut().zip(above.chunks_exact_mut(size)) {
+                    *cell = if other[one] > *cell { other[one] } else { *cell };
+                    other[one] = *cell;
+                }
+            }
+            let shared = Vec::from_iter(neighbours.iter().map(|neighbour| neighbour.value));
+            linear::conjugate_gradient(&gram[..size * size], self.ridge, &shared)
+        };
+        grams.chunks_mut(ROOM).zip(neighbours).flat_map(solve).collect()
     }
 }

@@ -25,7 +25,16 @@ impl DecayedCounts {
 
     /// Notes an event. All must be noted before any is counted.
     pub fn note(&mut self, time: f32) {
-        self.span = self.span().map_or([time; 2], |[first, last]| [first.min(time), last.max(time)]);
+        self.add_span([time; 2]);
+    }
+
+    /// The same for an event past "now". The time that it has borrowed must not become the item's first, which stays.
+    pub fn note_ahead(&mut self, borrowed: f32) {
+        self.add_span([f32::MAX, borrowed]);
+    }
+
+    fn add_span(&mut self, span: [f32; 2]) {
+        self.span = self.span().map_or(span, |[first, last]| [first.min(span[0]), last.max(span[1])]);
         self.events += 1;
     }
 
@@ -36,12 +45,18 @@ impl DecayedCounts {
         shares
     }
 
-    /// One count as of a later time.
+    /// One count as of a later time, or of one a little earlier.
     pub fn at(&self, count: usize, time: f32, half_life: f32) -> f32 {
-        self.counts[count] as f32 * ((self.span[1] - time).min(0.0) / half_life).exp2()
+        self.counts[count] as f32 * ((self.span[1] - time) / half_life).min(1.0).exp2()
     }
 
-    /// With some events, `before`, replaced by others. The span shrinks only at a recount.
+    /// Keeps the first time of what it replaces. An item is no younger for losing its first event.
+    pub fn as_old_as(self, earlier: &Self) -> Self {
+        let first = earlier.span().filter(|_| self.events > 0).map_or(self.span[0], |span| span[0].min(self.span[0]));
+        Self { span: [first, self.span[1]], ..self }
+    }
+
+    /// With some events, `before`, replaced by others. The latest time falls only at a recount.
     fn revised(&self, before: &Self, after: &Self, half_lives: [f32; COUNTS]) -> Self {
         let events = (self.events.saturating_add(after.events)).saturating_sub(before.events);
         let kept = self.span().filter(|_| self.events > before.events);
@@ -52,7 +67,7 @@ impl DecayedCounts {
                 [self, before, after].map(|own| own.counts[count] * share(own.span[1], span[1], half_lives[count]));
             kept.map_or(0.0, |_| own - before).max(0.0) + after
         };
-        Self { counts: std::array::from_fn(count), span, events }
+        Self { counts: std::array::from_fn(count), span, events }.as_old_as(self)
     }
 }
 

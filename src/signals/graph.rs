@@ -4,6 +4,7 @@
 //! of items never meet, longer walks find those that have neighbours in common.
 
 use super::cooccurrence::{Sets, budget, store, sum_rows};
+use super::deletion::{Deletion, Meeting};
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, RECOMMEND, TOGETHER};
 use super::query::Window;
 use super::{Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Sizes, Update};
@@ -11,11 +12,10 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::kernels::{Entry, Sparse, Tally, sparse};
 use crate::memory::Work;
-use crate::sections::{Codec, RoundedEntries, Rows, sections};
+use crate::sections::{Codec, RoundedEntries, Rows, Source, sections};
 
 const LONGEST_ROW: usize = 100;
-/// A walk goes on from this many at most of the items that it has reached, along as many of their edges. Those
-/// that tie across the cut all stay out, since only their numbers could choose among them.
+/// A walk goes on from this many at most of the items that it has reached, along as many of their edges.
 const FRONTIER: usize = 40;
 const STEPS: [&str; 3] = ["one_step", "two_steps", "three_steps"];
 
@@ -26,8 +26,25 @@ sections! {
     }
 }
 
-fn heaviest(edges: &[Entry]) -> &[Entry] {
-    edges.get(FRONTIER).map_or(edges, |cut| &edges[..edges[..FRONTIER].partition_point(|edge| edge.value > cut.value)])
+/// What [`sparse::keep_excess`] keeps of edges that are in order, times `factor`.
+fn heaviest(edges: &[Entry], factor: f32) -> impl ExactSizeIterator<Item = Entry> {
+    let cut = edges.get(FRONTIER).map_or(0.0, |edge| edge.value);
+    let above = &edges[..edges.partition_point(|edge| edge.value > cut)];
+    above.iter().map(move |edge| Entry::new(edge.index, factor * (edge.value - cut)))
+}
+
+/// Those of a feature's walk after the first.
+fn further_steps(feature: &Feature) -> Result<usize> {
+    STEPS.iter().position(|&steps| steps == feature.source).ok_or_else(|| feature.unknown())
+}
+
+impl Graph {
+    fn step(&self, mut reached: Vec<Entry>, source: &dyn Source, tally: &mut Tally) -> Result<Vec<Entry>> {
+        sparse::keep_excess(&mut reached, FRONTIER);
+        let frontier: Vec<u32> = reached.iter().map(|item| item.index).collect();
+        self.edges.for_each(source, &frontier, |at, edges| tally.add_all(heaviest(edges, reached[at].value)))?;
+        Ok(tally.take())
+    }
 }
 
 impl Learn for Graph {
@@ -46,7 +63,7 @@ impl Learn for Graph {
             sets.add_holders(item, tally, |holder| scales[item] * holder.value * shares[holder.at()]);
             let others = tally.take().into_iter().filter(|edge| edge.at() != item);
             row.extend(others.map(|edge| Entry::new(edge.index, edge.value * scales[edge.at()])));
-            sparse::keep_largest(row, LONGEST_ROW);
+            sparse::keep_excess(row, LONGEST_ROW);
             row.sort_unstable_by(Entry::largest_first);
         };
         store(&mut self.edges, Sparse::build(items, job, || Tally::new(items), fill)?, budget(histories));
@@ -54,11 +71,16 @@ impl Learn for Graph {
     }
 
     fn cost(&self, interactions: &Interactions) -> f64 {
-        Sets::cost(&interactions.activity.histories) + 2e-5 * interactions.activity.items_with_events() as f64
+        Sets::cost(&interactions.activity.histories) + 1e-5 * interactions.activity.items_with_events() as f64
     }
 }
 
-impl Update for Graph {}
+impl Update for Graph {
+    fn withdraw(&mut self, source: &dyn Source, deletion: &Deletion) -> Result<()> {
+        let worth = |Meeting { holders: [from, to], degree }| (degree * (from * to).sqrt()).recip();
+        deletion.unlink(&mut self.edges, source, worth)
+    }
+}
 
 impl Features for Graph {
     fn validate(&mut self, sizes: Sizes) -> Result<()> {
@@ -84,22 +106,28 @@ impl Features for Graph {
         let (mut walked, mut reached) = ((Window::None, 0), Vec::new());
         let mut values = Vec::new();
         for feature in features {
-            let steps = STEPS.iter().position(|&steps| steps == feature.source).ok_or_else(|| feature.unknown())?;
+            let steps = further_steps(feature)?;
             if walked.0 != feature.window || walked.1 > steps {
                 (walked, reached) = ((feature.window, 0), sum_rows(&self.edges, feature.window, asked)?);
             }
             for _ in std::mem::replace(&mut walked.1, steps)..steps {
-                let cut = sparse::keep_largest(&mut reached, FRONTIER);
-                reached.retain(|item| item.value > cut);
-                let frontier: Vec<u32> = reached.iter().map(|item| item.index).collect();
-                let (source, tally) = (asked.context.source, &mut asked.tally);
-                self.edges
-                    .for_each(source, &frontier, |at, edges| tally.add_row(reached[at].value, heaviest(edges)))?;
-                reached = tally.take();
+                reached = self.step(reached, asked.context.source, &mut asked.tally)?;
             }
             values.push(FeatureValues::Sparse(reached.clone()));
         }
         Ok(values)
+    }
+
+    /// The graph is symmetric, so one walk back from the item meets the first steps of all the others.
+    fn causes(&self, feature: &Feature, past: &[u32], item: u32, context: Context) -> Result<Vec<f32>> {
+        let (mut reached, mut tally) = (vec![Entry::new(item, 1.0)], Tally::new(context.inventory.len()));
+        for _ in 0..further_steps(feature)? {
+            reached = self.step(reached, context.source, &mut tally)?;
+        }
+        let (mut weights, mut causes) = (vec![0.0; context.inventory.len()], Vec::with_capacity(past.len()));
+        reached.iter().for_each(|own| weights[own.at()] = own.value);
+        self.edges.for_each(context.source, past, |_, edges| causes.push(sparse::dot(edges, &weights)))?;
+        Ok(causes)
     }
 }
 

@@ -62,6 +62,7 @@ pub struct Inventory {
     pub statuses: Vec<Status>,
     pub counts: Vec<Counts>,
     pub norms: Norms,
+    fame: OnceLock<Vec<f32>>,
 }
 
 impl Inventory {
@@ -73,7 +74,7 @@ impl Inventory {
             (true, false) => Status::Cold,
         };
         let statuses = counts.iter().enumerate().map(status).collect();
-        Self { statuses, counts: counts.to_vec(), norms: Norms::new(counts) }
+        Self { statuses, counts: counts.to_vec(), norms: Norms::new(counts), fame: OnceLock::new() }
     }
 
     pub fn len(&self) -> usize {
@@ -86,6 +87,19 @@ impl Inventory {
 
     pub fn has_events(&self, item: u32) -> bool {
         self.counts.get(item as usize).is_some_and(|counts| counts.all > 0.0)
+    }
+
+    /// For each item, the logarithm of its takers, as far as they outnumber those of the item of an average take. Below
+    /// that it levels off, since an item is no more of a find for having one taker than for having ten.
+    pub fn fame(&self) -> &[f32] {
+        if let Some(fame) = self.fame.get() {
+            return fame;
+        }
+        let takers = || self.counts.iter().map(|counts| f64::from(counts.all));
+        let usual = (takers().map(|all| all * all).sum::<f64>() / takers().sum::<f64>()).max(1.0);
+        // Made outside the lock, which a fork could otherwise find held.
+        let fame = takers().map(|all| (all / usual).ln_1p() as f32).collect();
+        self.fame.get_or_init(|| fame)
     }
 }
 
@@ -166,7 +180,7 @@ impl StoredInventory {
             return Ok(whole);
         }
         let (statuses, counts) = (Vec::with_capacity(self.stocks.len()), Vec::with_capacity(self.stocks.len()));
-        let mut whole = Inventory { statuses, counts, norms: *self.norms.get(source)? };
+        let mut whole = Inventory { statuses, counts, norms: *self.norms.get(source)?, fame: OnceLock::new() };
         for page in self.stocks.pages(source)? {
             whole.statuses.extend(page.iter().map(|stock| stock.status()));
             whole.counts.extend(page.iter().map(|stock| stock.counts));

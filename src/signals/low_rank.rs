@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::job::Job;
 use crate::kernels::svd::Problem;
-use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, simd};
+use crate::kernels::{Entry, Matrix, MatrixExt, Sparse, elementary, simd};
 use crate::memory::Work;
 use crate::sections::sections;
 
@@ -69,7 +69,7 @@ impl Learn for LowRank {
         let rows: Sparse = activity.histories.rows().filter(|history| history.len() > 1).map(normalised).collect();
 
         let problem = Problem { rows: &rows, columns: &rows.transpose(scales.len()), centre: None };
-        let basis = problem.solve(rank(activity), interactions.seed, job)?.basis;
+        let basis = problem.solve_flat(rank(activity), interactions.seed, job)?.basis;
         self.factors.set(&Matrix::build(scales.len(), basis.ncols(), job, |item, factors| {
             simd::add_scaled(factors, scales[item], basis.row_slice(item))
         })?);
@@ -78,7 +78,7 @@ impl Learn for LowRank {
 
     fn cost(&self, Interactions { activity, .. }: &Interactions) -> f64 {
         let (rank, events) = (rank(activity) as f64 + 12.0, activity.histories.values().len() as f64);
-        rank * (4e-9 * events + 1.5e-9 * rank * activity.counts.len() as f64)
+        rank * (2e-9 * events + 0.7e-9 * rank * activity.counts.len() as f64)
     }
 }
 
@@ -107,7 +107,7 @@ impl Features for LowRank {
                 sum = (feature.window, self.factors.sum(source, &query.window(feature.window, context)?)?);
             }
             // Chances span many powers of ten, and the ranker's scores are their logarithms.
-            let squash = |value: f32, unit: f32| (value / unit).asinh();
+            let squash = |value: f32, unit: f32| elementary::asinh(value / unit);
             Ok(match feature.source.as_str() {
                 "filter" => {
                     self.factors.probe(source, &sum.1, move |item, lift| squash(lift * counts[item as usize].all, 0.01))
@@ -122,6 +122,10 @@ impl Features for LowRank {
             })
         };
         features.iter().map(values_of).collect()
+    }
+
+    fn causes(&self, _: &Feature, past: &[u32], item: u32, context: Context) -> Result<Vec<f32>> {
+        self.factors.products(context.source, item, past)
     }
 }
 

@@ -8,6 +8,7 @@ mod behaviour;
 mod clusters;
 pub mod cooccurrence;
 mod decayed;
+pub mod deletion;
 mod embeddings;
 pub mod feature;
 mod graph;
@@ -19,11 +20,13 @@ mod packed;
 pub mod popularity;
 pub mod query;
 mod repeats;
+mod sequence;
 mod signal;
 pub mod space;
 mod topics;
 pub mod transitions;
 mod trends;
+mod user_attributes;
 pub mod vectors;
 pub mod words;
 
@@ -81,6 +84,8 @@ signals! {
     attributes: attributes::AttributeSignal,
     embeddings: embeddings::Embeddings,
     impressions: impressions::Impressions,
+    user_attributes: user_attributes::UserAttributeSignal,
+    sequence: sequence::Sequence,
 }
 
 impl Signals {

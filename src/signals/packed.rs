@@ -1,6 +1,6 @@
 //! Vectors in one byte a dimension, for signals that only order the pool and so need no exact ones.
 
-use super::FeatureValues;
+use super::{FeatureValues, Filler};
 use crate::error::Result;
 use crate::kernels::{Entry, Matrix, MatrixExt, simd};
 use crate::sections::{Packing, RoundedVector, Rows, Section, Source, sections};
@@ -55,6 +55,12 @@ impl Packed {
         Ok(sum)
     }
 
+    /// The dot products of one item's row with those of `others`.
+    pub fn products(&self, source: &dyn Source, item: u32, others: &[u32]) -> Result<Vec<f32>> {
+        let (own, mut products) = (self.sum(source, &[Entry::new(item, 1.0)])?, vec![0.0; others.len()]);
+        self.filler(source, &own, |_, product| product)(others, &mut products).map(|()| products)
+    }
+
     /// Gives each item the `shape` of its row's dot product with `query`.
     pub fn probe<'a>(
         &'a self,
@@ -62,17 +68,21 @@ impl Packed {
         query: &[f32],
         shape: impl Fn(u32, f32) -> f32 + 'a,
     ) -> FeatureValues<'a> {
+        FeatureValues::Each(self.filler(source, query, shape))
+    }
+
+    fn filler<'a>(&'a self, source: &'a dyn Source, query: &[f32], shape: impl Fn(u32, f32) -> f32 + 'a) -> Filler<'a> {
         // Whole numbers may be added in any order, which lets the sum run in lanes.
         let unit = query.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 1024.0;
         let query: Vec<i16> = query.iter().map(|value| (value / unit).round() as i16).collect();
-        FeatureValues::Each(Box::new(move |items, values| {
+        Box::new(move |items, values| {
             self.rows.for_each(source, items, |at, row| {
                 let (step, steps) = unpack(row);
                 let sum: i32 =
                     simd::vectorized!(query.iter().zip(steps).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum());
                 values[at] = shape(items[at], sum as f32 * unit * step);
             })
-        }))
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::words::Matches;
+use crate::data::attributes::{Attribute, Attributes};
 use crate::error::Result;
 use crate::events::activity::{self, Interest};
 use crate::events::impressions::Impression;
@@ -52,6 +53,20 @@ pub struct Query {
     /// Oldest first.
     pub impressions: Vec<Impression>,
     pub text: Text,
+    pub person: Person,
+}
+
+/// Who asks. A signal that knows something of users looks it up by this.
+#[derive(Default)]
+pub struct Person {
+    /// `None` for someone whom the model has not met.
+    pub number: Option<u32>,
+    /// How many their history holds.
+    pub items: usize,
+    /// Their attributes as the tables have them now, in row 0, if those were read.
+    pub current: Option<Attributes>,
+    /// Those that the call gives, which stand above any others of their names.
+    pub stated: Vec<(String, Attribute)>,
 }
 
 #[derive(Default)]

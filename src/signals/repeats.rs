@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::feature::{Feature, FeatureTable, Form, RECOMMEND_AGAIN, REPEATS};
-use super::query::{Query, Window};
+use super::query::Window;
 use super::{Context, Describe, FeatureValues, Features, Inquiry, Interactions, Learn, Revision, Sizes, Update};
 use crate::error::Result;
 use crate::events::log::{self, Event, Log, Stance};
@@ -223,8 +223,8 @@ impl Features for RepeatSignal {
         features.iter().map(values_of).collect()
     }
 
-    fn causes(&self, _: &Feature, query: &Query, item: u32, _: Context) -> Result<Vec<Entry>> {
-        Ok(query.interests.iter().filter(|interest| interest.item == item).map(|_| Entry::new(item, 1.0)).collect())
+    fn causes(&self, _: &Feature, past: &[u32], item: u32, _: Context) -> Result<Vec<f32>> {
+        Ok(past.iter().map(|&past| f32::from(past == item)).collect())
     }
 }
 

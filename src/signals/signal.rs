@@ -1,6 +1,7 @@
 //! What a signal must do, and what it is given to do it with.
 
 use super::Signals;
+use super::deletion::Deletion;
 use super::feature::{Feature, FeatureTable};
 use super::inventory::Inventory;
 use super::query::{Query, Text};
@@ -17,6 +18,7 @@ use crate::events::log::{Event, Log, Pace};
 use crate::job::Job;
 use crate::kernels::{Entry, Tally, simd};
 use crate::memory::Work;
+use crate::options::Options;
 use crate::sections::{Sections, Source};
 
 pub trait Signal: Sections + Learn + Update + Features + Describe + Send + Sync {}
@@ -66,6 +68,11 @@ pub trait Update: Learn {
         Ok(())
     }
 
+    /// Meanwhile, such a signal takes out what a history's deleted items gave it, as nearly as it can tell.
+    fn withdraw(&mut self, _source: &dyn Source, _deletion: &Deletion) -> Result<()> {
+        Ok(())
+    }
+
     /// Takes in the whole log as it is now, for an update.
     fn recount(&mut self, _source: &dyn Source, interactions: &Interactions, job: &Job) -> Result<()> {
         self.count(interactions, job)
@@ -100,30 +107,25 @@ pub trait Features {
         None
     }
 
-    /// How much each past item adds to a feature's value for `item`, on any one scale.
-    fn causes(&self, feature: &Feature, query: &Query, item: u32, context: Context) -> Result<Vec<Entry>> {
+    /// How much each of the `past` items, alone, gives `item` of a feature that is not dense, on any one scale. This
+    /// asks about each in turn, which will do for a short window.
+    fn causes(&self, feature: &Feature, past: &[u32], item: u32, context: Context) -> Result<Vec<f32>> {
         let (alone, mut tally) = (feature.of_whole_history(), Tally::new(context.inventory.len()));
-        let mut cause = |past: Entry| {
-            let query = Query::new(&[Event::click(past.index, 0.0)], context);
+        let cause = |&past: &u32| {
+            let query = Query::new(&[Event::click(past, 0.0)], context);
             let mut asked = Inquiry { query: &query, context, tally: std::mem::take(&mut tally) };
-            let value = match self.feature_values(&[&alone], &mut asked)?.pop() {
-                Some(FeatureValues::Dense(direction)) => {
-                    self.space().map_or(Ok(0.0), |space| space.score(context.source, &direction, item))?
+            let mut value = [0.0];
+            match self.feature_values(&[&alone], &mut asked)?.pop() {
+                Some(FeatureValues::Sparse(all)) => {
+                    value[0] = all.iter().filter(|own| own.index == item).map(|own| own.value).sum()
                 }
-                Some(FeatureValues::Sparse(values)) => {
-                    values.iter().find(|value| value.index == item).map_or(0.0, |found| found.value)
-                }
-                Some(FeatureValues::Each(fill)) => {
-                    let mut value = [0.0];
-                    fill(&[item], &mut value).map(|()| value[0])?
-                }
-                None => 0.0,
-            };
+                Some(FeatureValues::Each(fill)) => fill(&[item], &mut value)?,
+                Some(FeatureValues::Dense(_)) | None => {}
+            }
             tally = asked.tally;
-            Ok(Entry::new(past.index, past.value * value))
+            Ok(value[0])
         };
-        let window = if self.space().is_some() { Query::profile } else { Query::window };
-        window(query, feature.window, context)?.into_iter().map(&mut cause).collect()
+        past.iter().map(cause).collect()
     }
 
     /// Adds what it makes of a search to `text`.
@@ -259,6 +261,7 @@ pub struct TrainingData<'a> {
     pub data: &'a Dataset,
     pub interactions: Interactions<'a>,
     pub clock: Option<Clock>,
+    pub options: &'a Options,
 }
 
 pub struct ItemChanges<'a> {
@@ -279,5 +282,6 @@ pub struct ItemChanges<'a> {
 #[derive(Clone, Copy)]
 pub struct Sizes {
     pub items: usize,
+    pub users: usize,
     pub words: usize,
 }

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::kernels::codes::{Estimate, Probe};
 use crate::kernels::sketch::Sketch;
 use crate::kernels::{Matrix, MatrixExt, codes, simd};
-use crate::sections::{Rows, Section, Source, sections};
+use crate::sections::{Rows, Section, Source, damaged, sections};
 
 /// Codes in a page, which is also the unit in which a scan passes items over.
 pub const BLOCK: usize = 1024;
@@ -81,15 +82,34 @@ impl Space {
     }
 
     pub fn cosine(&self, source: &dyn Source, [one, other]: [u32; 2]) -> Result<f32> {
-        let mut direction = vec![0.0; self.width()];
-        self.add_direction(source, &mut direction, 1.0, one)?;
-        self.score(source, &direction, other)
+        self.cosines(source, one, &[other]).map(|cosines| cosines[0])
     }
 
-    /// The dot product of `query` with a row's direction.
-    pub fn score(&self, source: &dyn Source, query: &[f32], index: u32) -> Result<f32> {
-        let mut score = 0.0;
-        self.directions(source, &[index], |_, vector, scale| score = scale * simd::dot(query, vector)).map(|()| score)
+    pub fn cosines(&self, source: &dyn Source, one: u32, others: &[u32]) -> Result<Vec<f32>> {
+        let (mut direction, mut cosines) = (vec![0.0; self.width()], Vec::with_capacity(others.len()));
+        self.add_direction(source, &mut direction, 1.0, one)?;
+        self.directions(source, others, |_, vector, scale| cosines.push(scale * simd::dot(&direction, vector)))?;
+        Ok(cosines)
+    }
+
+    /// Writes the dot products of `query` with the directions of some rows, to about two digits. It is quick for many
+    /// rows that are in order.
+    pub fn estimate(&self, source: &dyn Source, query: &[f32], rows: &[u32], products: &mut [f32]) -> Result<()> {
+        if self.codes.width() != codes::code_width(query.len()) || self.codes.shape().page_rows as usize != BLOCK {
+            return Err(damaged(self.codes.name(), "does not match its vectors"));
+        }
+        let (probe, mut products) = (Probe::new(query), products.iter_mut());
+        for rows in rows.chunk_by(|a, b| *a as usize / BLOCK == *b as usize / BLOCK) {
+            let stored = rows.iter().take_while(|&&row| (row as usize) < self.codes.len());
+            let places = Vec::from_iter(stored.map(|row| row % BLOCK as u32));
+            let mut estimates = vec![Estimate::default(); rows.len()];
+            let page = self.codes.page_values(source, rows[0] / BLOCK as u32)?;
+            probe.add_to(&mut estimates[..places.len()], page, &places);
+            let bounded =
+                |estimate: &Estimate| if estimate.value.abs() < 2.0 * probe.reach() { estimate.value } else { 0.0 };
+            estimates.iter().zip(&mut products).for_each(|(estimate, product)| *product = bounded(estimate));
+        }
+        Ok(())
     }
 
     /// Gives `each` the place of a row among `rows`, and a vector and a factor whose product is its direction.

@@ -30,7 +30,10 @@ const GOALS: usize = 4;
 fn tally(log: &Log, job: &Job) -> Result<Vec<DecayedCounts>> {
     let Some(pace) = log.pace else { return Ok(Vec::new()) };
     let mut trends = vec![DecayedCounts::default(); log.items];
-    log.events().iter().for_each(|event| trends[event.item as usize].note(event.time));
+    for event in log.events() {
+        let trend = &mut trends[event.item as usize];
+        if event.is(Event::AHEAD) { trend.note_ahead(event.time) } else { trend.note(event.time) }
+    }
     // The last timeline in which each item has had a goal event.
     let mut goals = vec![usize::MAX; log.items];
     for (actor, timeline) in log.timelines.rows().enumerate() {
@@ -109,6 +112,14 @@ impl Update for Trends {
         let half_life = revision.after.log.pace.map_or(1.0, |pace| pace.half_life);
         let tallies = [tally(revision.before.log, job)?, tally(revision.after.log, job)?];
         decayed::revise(&mut self.counts, source, revision.items, tallies, SPEED_OF.map(|at| SPEEDS[at] * half_life))
+    }
+
+    fn recount(&mut self, source: &dyn Source, interactions: &Interactions, job: &Job) -> Result<()> {
+        let mut trends = tally(interactions.log, job)?;
+        let earlier = self.counts.pages(source)?.into_iter().flatten();
+        trends.iter_mut().zip(earlier).for_each(|(trend, earlier)| *trend = trend.as_old_as(earlier));
+        self.counts.set_all(&trends);
+        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ use super::query::Window;
 use super::space::Space;
 use super::{Context, Describe, FeatureValues, Features, Inquiry, Learn, Sizes, Update};
 use crate::error::Result;
-use crate::kernels::{Matrix, simd};
+use crate::kernels::{Entry, Matrix, simd};
 use crate::memory::Work;
 use crate::sections::{Source, damaged, sections};
 
@@ -119,6 +119,12 @@ impl Features for Vectors {
             }
             _ => Err(feature.unknown()),
         }
+    }
+
+    fn causes(&self, _: &Feature, past: &[u32], item: u32, context: Context) -> Result<Vec<f32>> {
+        let output = self.outputs.sum(context.source, &[Entry::new(item, 1.0)])?;
+        let odds = |&past: &u32| Ok(simd::dot(&output, self.inputs.vectors.row(context.source, past)?));
+        if output.len() == self.inputs.width() { past.iter().map(odds).collect() } else { Ok(Vec::new()) }
     }
 
     fn space(&self) -> Option<&Space> {

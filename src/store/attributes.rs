@@ -1,12 +1,14 @@
-//! Reads the items' attributes: from their own input, and from columns of the documents.
+//! Reads the attributes of items and of users: from an input with a row for each value, and from a table's columns.
 
 use hashbrown::HashMap;
 use rusqlite::types::ValueRef;
 
 use super::dataset::Reader;
-use super::input::{InputTable, Only, Row};
+use super::events::is_placeholder;
+use super::input::{Only, Row};
+use super::tombstones::TombstoneCheck;
 use super::values::{self, Parsed};
-use crate::data::attributes::{Attribute, Attributes, PUBLISHED};
+use crate::data::attributes::{Attribute, Attributes, PUBLISHED, UserAttributes};
 use crate::error::Result;
 use crate::events::dialect;
 use crate::ids::{Id, Ids};
@@ -16,7 +18,9 @@ use crate::memory::Meter;
 use crate::options::Searchable;
 
 #[derive(Default)]
-struct Gathered {
+struct Gathered<'a> {
+    /// `None` where a search finds nothing.
+    findable: Option<&'a Searchable>,
     names: Vec<String>,
     numbers: HashMap<String, u32>,
     items: Vec<u32>,
@@ -29,9 +33,9 @@ struct Gathered {
     meter: Meter,
 }
 
-impl Gathered {
+impl Gathered<'_> {
     /// False if the cell is empty.
-    fn add(&mut self, item: u32, name: &str, row: &Row, column: usize, searchable: &Searchable) -> Result<bool> {
+    fn add(&mut self, item: u32, name: &str, row: &Row, column: usize) -> Result<bool> {
         let (name, before) = (name.trim().to_lowercase(), self.values.len());
         let number = *self.numbers.entry_ref(&name).or_insert(self.names.len() as u32);
         if number as usize == limits::ATTRIBUTE_NAMES {
@@ -40,17 +44,10 @@ impl Gathered {
                 &format!("has one name more than the limit of {} attributes", limits::ATTRIBUTE_NAMES),
             ));
         }
-        self.are_searchable.extend((number as usize == self.names.len()).then(|| searchable.holds(&name)));
+        let is_searchable = || self.findable.is_some_and(|findable| findable.holds(&name));
+        self.are_searchable.extend((number as usize == self.names.len()).then(is_searchable));
         let quantity =
             |value: f64| Attribute { name: number, key: Attribute::key(&name, &value.to_le_bytes()), number: value };
-        let of_text = |text: &str| match values::number(ValueRef::Text(text.as_bytes())) {
-            Ok(value) => value.map(quantity),
-            Err(_) => Some(Attribute {
-                name: number,
-                key: Attribute::key(&name, text.trim().to_lowercase().as_bytes()),
-                number: f64::NAN,
-            }),
-        };
         if name == PUBLISHED {
             self.values.extend(row.get(column, values::time)?.map(quantity));
             self.releases.extend(row.get(column, release)?.map(|from| (item, from)));
@@ -58,7 +55,7 @@ impl Gathered {
             // A JSON array is how one column holds several tags.
             let tags = text.starts_with('[').then(|| serde_json::from_str::<Vec<String>>(&text).ok()).flatten();
             for value in tags.iter().flatten().map(String::as_str).chain(tags.is_none().then_some(&*text)) {
-                self.values.extend(of_text(value));
+                self.values.extend(Attribute::read((&name, number), value));
                 if self.are_searchable[number as usize] && !value.trim().is_empty() {
                     self.searchable.push((item, value.trim().into()));
                     self.searchable_bytes += value.len() + 64;
@@ -70,32 +67,67 @@ impl Gathered {
         self.meter.reach(2 * size_of_val(&self.values[..]) + self.searchable_bytes, "attributes")?;
         Ok(self.values.len() > before)
     }
+
+    /// Takes a row of an id, a name and a value, unless the id gets no `number`.
+    fn add_row(&mut self, row: &Row, number: impl FnOnce(Id) -> Result<Option<u32>>) -> Result<bool> {
+        let short_text = |value| values::id(value).and_then(|_| values::text(value));
+        let (Some(id), Some(name)) = (row.get(0, values::id)?, row.get(1, short_text)?) else { return Ok(false) };
+        number(id)?.map_or(Ok(false), |item| self.add(item, &name, row, 2))
+    }
+
+    /// Takes each of a row's columns from the `first` on, under its own name.
+    fn add_columns(&mut self, item: u32, row: &Row, first: usize) -> Result<bool> {
+        (first..row.len()).try_for_each(|column| self.add(item, row.name(column), row, column).map(drop)).map(|()| true)
+    }
+
+    fn finish(mut self, count: usize) -> Attributes {
+        self.searchable.sort_unstable();
+        self.searchable.dedup();
+        let rows = Ragged::by_row(count, self.items, self.values);
+        Attributes { names: self.names, rows, releases: self.releases, searchable: self.searchable }
+    }
 }
 
 impl Reader<'_> {
     /// Those of all items, or `only` of some. An item that is not known yet is taken in only if `adds_items`.
     pub(super) fn attributes(&mut self, items: &mut Ids, adds_items: bool, only: Option<&[Id]>) -> Result<Attributes> {
-        let (mut gathered, only) = (Gathered::default(), only.map(|ids| Only { field: 0, ids }));
-        let searchable = &self.inputs.searchable;
-        let number = |items: &mut Ids, id: Id| if adds_items { Some(items.number(id)) } else { items.find(id) };
+        let mut gathered = Gathered { findable: Some(&self.inputs.searchable), ..Gathered::default() };
+        let only = only.map(|ids| Only { field: 0, ids });
+        let mut number = |id: Id| if adds_items { Some(items.number(id)) } else { items.find(id) };
         if let Some(input) = &self.inputs.document_attributes {
-            InputTable::open(self.db, input)?.scan(only.into(), |row| {
-                let Some(item) = row.get(0, values::id)?.and_then(|id| number(items, id)) else { return Ok(false) };
-                gathered.add(item, PUBLISHED, row, 1, searchable)?;
-                (2..row.len())
-                    .try_for_each(|column| gathered.add(item, row.name(column), row, column, searchable).map(drop))?;
-                Ok(true)
+            self.open(input)?.scan(self.db, &only.into(), |row| {
+                let Some(item) = row.get(0, values::id)?.and_then(&mut number) else { return Ok(false) };
+                gathered.add(item, PUBLISHED, row, 1)?;
+                gathered.add_columns(item, row, 2)
             })?;
         }
-        self.scan("attributes", only, |row| {
-            let short_text = |value| values::id(value).and_then(|_| values::text(value));
-            let (Some(id), Some(name)) = (row.get(0, values::id)?, row.get(1, short_text)?) else { return Ok(false) };
-            number(items, id).map_or(Ok(false), |item| gathered.add(item, &name, row, 2, searchable))
-        })?;
-        let rows = Ragged::by_row(items.len(), gathered.items, gathered.values);
-        gathered.searchable.sort_unstable();
-        gathered.searchable.dedup();
-        Ok(Attributes { names: gathered.names, rows, releases: gathered.releases, searchable: gathered.searchable })
+        self.scan("attributes", only, |row| gathered.add_row(row, |id| Ok(number(id))))?;
+        Ok(gathered.finish(items.len()))
+    }
+
+    /// Those of all users, or `only` of some. A forgotten user has none, unless they have started afresh: `has_events`
+    /// is asked whether they have any that their tombstone lets through.
+    pub fn user_attributes(
+        &mut self,
+        only: Option<&[Id]>,
+        has_events: impl Fn(Id) -> Result<bool>,
+    ) -> Result<UserAttributes> {
+        let (mut gathered, mut users, only) =
+            (Gathered::default(), Ids::default(), only.map(|ids| Only { field: 0, ids }));
+        let (mut tombstones, dialect) = (TombstoneCheck::new(self.db)?, self.dialect.clone());
+        let mut number = |user: Id| {
+            let is_forgotten = tombstones.as_mut().map_or(Ok(false), |all| all.covers(user, f64::NAN))?;
+            let is_left_out = is_placeholder(user) || dialect.is_guest(user) || is_forgotten && !has_events(user)?;
+            Ok((!is_left_out).then(|| users.number(user)))
+        };
+        if self.inputs.get("users").is_some() {
+            self.scan("users", only, |row| {
+                let user = row.get(0, values::id)?.map_or(Ok(None), &mut number)?;
+                user.map_or(Ok(false), |user| gathered.add_columns(user, row, 1))
+            })?;
+        }
+        self.scan("user_attributes", only, |row| gathered.add_row(row, &mut number))?;
+        Ok(UserAttributes { attributes: gathered.finish(users.len()), users })
     }
 }
 

@@ -2,16 +2,17 @@
 
 use super::dataset::Reader;
 use super::events::{Extent, WITH_SESSIONS, is_nobody, is_placeholder};
-use super::input::{Only, Selection, is_after};
-use super::marks::OF_ITEMS;
+use super::input::{Only, Selection};
 use super::values;
 use super::workers::Workers;
 use crate::data::marks::Marks;
 use crate::error::Result;
+use crate::events::rows::NOBODY;
 use crate::ids::{Id, Ids};
 use crate::model::Model;
 use crate::model::batch::{Batch, Names};
 use crate::model::ledger::Listing;
+use crate::options::About;
 use crate::sections::Source;
 use crate::updater::{Changes, Scope};
 
@@ -32,16 +33,22 @@ impl Reader<'_> {
         (changes.is_full, changes.named_items) = (scope.is_all(), scope.items.clone().unwrap_or_default());
         changes.refits = scope.is_all();
         changes.named.users = scope.users.clone().unwrap_or_default();
+        changes.described_users = changes.named.users.clone();
         if scope.appended {
             let marks = model.ledger.marks.get(source)?;
-            if let Some(fault) = self.fault_of(marks)? {
-                self.warnings.push(format!("{fault}; so all rows were read, and not just the appended ones"));
-                changes.is_full = true;
-            } else {
-                self.name_appended_items(marks, &mut changes.named_items)?;
-                let tail = self.batch(Ids::default(), Extent { of: None, past: Some(marks) }, workers)?;
-                model.name_those_ahead(source, &tail, &mut changes.named)?;
-                changes.tail = Some(tail);
+            match self.marks_after(marks)? {
+                Err(fault) => {
+                    self.warnings.push(format!("{fault}; so all rows were read, and not just the appended ones"));
+                    changes.is_full = true;
+                }
+                Ok(moved) => {
+                    self.name_appended(About::Items, marks, &mut changes.named_items)?;
+                    self.name_appended(About::Users, marks, &mut changes.described_users)?;
+                    let tail = self.batch(Ids::default(), Extent { of: None, past: Some(marks) }, workers)?;
+                    model.name_those_ahead(source, &tail, &mut changes.named)?;
+                    self.name_those_out_of_turn(&tail, &mut changes.named)?;
+                    (changes.tail, changes.marks) = (Some(tail), Some(moved));
+                }
             }
         }
         if changes.is_full || scope.items.is_some() || scope.appended {
@@ -70,19 +77,45 @@ impl Reader<'_> {
         } else if scope.users.is_some() || changes.named.len() > 0 {
             changes.events = Some(self.whole_actors(model, source, &mut changes.named, workers)?);
         }
-        if changes.is_full || scope.appended {
+        if changes.is_full || changes.described_users.len() > 0 {
+            let is_read =
+                |user: Id| changes.events.iter().chain(&changes.tail).any(|rows| rows.users.find(user).is_some());
+            let has_events = |user: Id| Ok(is_read(user) || !model.records_of(source, user)?.rows.is_empty());
+            let only = (!changes.is_full).then(|| listed(&changes.described_users));
+            changes.user_attributes = self.user_attributes(only.as_deref(), has_events)?;
+        }
+        if changes.is_full {
             changes.marks = Some(self.marks()?);
         }
         Ok(changes)
     }
 
-    fn name_appended_items(&self, marks: &Marks, items: &mut Ids) -> Result<()> {
-        for kind in OF_ITEMS {
-            let Some(table) = self.table(kind)? else { continue };
-            let after = marks.get(kind).and_then(|mark| mark.rowid);
-            table.scan(Selection { keys: Vec::new(), after }, |row| {
-                Ok(row.get(0, values::id)?.map(|id| items.number(id)).is_some())
-            })?;
+    /// Adds the items, or the users, that have new rows of their own.
+    fn name_appended(&self, about: About, marks: &Marks, ids: &mut Ids) -> Result<()> {
+        let selection = Selection { keys: Vec::new(), past: Some(marks) };
+        for table in self.tables_where(|input| input.kind.about == about)? {
+            table.scan(self.db, &selection, |row| Ok(row.get(0, values::id)?.map(|id| ids.number(id)).is_some()))?;
+        }
+        Ok(())
+    }
+
+    /// Rows without times go by their place. With several tables, or a `where` that a row may pass late, new rows need
+    /// not come last. So their actors are named, and read afresh.
+    fn name_those_out_of_turn(&self, tail: &Batch, names: &mut Names) -> Result<()> {
+        for (input, fields) in WITH_SESSIONS.iter().enumerate() {
+            let tables = self.tables(fields.kind)?;
+            let may_jump = tables.len() > 1 || tables.iter().any(|table| !table.input.filters.is_empty());
+            if !may_jump || tables.iter().all(|table| table.field("at").is_some()) {
+                continue;
+            }
+            let clicks = tail.events.sessions.pairs().map(|(session, click)| (click.user, session));
+            let actions = tail.events.actions.iter().map(|action| (action.user, action.session));
+            for (user, session) in clicks.filter(|_| input == 0).chain(actions.filter(|_| input == 1)) {
+                match user {
+                    NOBODY => tail.events.session_ids[input].get(session).map(|id| names.sessions[input].number(id)),
+                    _ => tail.users.get(user).map(|id| names.users.number(id)),
+                };
+            }
         }
         Ok(())
     }
@@ -130,19 +163,23 @@ impl Reader<'_> {
         let (fields, named) = (&WITH_SESSIONS[input], &mut names.sessions[input]);
         let mut ids = listed(&batch.events.session_ids[input]);
         ids.retain(|&id| named.find(id).is_none());
-        let Some(table) = (!ids.is_empty()).then(|| self.table(fields.kind)).transpose()?.flatten() else {
-            return Ok(());
-        };
-        // Most logs have no such rows, and then need no index on their sessions.
-        let after = past.and_then(|marks| marks.get(fields.kind)?.rowid);
-        let is_anonymous = is_nobody(&table.column(fields.user), &self.dialect);
-        let any = format!("SELECT 1 FROM {} t WHERE {is_anonymous} AND {}", table.name, is_after(after));
-        if self.db.prepare(&any)?.exists([])? {
-            table.scan(Selection { keys: vec![Only { field: fields.session, ids: &ids }], after }, |row| {
+        let tables = if ids.is_empty() { Vec::new() } else { self.tables(fields.kind)? };
+        let (selection, mut spelling) =
+            (Selection { keys: vec![Only { field: fields.session, ids: &ids }], past }, Vec::new());
+        for table in tables.iter().filter(|table| table.columns[fields.session].is_some()) {
+            // Most logs have no such rows, and then need no index on their sessions. But across a join, finding the new
+            // ones means going through all the old.
+            let is_anonymous = is_nobody(&table.column(fields.user), &self.dialect);
+            let any = table.finding("1", fields.user, &is_anonymous, table.mark_in(past));
+            if (past.is_none() || table.source_of(fields.user) == 0) && !self.db.prepare(&any)?.exists([])? {
+                continue;
+            }
+            table.scan(self.db, &selection, |row| {
                 let is_anonymous = row
                     .get(fields.user, values::id)?
                     .is_none_or(|user| is_placeholder(user) || self.dialect.is_guest(user));
-                Ok(row.get(fields.session, values::id)?.filter(|_| is_anonymous).map(|id| named.number(id)).is_some())
+                let session = row.session(fields.session, &mut spelling)?;
+                Ok(session.filter(|_| is_anonymous).map(|id| named.number(id)).is_some())
             })?;
         }
         Ok(())

@@ -1,5 +1,8 @@
 //! Reads the input tables into compact integers, as they stream past.
 
+use std::cell::OnceCell;
+use std::sync::Arc;
+
 use rusqlite::Connection;
 use serde_json::json;
 
@@ -16,12 +19,17 @@ use crate::limits;
 use crate::memory::Meter;
 use crate::model::Model;
 use crate::model::batch::Batch;
-use crate::options::{Input, Inputs, Json, Options};
+use crate::options::{About, Input, Inputs, Json, Options, OurTable};
 use crate::sections::Source;
 
 /// Bytes of text that are tokenised at once.
 const BATCH_BYTES: usize = 4 << 20;
 pub(super) const REPEATED: &str = "is there twice; ids must be unique, and 7, 7.0 and '7' are one id";
+
+/// Whether the options leave an input to a table of ours that the database does not have.
+pub(super) fn is_absent(db: &Connection, input: &Input) -> Result<bool> {
+    Ok(input.is_default && input.kind.table == OurTable::Newer && !input_tables::is_ours(db, input.kind)?)
+}
 
 /// Reads tables, and counts their rows for the summary. All are read as of one moment.
 pub struct Reader<'a> {
@@ -30,8 +38,8 @@ pub struct Reader<'a> {
     pub(super) warnings: Vec<String>,
     /// That of the model that is read for, if there is one.
     pub(super) dialect: Dialect,
-    /// The inputs that are known to hold nothing that is wanted.
-    pub(super) passed_over: Vec<&'static str>,
+    /// One for each input, once it has been opened; `None` for one that is not read.
+    tables: Vec<OnceCell<Option<Arc<InputTable>>>>,
     /// If given, rows of later items and later times are skipped.
     past: Option<&'a Past>,
     pub(super) tallies: Vec<(&'static str, RowCounts)>,
@@ -45,11 +53,17 @@ impl<'a> Reader<'a> {
             inputs,
             warnings: Vec::new(),
             dialect: Dialect::default(),
-            passed_over: Vec::new(),
+            tables: vec![OnceCell::new(); inputs.all.len()],
             past: None,
             tallies: Vec::new(),
             _reading: ReadLock::begin(db)?,
         })
+    }
+
+    /// Reads just these of the inputs, which are open already.
+    pub(super) fn of_tables(db: &'a Connection, inputs: &'a Inputs, tables: &[&Arc<InputTable>]) -> Result<Self> {
+        let opened = |input: &Input| tables.iter().find(|table| table.input.option == input.option).copied().cloned();
+        Ok(Self { tables: inputs.all.iter().map(|input| opened(input).into()).collect(), ..Self::new(db, inputs)? })
     }
 
     /// Reads as this model's training did.
@@ -74,44 +88,51 @@ impl<'a> Reader<'a> {
         ])
     }
 
-    /// The input of that name, if there is one.
-    fn input(&self, kind: &str) -> Result<Option<&'a Input>> {
-        let input = self.inputs.get(kind).filter(|_| !self.passed_over.contains(&kind));
-        for table in input_tables::NEWER {
-            if input.is_some_and(|input| input.is_default && input.table == table.name) && !table.is_ours(self.db)? {
-                return Ok(None);
+    pub(super) fn open(&self, input: &Input) -> Result<InputTable> {
+        let table = InputTable::open(self.db, input)?;
+        table.require_unique_keys(self.db).map(|()| table)
+    }
+
+    pub(super) fn tables_where(&self, is_wanted: impl Fn(&Input) -> bool) -> Result<Vec<Arc<InputTable>>> {
+        let mut tables = Vec::new();
+        for (input, slot) in self.inputs.all.iter().zip(&self.tables).filter(|(input, _)| is_wanted(input)) {
+            if slot.get().is_none() {
+                let table = (!is_absent(self.db, input)?).then(|| self.open(input).map(Arc::new)).transpose()?;
+                slot.get_or_init(|| table);
             }
+            tables.extend(slot.get().cloned().flatten());
         }
-        Ok(input)
+        Ok(tables)
     }
 
-    pub(super) fn table(&self, kind: &str) -> Result<Option<InputTable<'a>>> {
-        self.input(kind)?.map(|input| InputTable::open(self.db, input)).transpose()
+    /// Those of the option of that name.
+    pub(super) fn tables(&self, kind: &str) -> Result<Vec<Arc<InputTable>>> {
+        self.tables_where(|input| input.kind.name == kind)
     }
 
-    /// Scans the input of that name.
-    pub fn scan<'b>(
+    /// Scans the inputs of that name, one after another.
+    pub(super) fn scan<'b>(
         &mut self,
         kind: &'static str,
         only: impl Into<Selection<'b>>,
         mut take: impl FnMut(&Row) -> Result<bool>,
     ) -> Result<()> {
-        let input = self.input(kind)?;
-        let [item, at] = ["item", "at"].map(|name| input?.field(name));
-        let item = item.unwrap_or(0);
-        let take_unless_later = |row: &Row| match self.past {
-            Some(past)
-                if !past.holds(row.get(item, values::id)?, at.map_or(Ok(None), |at| row.get(at, values::time))?) =>
-            {
-                Ok(false)
-            }
-            _ => take(row),
-        };
-        let table = input.map(|input| InputTable::open(self.db, input)).transpose()?;
-        let tally = table.map_or(Ok(RowCounts::default()), |table| table.scan(only.into(), take_unless_later))?;
-        match self.tallies.iter_mut().find(|(own, _)| *own == kind) {
-            Some((_, sum)) => *sum = RowCounts { read: sum.read + tally.read, skipped: sum.skipped + tally.skipped },
-            None => self.tallies.push((kind, tally)),
+        let (selection, place) = (only.into(), self.tallies.iter().position(|(own, _)| *own == kind));
+        let place = place.unwrap_or(self.tallies.len());
+        self.tallies.extend((place == self.tallies.len()).then(|| (kind, RowCounts::default())));
+        for table in self.tables(kind)? {
+            let [item, at] = ["item", "at"].map(|name| table.input.kind.field(name));
+            let past = self.past.filter(|_| table.input.kind.about != About::Users);
+            let is_later = |row: &Row, past: &Past| -> Result<bool> {
+                let at = at.map_or(Ok(None), |at| row.get(at, values::time))?;
+                Ok(!past.holds(row.get(item.unwrap_or(0), values::id)?, at))
+            };
+            let tally = table.scan(self.db, &selection, |row| match past {
+                Some(past) if is_later(row, past)? => Ok(false),
+                _ => take(row),
+            })?;
+            let sum = &mut self.tallies[place].1;
+            *sum = RowCounts { read: sum.read + tally.read, skipped: sum.skipped + tally.skipped };
         }
         Ok(())
     }
@@ -145,7 +166,9 @@ impl<'a> Reader<'a> {
         let embeddings =
             if options.uses("embeddings") { self.imported("embeddings", number)? } else { Imported::default() };
         let listed = if tabled > 0 { tabled } else { items.len() };
-        Ok(Dataset { items, listed, users, corpus, attributes, events, imported, embeddings, marks: self.marks()? })
+        let (user_attributes, marks) =
+            (self.user_attributes(None, |user| Ok(users.find(user).is_some()))?, self.marks()?);
+        Ok(Dataset { items, listed, users, corpus, attributes, user_attributes, events, imported, embeddings, marks })
     }
 
     /// `take` answers false if it has had the id before.

@@ -1,16 +1,18 @@
 //! Reads the three inputs of events.
 
+use std::sync::Arc;
+
 use hashbrown::HashSet;
 use rusqlite::types::ValueRef;
 
 use super::dataset::Reader;
-use super::input::{Only, Row, Selection};
+use super::input::{InputTable, Only, Row, Selection};
 use super::nulls::NULLS;
 use super::tombstones::TombstoneCheck;
 use super::values;
 use super::workers::Workers;
 use crate::data::marks::Marks;
-use crate::error::{Result, invalid};
+use crate::error::{Result, excerpt, invalid};
 use crate::events::dialect::{self, Dialect};
 use crate::events::rows::{Action, Click, Events, NOBODY, Rating};
 use crate::ids::{Id, Ids};
@@ -50,10 +52,7 @@ impl<'a> Extent<'a> {
             Some((input, ids)) => vec![Only { field: input.user, ids: users }, Only { field: input.session, ids }],
             None => vec![Only { field: 0, ids: users }],
         };
-        Selection {
-            keys: self.of.map(keys).unwrap_or_default(),
-            after: self.past.and_then(|marks| marks.get(kind)?.rowid),
-        }
+        Selection { keys: self.of.map(keys).unwrap_or_default(), past: self.past }
     }
 }
 
@@ -71,7 +70,7 @@ struct UserNumbers<'a> {
 
 impl<'a> UserNumbers<'a> {
     fn new(ids: &'a mut Ids, reader: &Reader, kind: &str) -> Result<Self> {
-        let tombstones = if reader.passed_over.contains(&kind) { None } else { TombstoneCheck::new(reader.db)? };
+        let tombstones = if reader.tables(kind)?.is_empty() { None } else { TombstoneCheck::new(reader.db)? };
         let dialect = reader.dialect.clone();
         Ok(Self { ids, dialect, last: 0, placeholders: 0, tombstones, forgotten_sessions: Ids::default() })
     }
@@ -114,7 +113,7 @@ impl<'a> UserNumbers<'a> {
 /// SQL for whether a column names no user.
 pub fn is_nobody(column: &str, dialect: &Dialect) -> String {
     let names = NULLS.into_iter().chain(dialect.guests.iter().map(String::as_str));
-    let texts = names.map(|name| format!(", '{}'", name.replace('\'', "''")));
+    let texts = names.map(|name| format!(", {}", super::literal(name)));
     let numbers = dialect.guests.iter().filter_map(|name| name.parse::<i64>().ok()).map(|number| format!(", {number}"));
     format!("({column} IS NULL OR {column} IN (''{}))", texts.chain(numbers).collect::<String>())
 }
@@ -171,14 +170,20 @@ impl Reader<'_> {
             visits.push(sessions.number_near(session, &mut last_session));
             clicks.push(Click { item: items.number(item), user: clickers.number(user), at });
             meter
-                .reach(EVENT_BYTES * clicks.len() + sessions.bytes() + items.bytes() + clickers.ids.bytes(), "sessions")
+                .reach_in_place(
+                    EVENT_BYTES * clicks.len() + sessions.bytes() + items.bytes() + clickers.ids.bytes(),
+                    "sessions",
+                )
                 .map(|()| true)
         })?;
         self.warnings.extend(clickers.warning("sessions"));
         if clickers.forgotten_sessions.len() > 0 {
             let was_forgotten = clickers.was_forgotten(&sessions);
-            (visits, clicks) =
-                visits.into_iter().zip(clicks).filter(|(visit, click)| !was_forgotten(click.user, *visit)).unzip();
+            let stay =
+                Vec::from_iter(visits.iter().zip(&clicks).map(|(&visit, click)| !was_forgotten(click.user, visit)));
+            let (mut of_visits, mut of_clicks) = (stay.iter(), stay.iter());
+            visits.retain(|_| of_visits.next() == Some(&true));
+            clicks.retain(|_| of_clicks.next() == Some(&true));
         }
         let ((actions, kinds, visits_of_actions), dialect) =
             (self.actions(&mut items, &mut users, extent)?, self.dialect.clone());
@@ -228,11 +233,21 @@ impl Reader<'_> {
     /// The rows of the `events` input, the names of their kinds, and the ids of their sessions.
     fn actions(&mut self, items: &mut Ids, users: &mut Ids, extent: Extent) -> Result<(Vec<Action>, Vec<String>, Ids)> {
         let (mut sessions, mut kinds, mut actions) = (Ids::default(), KindNumbers::default(), Vec::new());
-        let (mut last_session, mut users, mut meter, mut nameless) =
-            (0, UserNumbers::new(users, self, "events")?, Meter::default(), 0);
+        let (mut last_session, mut users, mut meter) = (0, UserNumbers::new(users, self, "events")?, Meter::default());
+        let (mut spelling, mut nameless) = (Vec::new(), 0);
+        let tables = self.tables("events")?;
+        let has_nobody = |table: &&Arc<InputTable>| table.field("user").or(table.field("session")).is_none();
+        if let Some(table) = tables.iter().find(has_nobody).filter(|_| tables.len() > 1) {
+            return Err(invalid!(
+                "\"{}\" has no user and no session; name their columns as \"user\" or \"session\" in the option \"{}\"",
+                excerpt(&table.input.table),
+                table.input.option
+            ));
+        }
         let amount = |value: ValueRef| Ok(values::number(value)?.map(|amount| amount.clamp(-1e30, 1e30) as f32));
         self.scan("events", extent.selection("events"), |row| {
-            let (user, session) = (users.named(row, 0)?, row.get(5, values::id)?.filter(|&id| !is_placeholder(id)));
+            let (user, session) =
+                (users.named(row, 0)?, row.session(5, &mut spelling)?.filter(|&id| !is_placeholder(id)));
             let Some(item) = row.get(1, values::id)? else { return Ok(false) };
             if user.is_none() && session.is_none() {
                 nameless += 1;
@@ -251,7 +266,10 @@ impl Reader<'_> {
                 at,
             });
             meter
-                .reach(size_of_val(&actions[..]) + sessions.bytes() + items.bytes() + users.ids.bytes(), "events")
+                .reach_in_place(
+                    size_of_val(&actions[..]) + sessions.bytes() + items.bytes() + users.ids.bytes(),
+                    "events",
+                )
                 .map(|()| true)
         })?;
         self.warnings.extend(users.warning("events"));

@@ -3,7 +3,8 @@
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::null_mut;
 
-use rusqlite::{Connection, ffi};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OptionalExtension, ffi};
 
 use crate::error::{Result, invalid};
 
@@ -35,6 +36,11 @@ pub fn if_allowed<T>(result: rusqlite::Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// What a PRAGMA answers; `None` where the host forbids asking.
+pub fn pragma<T: FromSql>(db: &Connection, pragma: &str) -> Result<Option<T>> {
+    Ok(if_allowed(db.query_row(&format!("PRAGMA {pragma}"), [], |row| row.get(0)).optional())?.flatten())
+}
+
 /// The sizes of a database's file and of its write-ahead log. Pages that are only in memory are in neither.
 pub fn file_sizes(db: &Connection, schema: &str) -> Result<[u64; 2]> {
     let name = CString::new(schema).map_err(|_| invalid!("a database's name cannot hold a NUL"))?;
@@ -55,6 +61,23 @@ pub fn file_sizes(db: &Connection, schema: &str) -> Result<[u64; 2]> {
     Ok([file_bytes(ffi::SQLITE_FCNTL_FILE_POINTER)?, file_bytes(ffi::SQLITE_FCNTL_JOURNAL_POINTER)?])
 }
 
+/// Fills `bytes` from the main database's file, and says whether it could. It goes through SQLite's own handle, since
+/// closing another would drop the process's locks on the file.
+pub fn read_file(db: &Connection, offset: i64, bytes: &mut [u8]) -> bool {
+    let mut file = null_mut::<ffi::sqlite3_file>();
+    // SAFETY: as in `file_sizes`. The method writes no more than the length that it is given.
+    unsafe {
+        ffi::sqlite3_file_control(
+            db.handle(),
+            c"main".as_ptr(),
+            ffi::SQLITE_FCNTL_FILE_POINTER,
+            (&raw mut file).cast(),
+        );
+        let read = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xRead);
+        read.is_some_and(|read| read(file, bytes.as_mut_ptr().cast(), bytes.len() as i32, offset) == ffi::SQLITE_OK)
+    }
+}
+
 /// The state of the connection's transaction on its main database, as one of `SQLITE_TXN_*`.
 pub fn transaction_state(db: &Connection) -> i32 {
     // SAFETY: the handle is open, and the name ends in a NUL.
@@ -62,12 +85,12 @@ pub fn transaction_state(db: &Connection) -> i32 {
 }
 
 /// `None` where the host forbids asking.
-pub fn journal_mode(db: &Connection) -> Option<String> {
-    db.query_row("PRAGMA main.journal_mode", [], |row| row.get(0)).ok()
+pub fn journal_mode(db: &Connection) -> Result<Option<String>> {
+    pragma(db, "main.journal_mode")
 }
 
-pub fn is_in_wal_mode(db: &Connection) -> bool {
-    journal_mode(db).is_some_and(|mode| mode == "wal")
+pub fn is_in_wal_mode(db: &Connection) -> Result<bool> {
+    Ok(journal_mode(db)?.is_some_and(|mode| mode == "wal"))
 }
 
 /// A number that changes when the connection notices a write to its main database.
@@ -87,8 +110,8 @@ pub fn data_version(db: &Connection) -> u32 {
 
 /// Whether a statement is reading, as in `SELECT recsys_train(options) FROM jobs`, in such a way that a write by
 /// another connection would have ours refused.
-pub fn is_fragile(db: &Connection) -> bool {
-    db.is_autocommit() && transaction_state(db) == ffi::SQLITE_TXN_READ && is_in_wal_mode(db)
+pub fn is_fragile(db: &Connection) -> Result<bool> {
+    Ok(db.is_autocommit() && transaction_state(db) == ffi::SQLITE_TXN_READ && is_in_wal_mode(db)?)
 }
 
 /// Fails if another connection has written since this one began to read, so that this one can no longer write. Only

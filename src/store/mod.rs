@@ -27,6 +27,7 @@ pub mod save;
 pub mod schema;
 pub mod snapshot;
 pub mod staging;
+mod strays;
 #[cfg(test)]
 mod tests;
 mod times;
@@ -38,7 +39,7 @@ pub mod workers;
 
 use rusqlite::ffi;
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
@@ -61,7 +62,22 @@ fn failure(code: i32, message: String) -> Error {
     Error::Database { code, message: message + advice }
 }
 
+/// `None` for what is damaged or missing. It stays an error if the next try may succeed, as after an interrupt.
+pub fn if_readable<T>(result: Result<T>) -> Result<Option<T>> {
+    const PASSING: [i32; 3] = [ffi::SQLITE_BUSY, ffi::SQLITE_LOCKED, ffi::SQLITE_NOMEM];
+    match result {
+        Err(error @ Error::Interrupted) => Err(error),
+        Err(error @ Error::Database { code, .. }) if PASSING.contains(&(code & 0xff)) => Err(error),
+        other => Ok(other.ok()),
+    }
+}
+
 /// A name as an SQL identifier.
 pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// A text as an SQL literal.
+fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
 }

@@ -73,6 +73,12 @@ impl Prepared {
         }
     }
 
+    /// The number of its columns.
+    pub fn width(&self) -> usize {
+        // SAFETY: the statement is valid.
+        unsafe { ffi::sqlite3_column_count(self.statement) as usize }
+    }
+
     /// A column of the current row.
     #[inline]
     pub fn value(&self, column: usize) -> Result<ValueRef<'_>> {

@@ -51,19 +51,17 @@ pub struct Room {
 
 impl Room {
     pub fn measure(db: &Connection) -> Result<Self> {
-        let pragma = |name: &str| {
-            db.query_row(&format!("PRAGMA main.{name}"), [], |row| row.get::<_, u32>(0)).ok().map(u64::from)
-        };
-        let page = pragma("page_size").unwrap_or(USUAL_PAGE);
+        let page = host::pragma::<u32>(db, "main.page_size")?.map_or(USUAL_PAGE, u64::from);
+        let bytes = |pragma| host::pragma::<u32>(db, pragma).map(|pages| pages.map(|pages| u64::from(pages) * page));
         let [used, free, most] =
-            ["page_count", "freelist_count", "max_page_count"].map(|name| Some(pragma(name)? * page));
+            [bytes("main.page_count")?, bytes("main.freelist_count")?, bytes("main.max_page_count")?];
         let [file, journal] = host::file_sizes(db, "main")?;
         let used = used.unwrap_or(file);
         Ok(Self {
             disk: db.path().and_then(free_on_disk).map(|free| free.saturating_sub(used.saturating_sub(file))),
             below_limit: most.map_or(u64::MAX, |most| most.saturating_sub(used)),
             reusable: free.unwrap_or(0),
-            log: host::is_in_wal_mode(db).then_some(journal),
+            log: host::is_in_wal_mode(db)?.then_some(journal),
         })
     }
 

@@ -202,12 +202,13 @@ impl Cache {
     }
 
     /// Lets this connection's open statements finish on the model that they began with, by loading the rest of it.
-    pub fn before_write(&self, db: &Connection) {
+    pub fn before_write(&self, db: &Connection) -> Result<()> {
         let open: Vec<_> = lock(&self.in_use).iter().filter_map(Weak::upgrade).collect();
         for lease in open {
             // A model that cannot be loaded must still be replaceable; its reader will meet the same error.
-            lease.0.pages(db).and_then(|pages| lease.0.model.load_all(&pages)).ok();
+            super::if_readable(lease.0.pages(db).and_then(|pages| lease.0.model.load_all(&pages)))?;
         }
+        Ok(())
     }
 }
 

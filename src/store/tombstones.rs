@@ -1,7 +1,7 @@
 //! Who has been forgotten, so that their old rows stay out of whatever reads the inputs.
 //!
 //! A row of `recsys_forgotten` holds the first 64 bits of the SHA-256 of the file's salt and the user's id, and the
-//! log's "now" at that moment. Only rows dated after that start afresh. Ids grow with each forgetting.
+//! log's time at that moment. Only rows dated after that start afresh. Ids grow with each forgetting.
 
 use std::borrow::Cow;
 
@@ -63,12 +63,13 @@ impl Salt {
     }
 }
 
-/// Keeps the user's rows out, up to a time that is [`comparable`].
-pub fn add(db: &Connection, user: Id, until: f64) -> Result<()> {
+/// Keeps the user's rows out, up to a time that is [`comparable`]. Says whether they had a tombstone already.
+pub fn add(db: &Connection, user: Id, until: f64) -> Result<bool> {
+    let had_one = TombstoneCheck::new(db)?.map_or(Ok(false), |mut all| all.covers(user, f64::NAN))?;
     db.execute("INSERT OR IGNORE INTO main.recsys_config VALUES ('salt', randomblob(16))", [])?;
     let insert = "INSERT OR REPLACE INTO main.recsys_forgotten
                   SELECT NULL, ?1, max(?2, ifnull(max(at), ?2)) FROM main.recsys_forgotten WHERE user_hash = ?1";
-    Ok(db.execute(insert, params![Salt::read(db)?.map(|salt| salt.hash(user)), until]).map(drop)?)
+    Ok(db.execute(insert, params![Salt::read(db)?.map(|salt| salt.hash(user)), until]).map(|_| had_one)?)
 }
 
 /// The id of the latest tombstone; 0 if there is none.

@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::events::conventions::Conventions;
 use crate::events::log::Log;
+use crate::events::{sample, units};
 use crate::ids::Id;
 use crate::job::Job;
 use crate::kernels::{Matrix, MatrixExt};
@@ -24,7 +25,9 @@ use crate::model::event_log::Actor;
 use crate::model::ledger::{Drift, Listing, Standing};
 use crate::model::schedule::Schedule;
 use crate::model::{Facts, Model};
+use crate::options::lists::ListOptions;
 use crate::options::{Algorithm, Options};
+use crate::ranking::rules;
 use crate::sections::{Resident, Section};
 use crate::signals::inventory::Inventory;
 use crate::signals::vectors::Trained;
@@ -50,25 +53,27 @@ impl Trainer<'_> {
     fn learn(&mut self, mut data: Dataset) -> Result<()> {
         let (options, job, chosen) = (self.options, self.job, signals::chosen(self.options)?);
         checks::check(&data, options, &mut self.report)?;
-        signals::with_memory(Work::training(&data, options), options).require("training", options)?;
+        self.model.facets.set(&data.attributes, || units::usual(&data.events, data.items.len()));
+        rules::check_names(&ListOptions::read(&options.lists)?, &self.model.facets, &Resident)?;
+        let (work, sample) = (Work::training(&data, options), sample::size(data.items.len(), options.effort));
+        signals::with_memory(work.sampled(sample), options).require("training", options)?;
 
         job.begin("ordering events")?;
-
+        let (ratings, sizes) = (data.events.rating_rows(), [data.items.len(), data.users.len()]);
         let (conventions, actors, log) =
-            Conventions::learn(&data.events, [data.items.len(), data.users.len()], options, job)?;
-
-        self.report.describe_events(&actors, &log, &conventions, &data, options)?;
-        let (scale, ratings) = (conventions.scale, std::mem::take(&mut data.events).rating_rows());
+            Conventions::learn(std::mem::take(&mut data.events), sizes, sample, options, job)?;
+        self.report.describe_events(&actors, &log, &conventions, options)?;
+        let (scale, pending) = (conventions.scale, Actor::those(&actors, |records| conventions.is_pending(records)));
+        self.model.log.set(&{ actors });
+        memory::give_back(size_of_val(log.events()));
         self.report.warnings.extend(scale.warnings(ratings.values()));
         let (ratings, activity) = (scale.read_all(ratings), Activity::new(&log, job)?);
-        let pending = Actor::those(&actors, |records| conventions.is_pending(records));
-        self.model.log.set(&{ actors });
 
         let (interactions, clock) =
             (Interactions { log: &log, activity: &activity, seed: options.seed }, conventions.clock);
         let applying = self.model.signals.among(&chosen).into_iter();
         let applying =
-            applying.filter(|(_, signal)| signal.applies(&TrainingData { data: &data, interactions, clock }));
+            applying.filter(|(_, signal)| signal.applies(&TrainingData { data: &data, interactions, clock, options }));
         let mut used: Vec<String> = applying.map(|(name, _)| name.into()).collect();
         if used.is_empty() {
             return Err(checks::nothing_for(&chosen));
@@ -80,6 +85,9 @@ impl Trainer<'_> {
         self.model.schedule.keep(&Resident, schedule)?;
         self.model.conventions.set(conventions);
         let user_vectors = self.learn_signals(&mut data, interactions, &mut used)?;
+        for (name, _) in ListOptions::read(&options.lists)?.profile {
+            self.model.signals.user_attributes.require(&Resident, &name)?;
+        }
         self.report.describe_run(&used, options);
         let lists = if options.lists.is_empty() { String::new() } else { json!(options.lists).to_string() };
         self.model.facts.set(Facts {
@@ -140,6 +148,9 @@ impl Trainer<'_> {
         let input =
             size_of_val(std::mem::take(&mut data.corpus.texts).values()) + size_of_val(interactions.log.events());
         let LearnedVectors { items, item_outputs, draft, words, users, encoder, .. } = embeddings;
+        if used.iter().any(|signal| signal == "sequence") {
+            self.model.signals.sequence.start_from(draft.as_ref().map_or(&items, |[inputs, _]| inputs));
+        }
         let come_from_content = !words.is_empty() || options.algorithm == Algorithm::Imported;
         self.model.word_vectors.set(&{ words });
         self.model.encoder.set(encoder);
@@ -148,12 +159,12 @@ impl Trainer<'_> {
         self.model.signals.vectors.set(first, come_from_content);
 
         let clock = self.model.conventions.get(&Resident)?.clock;
-        let training = TrainingData { data, interactions, clock };
+        let training = TrainingData { data, interactions, clock, options };
         self.model.signals.among_mut(used).into_iter().try_for_each(|signal| signal.fit(&training, job))?;
         data.corpus.records = Default::default();
         memory::give_back(input);
-        let learned =
-            rankers::learn(&mut self.model.signals, used, &TrainingData { data, interactions, clock }, &folds, job)?;
+        let training = TrainingData { data, interactions, clock, options };
+        let learned = rankers::learn(&mut self.model.signals, used, &training, &folds, job)?;
         self.model.signals.words.forget_derived();
         memory::give_back(input);
         let idle = self.model.signals.among_mut(&learned.idle).into_iter();
@@ -184,7 +195,7 @@ impl Trainer<'_> {
         self.model.words.set(&data.corpus.vocabulary.words.iter().map(|word| Some(Id::text(word))).collect());
         self.model.signals.words.analyzer.set(data.corpus.vocabulary.analyzer.clone());
         self.model.items.set(&data.items);
-        self.model.users.set(&data.users);
+        self.model.users.set(&data.all_users().0);
     }
 
     fn open_ledger(&mut self, data: &Dataset, pending: Vec<Actor>) -> Result<()> {

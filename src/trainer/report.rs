@@ -1,5 +1,6 @@
 //! What a training chose, measured and found wrong, for its summary.
 
+use rayon::prelude::*;
 use serde_json::json;
 
 use crate::data::Dataset;
@@ -23,17 +24,19 @@ impl Report {
         actors: &Actors,
         log: &Log,
         conventions: &Conventions,
-        data: &Dataset,
         options: &Options,
     ) -> Result<()> {
         self.warnings.extend(conventions.kinds.check(log, options)?);
+        if !actors.left_out.is_empty() {
+            self.figures.insert("sampled_events".into(), json!(log.events().len() + log.impressions.values().len()));
+        }
         let unused = conventions.unused_times(actors);
         self.figures.insert("unused_times".into(), json!(unused));
         if unused > 0 && conventions.has_wrong_times(actors) {
             self.warnings.push(format!("{unused} rows have a time that is far from the others, ahead of everyone else's, or shared by a great many \
                  people; they count as having none"));
         }
-        if !data.events.actions.is_empty() {
+        if !conventions.kinds.is_empty() {
             self.settings.extend(conventions.kinds.settings());
         }
         if let Some(clock) = conventions.clock {
@@ -43,7 +46,7 @@ impl Report {
             );
         }
         let robots: Vec<usize> =
-            actors.all().filter(|records| conventions.is_robot(records)).map(|robot| robot.rows.len()).collect();
+            actors.par_all().filter(|records| conventions.is_robot(records)).map(|robot| robot.rows.len()).collect();
         if let Some(most) = robots.iter().max() {
             self.warnings.push(format!(
                 "{} users or sessions have up to {most} events each, far more than the others; they are taken for robots, and not learned from",

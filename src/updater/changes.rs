@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 use serde_json::json;
 
 use crate::data::Imported;
-use crate::data::attributes::Attributes;
+use crate::data::attributes::{Attributes, UserAttributes};
 use crate::data::corpus::Document;
 use crate::data::marks::Marks;
 use crate::error::Result;
@@ -50,6 +50,9 @@ pub struct Changes {
     pub named_items: Ids,
     /// With the ids that their rows go by.
     pub attributes: (Attributes, Ids),
+    /// The users whose attributes were looked for, unless all were; and what was found.
+    pub described_users: Ids,
+    pub user_attributes: UserAttributes,
     /// All the rows of the `named` actors, or of all.
     pub events: Option<Batch>,
     pub named: Names,

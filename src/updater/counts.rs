@@ -5,20 +5,29 @@ use crate::error::Result;
 use crate::events::activity::Activity;
 use crate::events::change::LogChange;
 use crate::events::conventions::Conventions;
+use crate::events::records::Records;
+use crate::events::sample;
 use crate::model::event_log::{Actor, Edit};
 use crate::model::ledger::Listing;
+use crate::signals::deletion::Deletion;
 use crate::signals::inventory::{Norms, Status, Stock};
 use crate::signals::{Interactions, Revision};
 
 impl Updater<'_> {
     /// Adds some edits to all that can be added to. `conventions` are those before and after them.
     pub(super) fn revise(&mut self, edits: &[Edit], conventions: [&Conventions; 2]) -> Result<()> {
+        let were_left_out: Vec<bool> =
+            edits.iter().map(|edit| self.model.log.bring_in(self.source, edit.actor)).collect::<Result<_>>()?;
+        let counted =
+            |edit: usize, at| if at == 0 && were_left_out[edit] { Records::default() } else { edits[edit].records(at) };
         let log = |at: usize| {
-            conventions[at].log_of(edits.len(), |edit| (edits[edit].records(at), edits[edit].actor.visit()), self.job)
+            conventions[at].log_of(edits.len(), |edit| (counted(edit, at), edits[edit].actor.visit()), self.job)
         };
         let change = LogChange::new([log(0)?, log(1)?], conventions[1].recent_from, self.job)?;
         let inventory = &mut self.model.signals.inventory;
         inventory.prepare_for(self.source, change.items.len())?;
+        let holders = change.items.iter().map(|&item| Ok(inventory.stock(self.source, item)?.counts.all));
+        let deletions = Deletion::all(&change, &holders.collect::<Result<Vec<f32>>>()?);
         for (item, revised) in change.counts() {
             let mut stock = inventory.stock(self.source, item)?;
             stock.counts = revised(stock.counts);
@@ -26,6 +35,10 @@ impl Updater<'_> {
         }
         for signal in self.model.signals.among_mut(&self.model.facts.get(self.source)?.signals) {
             signal.revise(self.source, &Revision::new(&change, self.options.seed), self.job)?;
+            for deletion in &deletions {
+                self.job.check()?;
+                signal.withdraw(self.source, deletion)?;
+            }
         }
         self.delta.stale_priors.extend(change.items);
         Ok(())
@@ -63,13 +76,16 @@ impl Updater<'_> {
     /// Counts every signal from the whole log again, and sets the clock by it. Where the training saw no events, it
     /// also chooses the conventions. Gives the actors that are pending.
     pub(super) fn recount(&mut self, conventions: &mut Conventions, learns_conventions: bool) -> Result<Vec<Actor>> {
-        let (actors, items) = (self.model.log.actors(self.source, self.model.users.len())?, self.model.items.len());
+        let (mut actors, items) = (self.model.log.actors(self.source, self.model.users.len())?, self.model.items.len());
         conventions.follow(&actors);
+        let sample = sample::size(items, self.options.effort);
         let log = if learns_conventions {
-            conventions.fit(&actors, items, self.job)?
+            conventions.fit(&mut actors, items, sample, self.job)?
         } else {
+            conventions.sample(&mut actors, items, sample, self.job)?;
             conventions.log(&actors, items, self.job)?
         };
+        self.model.log.set_left_out(&actors);
         let activity = Activity::with_recent_from(conventions.recent_from, &log, self.job)?;
         let (interactions, used) = (
             Interactions { log: &log, activity: &activity, seed: self.options.seed },

@@ -69,7 +69,9 @@ impl Updater<'_> {
             .chain(known..self.model.items.len() as u32)
             .collect();
         if !touched.is_empty() {
-            self.take_texts(changes, (&attributes, &Vec::from_iter(described.items())), &touched)?;
+            let described = Vec::from_iter(described.items());
+            self.model.facets.update(self.source, &attributes, &described)?;
+            self.take_texts(changes, (&attributes, &described), &touched)?;
         }
         self.delta.stale_priors.extend(touched);
         Ok(described.differences.len())

@@ -6,6 +6,7 @@ use super::{Changes, Updater};
 use crate::error::Result;
 use crate::events::actors::Actors;
 use crate::events::change::REFIT_ONE_IN;
+use crate::events::conventions::Conventions;
 use crate::events::records::Records;
 use crate::events::scale::Scale;
 use crate::ids::{Id, Ids};
@@ -82,7 +83,8 @@ impl Updater<'_> {
         } else {
             self.model.ratings.revise(source, &self.model.signals, &rated, self.job)?;
         }
-        if refits || standing.unfitted_events > size.events / REFIT_ONE_IN || now.scale != before.scale {
+        let is_outdated = standing.unfitted_events > size.events / REFIT_ONE_IN || now.scale != before.scale;
+        if refits || is_outdated || self.clock_falls_back(&edits, &now)? {
             standing.unfitted_events = 0;
             standing.pending = self.recount(&mut now, standing.learns_conventions)?;
         } else {
@@ -93,6 +95,17 @@ impl Updater<'_> {
         }
         self.model.conventions.keep(source, now)?;
         self.model.ledger.standing.keep(source, standing)
+    }
+
+    /// Whether the edits have broken the quorum that took "now" across a gap. Only the whole log can tell.
+    fn clock_falls_back(&self, edits: &[Edit], conventions: &Conventions) -> Result<bool> {
+        let is_in_quorum = |edit: &Edit, at| conventions.is_in_quorum(&edit.records(at));
+        if !edits.iter().any(|edit| !is_in_quorum(edit, 1) && is_in_quorum(edit, 0)) {
+            return Ok(false);
+        }
+        let mut followed = conventions.clone();
+        followed.follow(&self.model.log.actors(self.source, self.model.users.len())?);
+        Ok(followed.pace().map(|pace| pace.now) != conventions.pace().map(|pace| pace.now))
     }
 
     /// Adds an edit that changes nothing for each of these actors that has none.

@@ -7,7 +7,7 @@ use crate::kernels::simd;
 use crate::model::event_log::{Actor, Edits};
 
 impl Updater<'_> {
-    /// Erases the users' ids, events, vectors and weights, and takes their events out of the counts. Visits of these
+    /// Erases the users' ids, events, attributes, vectors and weights, and takes their events out of the counts. Visits of these
     /// `sessions` that the model holds as anonymous go too.
     pub fn forget(mut self, users: &[u32], sessions: &[SessionKey]) -> Result<Delta> {
         let (source, mut gone) =
@@ -26,6 +26,7 @@ impl Updater<'_> {
                 self.model.user_vectors.set_row(source, user, &[])?;
             }
             self.drop_taste(user)?;
+            self.model.signals.user_attributes.set_user(source, user, None)?;
             self.model.ratings.remove_user(source, user)?;
             self.model.users.erase(source, user)?;
         }

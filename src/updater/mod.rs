@@ -9,6 +9,7 @@ mod documents;
 mod events;
 mod forget;
 mod refit;
+mod users;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -28,7 +29,7 @@ pub struct Delta {
     /// Whether it read all rows, and whether it read those past the marks.
     pub is_full: bool,
     pub appended: bool,
-    /// The items whose own rows have changed, and the users whose events have.
+    /// The items whose own rows have changed, and the users whose events or attributes have.
     pub items: Vec<u32>,
     pub users: Vec<u32>,
     /// The items whose priors may have changed, unless `all_priors_stale`.
@@ -60,9 +61,13 @@ impl<'a> Updater<'a> {
         let (read, tail) = (sort(changes.events.take())?, sort(changes.tail.take())?);
         let described = self.take_items(&mut changes, known)?;
         self.model.signals.words.set_synonyms(self.source, &self.options.synonyms)?;
+        let described_users = self.take_user_attributes(&changes)?;
         self.job.begin("taking in events")?;
         let edits = self.edit_log(read.as_ref(), tail.as_ref(), &changes)?;
         self.take_edits(edits, changes.refits)?;
+        self.delta.users.extend(described_users);
+        self.delta.users.sort_unstable();
+        self.delta.users.dedup();
         self.refresh_priors()?;
         changes.marks.take().into_iter().try_for_each(|marks| self.model.ledger.marks.keep(self.source, marks))?;
         let (mut report, conventions) = (self.report(&changes, described)?, self.model.conventions.get(self.source)?);

@@ -11,7 +11,7 @@ import { generateShop, importRows, launch, recsys, reportOn } from "./support.mj
 const DESKTOP = { viewport: { width: 1280, height: 900 } };
 const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
 const LONG = "A very long title that goes on and on, as the names of products in some shops do, with size, colour and pack count";
-const TITLES = ["Heat", "Heat Wave", "Dead Heat", "Amélie", "Spider-Man", "Schindler's List", "Matrix, The (1999)", "Matrix 2", "Øresund", "東京物語", "?!", LONG];
+const TITLES = ["Heat", "Heat Wave", "Dead Heat", "Amélie", "Spider-Man", "Schindler's List", "Matrix, The (1999)", "Matrix 2", "Øresund", "東京物語", "?!", LONG, "Teacup", "Gift box", "Berry bowl", "Two knives", "2001"];
 const MARKUP = ["<script>", "</script>", "=1+1", "</script><script>alert(1)</script>", "<!--<script>", "<img src=x onerror=alert(1)>", "/*SCRIPT*/", "__proto__", "a&b=c #d 100%"];
 const movielens = resolve(process.env.RECSYS_DATA ?? "../shared/data", "movielens");
 let browser, demo, shop, odd;
@@ -48,6 +48,14 @@ async function visit(url, check, device = DESKTOP) {
 
 const DATA = /(?<=<script id="data" type="application\/json">).*?(?=<\/script>)/;
 const dataOf = (url) => JSON.parse(readFileSync(new URL(url), "utf8").match(DATA)[0]);
+
+/** The sample's report, with other data. */
+function edited(changes) {
+  const [url, data] = [demo.replace(/html$/, "edited.html"), { ...dataOf(demo), ...changes }];
+  writeFileSync(new URL(url), readFileSync(new URL(demo), "utf8").replace(DATA, () => JSON.stringify(data)));
+  return url;
+}
+
 const titles = (...args) => JSON.parse(recsys(...args, "--json")).map((row) => row.title);
 const texts = (page, selector) => page.locator(selector).allTextContents();
 const listed = (page, heading) => texts(page, `#detail h3:has-text("${heading}") + ol > li > :first-child`);
@@ -77,7 +85,7 @@ test("an item that the map does not draw is found, opened and followed", () =>
     await isOpen(page, title);
     const related = await listed(page, "Related items");
     assert.deepEqual(related, titles("similar", "shop.db", id, "-k", "8"));
-    assert.deepEqual(await listed(page, "Goes together"), titles("together", "shop.db", id, "-k", "8"));
+    assert.deepEqual(await listed(page, "To offer with it"), titles("together", "shop.db", id, "-k", "8"));
     assert.equal(await page.locator("#detail li a").count(), 16);
     assert.match(await page.textContent("#detail dl"), /brandBrand \d+price[\d.]+room[a-z]+/);
     assert.ok(await page.locator("#detail .chip").count());
@@ -126,6 +134,53 @@ test("search puts the exact title first, and ignores punctuation and accents", (
     assert.deepEqual([await found(page, "zzz"), await page.textContent("#status")], [[], "No item found"]);
   }));
 
+test("search finds a word in its other number, and a number only where it can be seen", async () => {
+  await visit(odd, async (page) => {
+    const typed = { teacups: "Teacup", "gift boxes": "Gift box", berries: "Berry bowl", knife: "Two knives" };
+    for (const [query, title] of Object.entries(typed)) assert.deepEqual(await found(page, query), [title]);
+  });
+  const data = dataOf(demo);
+  const items = data.items.map((item, place) => ({ ...item, id: `gid://shop/Product/4711${place}`, title: place ? item.title : "Cologne 4711" }));
+  const prices = { name: "price", values: ["4711.5", "4712"], codes: items.map((_, place) => Number(place === 5)) };
+  await visit(edited({ items, attributes: [prices] }), async (page) => {
+    assert.deepEqual(await found(page, "4711"), ["Cologne 4711"]);
+    assert.deepEqual([await found(page, items[3].id), await found(page, "4712")], [[items[3].title], [items[5].title]]);
+  });
+});
+
+test("Back returns to the zoom, the long list, the scrolling and the focus", () =>
+  visit(shop, async (page) => {
+    const state = async () => {
+      const { x, y, zoom } = await drawn(page);
+      return [x, y, zoom, await texts(page, "#results a"), await page.evaluate(() => [scrollY, document.activeElement.textContent])];
+    };
+    await found(page, "teapot");
+    await page.getByRole("button", { name: /\d more$/ }).click();
+    for (const key of ["+", "+", "ArrowLeft"]) await page.press("#map", key);
+    const link = page.locator("#results a").nth(55);
+    await link.focus();
+    const [search, title] = [await state(), await link.textContent()];
+    assert.ok(search[2] > 2 && search[3].length === 62 && search[4][0] > 500);
+    await page.keyboard.press("Enter");
+    await isOpen(page, title);
+    await page.press("#map", "+");
+    const item = await state();
+    await page.goBack();
+    assert.deepEqual(await state(), search);
+    await page.goForward();
+    assert.deepEqual(await state(), item);
+  }));
+
+test("a short title has no keywords but its own words", () => {
+  const things = ["teapot", "mug", "saucer", "spoon", "tray", "jug"];
+  const rows = ["Red", "Blue", "Green", "White", "Pink"].flatMap((colour) => things.map((thing) => `${colour} ${thing}`));
+  importRows("short.db", "documents", rows.map((title) => ({ id: title, title })));
+  recsys("train", "short.db");
+  for (const { title, keywords } of dataOf(reportOn("short.db", "--no-evaluate")).items) {
+    assert.deepEqual(keywords.split(" ").sort(), title.toLowerCase().split(" ").sort());
+  }
+});
+
 test("search says how many more there are, and shows them", () =>
   visit(shop, async (page) => {
     assert.equal((await found(page, "teapot")).length, 12);
@@ -162,12 +217,14 @@ test("a shop gets a verdict, a meaning for each measure, its trends, its baskets
     assert.deepEqual(await texts(page, "#trending a"), titles("trending", "shop.db"));
     const first = JSON.parse(recsys("trending", "shop.db", "--json"))[0].item;
     assert.deepEqual(await texts(page, "#together ul >> nth=0 >> a"), titles("together", "shop.db", first, "-k", "3"));
+    await page.locator("#together a").first().click();
+    for (const part of ["#together", "#detail"]) assert.match(await page.textContent(part), /may never have shared an order/, "it claims no fact");
     const read = await page.textContent("#input");
     for (const part of [/events[\d,]+/, /return-[\d.]+against the item/, /price3,000200a quantity/, /room3,0006a category/]) assert.match(read, part);
     assert.doesNotMatch(readFileSync(new URL(shop), "utf8"), /"[co]\d+"/, "no customer and no order is named");
   }));
 
-test("the verdict owns up to a loss, to luck, and to having nothing to test on", async () => {
+test("the verdict owns up to a loss, to luck, and to having nothing to test on, and says what to do", async () => {
   // The two scores' own intervals overlap, so only the paired one can give a verdict.
   const figure = (system, value) => ({ system, measure: "ndcg", value, value_low: value - 0.3, value_high: value + 0.3 });
   const pair = (ours, system, theirs, reach) => [
@@ -175,16 +232,15 @@ test("the verdict owns up to a loss, to luck, and to having nothing to test on",
     { ...figure(system, theirs), paired_low: theirs - ours - reach, paired_high: theirs - ours + reach },
   ];
   for (const [figures, expected] of [
-    [pair(0.3, "trending", 0.2, 0.05), /^Better than .* now.* 50% higher.*between 0\.050 and 0\.150/],
-    [pair(0.1, "trending", 0.2, 0.05), /^Worse than .* now.* 50% lower/],
-    [pair(0.24, "trending", 0.2, 0.05), /^No clear difference.* 20% higher.*could be luck/],
+    [pair(0.3, "trending", 0.2, 0.05), /^Better than .* now.* 50% higher.*between 0\.050 and 0\.150.*What to do: Put the model's lists on/],
+    [pair(0.1, "trending", 0.2, 0.05), /^Worse than .* now.* 50% lower.*What to do: Show what is popular now .* train again\.The score/],
+    [[...pair(0.3, "trending", 0.2, 0.05), ...pair(0.1, "habits", 0.2, 0.05).map((row) => ({ ...row, measure: "reorder_ndcg" }))], /For the next order or visit, go by the user's own habits/],
+    [pair(0.24, "trending", 0.2, 0.05), /^No clear difference.* 20% higher.*could be luck.*What to do: Either will do/],
     [pair(1, "trending", 0, 0), /^No clear difference.*too little/],
-    [pair(0, "trending", 0, 0), /^No verdict.*too little/],
+    [pair(0, "trending", 0, 0), /^No verdict.*too little.*What to do: Look up/],
     [pair(0.6, "popularity", 0.2, 0.05), /^Better than .* all-time.* 3\.0 times.*Give the events times/],
   ]) {
-    const [url, data] = [demo.replace(/html$/, "edited.html"), { ...dataOf(demo), quality: { figures } }];
-    writeFileSync(new URL(url), readFileSync(new URL(demo), "utf8").replace(DATA, () => JSON.stringify(data)));
-    await visit(url, async (page) => assert.match(await page.textContent("#verdict"), expected));
+    await visit(edited({ quality: { figures } }), async (page) => assert.match(await page.textContent("#verdict"), expected));
   }
   await visit(odd, async (page) => {
     assert.match(await page.textContent("#verdict"), /^No verdict.*no clicks, orders or ratings/);
@@ -223,6 +279,10 @@ test("the legend says what its colours are, and lists their items", () =>
     assert.equal(await page.textContent("#status"), "500 items with room garden");
     await page.selectOption("#facet", "brand");
     assert.match(await page.textContent("#key"), /10 most common of 30.*other or none/s);
+    const others = (await texts(page, "#legend option")).slice(1);
+    assert.equal(new Set([...(await texts(page, "#legend button")), ...others]).size, 30, "every value can be chosen");
+    await page.selectOption("#legend select", { label: others[19] });
+    assert.equal(`${await page.textContent("#status")} (100)`, `100 items with brand ${others[19]}`);
     await page.selectOption("#facet", "price");
     assert.match((await texts(page, "#legend button")).join("|"), /^1 to [\d.]+ \(\d+\)(\|[^|]+){3}\|[\d.]+ to 100\.5 \(\d+\)$/);
   }));
@@ -264,6 +324,14 @@ test("on a phone nothing overflows, two fingers zoom, and a tap opens an item in
     await page.touchscreen.tap(dot.x, dot.y);
     assert.ok((await page.locator("#detail h2").boundingBox()).y < 700);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  }, PHONE));
+
+test("on a phone an item's lists come before the map, and start on the screen", () =>
+  visit(shop, async (page) => {
+    await found(page, "teapot");
+    await page.locator("#results a").first().tap();
+    const [fifth, last, map] = await Promise.all(["#detail li >> nth=4", "#detail li >> nth=-1", "#map"].map((part) => page.locator(part).boundingBox()));
+    assert.ok(fifth.y > 0 && fifth.y + fifth.height < PHONE.viewport.height && last.y < map.y);
   }, PHONE));
 
 test("no title on the map is cut off, wherever its dot is", async () => {

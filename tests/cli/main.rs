@@ -3,7 +3,9 @@
 mod answers;
 mod examples;
 mod experiments;
+mod exports;
 mod import;
+mod inputs;
 mod privacy;
 mod process;
 

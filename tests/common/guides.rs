@@ -14,7 +14,8 @@ pub fn shop() -> Connection {
     db.execute_batch(
         "INSERT INTO recsys_documents SELECT sku, name, NULL FROM products;
          INSERT INTO recsys_attributes SELECT sku, 'brand', brand FROM products UNION ALL SELECT sku, 'price', price FROM products;
-         INSERT INTO recsys_events SELECT customer, sku, 'purchase', quantity, unixepoch(ordered_at), order_id FROM order_lines",
+         INSERT INTO recsys_events SELECT customer, sku, 'purchase', quantity, unixepoch(ordered_at), order_id
+         FROM order_lines JOIN orders ON id = order_id ORDER BY order_lines.rowid",
     )
     .unwrap();
     db

@@ -84,3 +84,32 @@ fn a_large_table_with_no_index_is_refused_with_the_statement_to_run() {
     db.execute_batch(index).unwrap();
     assert!(!items(&db, "recommend(99)").contains(&5));
 }
+
+#[test]
+fn a_training_names_the_indexes_that_live_lists_lack() {
+    let db = site::small();
+    db.execute_batch(
+        "CREATE TABLE visits (id INTEGER PRIMARY KEY, user); INSERT INTO visits SELECT rowid, user FROM recsys_sessions;
+         CREATE TABLE clicks AS SELECT rowid AS visit_id, item, at FROM recsys_sessions",
+    )
+    .unwrap();
+    let events = json!({"table": "clicks", "join": {"visit_id": "visits.id"}, "user": "visits.user"});
+    let warnings =
+        |lists| summary(&db, &site::training(json!({"events": events, "lists": lists})))["warnings"].to_string();
+    assert!(!warnings(json!({"live": false})).contains("CREATE INDEX"));
+    let found = warnings(json!({}));
+    assert!(found.contains("visits_by_user") && found.contains("clicks_by_visit_id"), "{found}");
+    db.execute_batch("CREATE INDEX a ON visits (user); CREATE INDEX b ON clicks (visit_id)").unwrap();
+    assert!(!warnings(json!({})).contains("CREATE INDEX"));
+}
+
+#[test]
+fn an_item_whose_row_has_gone_is_not_listed_by_any_account() {
+    let db = site::small();
+    db.execute_batch("DELETE FROM recsys_documents WHERE id = 3").unwrap();
+    assert!(!items(&db, "trending()").contains(&3));
+    assert_eq!(
+        one::<String>(&db, "SELECT recsys_is_listed(3) || recsys_is_listed(4) || recsys_is_listed('4.0')"),
+        "011"
+    );
+}

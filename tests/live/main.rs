@@ -11,6 +11,7 @@ mod approximate;
 mod disk;
 mod lists;
 mod overtaking;
+mod sampling;
 mod series;
 mod site;
 mod sizes;

@@ -90,6 +90,81 @@ fn small_updates_add_up_to_a_full_one() {
     series_agree("series", 12, &site::small(), 120);
 }
 
+/// A site with a late rush, from which trending learns to favour young items.
+fn favouring_the_young() -> Connection {
+    let (db, mut random) = (site::large(), trials::random(0));
+    for at in 0..100 {
+        click(
+            &db,
+            &format!("rush {at}"),
+            random.random_range(0..1000),
+            LATER + at / 2,
+            Some(random.random_range(0..USERS)),
+        );
+    }
+    common::summary(&db, &site::training(json!({})));
+    db
+}
+
+#[test]
+fn an_item_keeps_its_age_when_its_first_visitor_is_forgotten() {
+    let db = favouring_the_young();
+    (0..3).for_each(|user| _ = common::summary(&db, &format!("SELECT recsys_forget({user})")));
+    site::assert_current(&db, "after forgetting");
+}
+
+#[test]
+fn a_new_item_is_young_though_its_first_visitor_came_before_now_had_moved() {
+    let (start, next_day) = (favouring_the_young(), 2 * LATER);
+    let [by_steps, at_once] = [true, false].map(|updates_between| {
+        let db = site::copy(&start);
+        put_document(&db, 1000, 0);
+        click(&db, "early bird", 1000, next_day, None);
+        if updates_between {
+            assert_eq!(update(&db, json!({"appended": true}))["unused_times"], 1);
+        }
+        (1..9).for_each(|later| click(&db, &format!("v{later}"), 5, next_day + later, None));
+        update(&db, json!({"appended": true}));
+        common::one::<f64>(&db, "SELECT score FROM recsys_trending() WHERE item = 1000")
+    });
+    assert!((by_steps - at_once).abs() < 1e-4, "{by_steps} for {at_once}");
+}
+
+#[test]
+fn now_falls_back_when_the_quorum_that_moved_it_is_deleted() {
+    let (by_steps, at_once) = (site::small(), site::small());
+    let come_late = |db, users| (0..users).for_each(|user| click(db, &format!("v{user}"), 7, LATER + user, Some(user)));
+    come_late(&by_steps, 5);
+    assert_eq!(update(&by_steps, json!({"appended": true}))["unused_times"], 0);
+    by_steps.execute_batch("DELETE FROM recsys_sessions WHERE session = 'v4'").unwrap();
+    update(&by_steps, json!({"users": [4]}));
+    come_late(&at_once, 4);
+    assert_eq!(update(&at_once, json!({}))["unused_times"], 4);
+    assert_near(&answers(&by_steps), &answers(&at_once), "without the quorum");
+}
+
+#[test]
+fn lists_of_users_are_the_same_whatever_was_asked_before_an_update() {
+    let start = common::open(":memory:");
+    site::fill_with_visits(&start, 120, 4000);
+    common::summary(&start, &site::training(json!({})));
+    // What is loaded goes with its last connection, so only the second run passes anything on.
+    let [fresh, passed_on] = [false, true].map(|asks_between| {
+        let (db, mut random) = (site::copy(&start), trials::random(0));
+        for step in 0..25 {
+            if asks_between {
+                common::column::<f64>(
+                    &db,
+                    "SELECT score FROM recsys_audience(5) UNION SELECT score FROM recsys_similar_users(5)",
+                );
+            }
+            update(&db, change(&db, step, 120, &mut random));
+        }
+        answers(&db)
+    });
+    site::assert_same(&passed_on, &fresh, "after updates");
+}
+
 #[test]
 fn an_item_whose_only_click_is_deleted_is_unknown_again() {
     let db = site::small();
@@ -110,6 +185,22 @@ fn they_do_with_all_default_signals_on_thousands_of_items() {
     start.execute_batch("INSERT INTO recsys_attributes SELECT id, 'published', id FROM recsys_documents").unwrap();
     common::summary(&start, &site::training(json!({"signals": null})));
     series_agree("series with all signals", 2, &start, 2000);
+}
+
+#[test]
+fn an_item_that_is_deleted_from_a_history_is_not_recommended_on_the_strength_of_that_history() {
+    for signal in ["behaviour", "graph"] {
+        let db = common::empty();
+        // User 0 has the items 0 to 9. Someone else has 0 and 10, and a third user 9 and 11.
+        let histories = [Vec::from_iter(0..10), vec![0, 10], vec![9, 11]];
+        for (items, user) in histories.iter().zip(0..) {
+            items.iter().for_each(|&item| click(&db, &format!("v{user}"), item, item, Some(user)));
+        }
+        common::summary(&db, &site::training(json!({"signals": [signal]})));
+        db.execute_batch("DELETE FROM recsys_sessions WHERE user = 0 AND item = 9").unwrap();
+        update(&db, json!({"users": [0]}));
+        assert_eq!(site::items(&db, "recommend(0, 1)"), [10], "{signal}");
+    }
 }
 
 #[test]

@@ -38,3 +38,22 @@ fn a_very_long_text_lies_among_the_short_ones_of_its_topic() {
         }
     }
 }
+
+#[test]
+fn a_very_long_text_on_two_topics_lies_with_the_larger() {
+    let (db, mut random) = (empty(), trials::random(0));
+    let mut text = |topic: u32, words: u32| -> String {
+        let word = |_| match random.random_bool(0.6) {
+            true => format!("t{topic}w{} ", random.random_range(0..40)),
+            false => format!("any{} ", random.random_range(0..60)),
+        };
+        (0..words).map(word).collect()
+    };
+    for item in 0..=400 {
+        let text = if item < 400 { text(item % 8, 50) } else { text(0, 11_000) + &text(1, 60_000) };
+        db.execute("INSERT INTO recsys_documents VALUES (?, NULL, ?)", params![item, text]).unwrap();
+    }
+    summary(&db, r#"SELECT recsys_train('{"sample": 0, "signals": ["vectors"]}')"#);
+    let nearest = site::items(&db, "similar(400, 10)");
+    assert!(nearest.iter().filter(|&other| other % 8 == 1).count() >= 8, "{nearest:?}");
+}

@@ -190,6 +190,16 @@ fn a_forged_count_of_events_asks_for_no_memory() {
 }
 
 #[test]
+fn a_forged_norm_gives_an_error_and_no_infinite_score() {
+    let (_, db) = shop::every_kind_of_model().swap_remove(site::VARIANTS.len());
+    let page = forge::pages(&db, "inventory_norms")[0];
+    forge::rewrite(&db, "inventory_norms", page, |data| data[..4].copy_from_slice(&3e38_f32.to_le_bytes()));
+    forge::seal(&db);
+    answers(&db).iter().for_each(|answer| assert_orderly(answer, "a huge share of goals"));
+    fails(&db, "SELECT recsys_score('u1', 'd2')", "a score is not a number");
+}
+
+#[test]
 fn a_damaged_model_is_not_copied_and_can_be_dropped() {
     let (db, staging) = (site::trained(""), File::trained("DELETE"));
     run(&staging.open(), "UPDATE recsys_pages SET data = zeroblob(16) WHERE key = 'd3'");

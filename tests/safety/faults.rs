@@ -199,6 +199,47 @@ fn an_interrupt_leaves_the_old_model_or_the_new() {
     every_writer_survives("interrupt", 2, interrupt, ErrorCode::OperationInterrupted);
 }
 
+/// A progress handler asks just once, so the statement that it fails must not be one whose errors are passed over.
+#[test]
+fn a_request_to_stop_is_lost_in_no_statement_before_the_commit() {
+    let scene = Scene::new("WAL");
+    for writer in WRITERS {
+        let file = File::copy_of(&scene.start.path);
+        let db = connect(&file.path, &scene.staging.path);
+        run(&db, "PRAGMA secure_delete = OFF");
+        for statement in 1.. {
+            let (prepared, asked) = (Arc::new(AtomicU64::new(0)), Arc::new(AtomicBool::new(false)));
+            let committed = Arc::new(AtomicBool::new(false));
+            let (counted, asking, noted, is_late) =
+                (prepared.clone(), asked.clone(), committed.clone(), committed.clone());
+            let count = move |context: AuthContext| {
+                let is_query = matches!(context.action, AuthAction::Select | AuthAction::Pragma { .. });
+                counted.fetch_add(is_query.into(), Relaxed);
+                Authorization::Allow
+            };
+            let stop =
+                move || prepared.load(Relaxed) >= statement && !is_late.load(Relaxed) && !asking.swap(true, Relaxed);
+            let commit = move || {
+                noted.store(true, Relaxed);
+                false
+            };
+            db.authorizer(Some(count)).unwrap();
+            db.progress_handler(1, Some(stop)).unwrap();
+            db.commit_hook(Some(commit)).unwrap();
+            let outcome = common::try_column::<String>(&db, &format!("SELECT {writer}"));
+            lift_faults(&db);
+            let code = outcome.as_ref().err().and_then(|error| error.sqlite_error_code());
+            let context = format!("{writer}, statement {statement}: {outcome:?}");
+            assert_eq!(code, asked.load(Relaxed).then_some(ErrorCode::OperationInterrupted), "{context}");
+            assert_eq!(one::<i64>(&db, "PRAGMA secure_delete"), 0, "{context}");
+            if committed.load(Relaxed) {
+                assert!(statement > 3, "{context}");
+                break;
+            }
+        }
+    }
+}
+
 #[test]
 fn a_full_disk_leaves_the_old_model() {
     every_writer_survives("full disk", 1, fill_disk, ErrorCode::DiskFull);

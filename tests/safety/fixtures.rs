@@ -10,8 +10,11 @@ use crate::common::{self, column, one};
 use crate::shop;
 use crate::site::{self, File, assert_sound, run};
 
-pub fn path(format: i64) -> PathBuf {
-    format!("{}/tests/fixtures/format-{format}.db", env!("CARGO_MANIFEST_DIR")).into()
+/// Each fixture's format and name. A shop's models have a file of their own, so that none is large.
+const FIXTURES: &[(i64, &str)] = &[(1, "format-1"), (2, "format-2"), (3, "format-3"), (3, "format-3-shop")];
+
+pub fn path(name: &str) -> PathBuf {
+    format!("{}/tests/fixtures/{name}.db", env!("CARGO_MANIFEST_DIR")).into()
 }
 
 pub fn current_format() -> i64 {
@@ -84,14 +87,15 @@ fn assert_recorded_answers(file: &File, is_old: bool, context: &str) {
 
 #[test]
 fn every_format_answers_as_recorded_before_and_after_migration_and_then_takes_writes() {
-    for format in 1..=current_format() {
-        let file = File::copy_of(&path(format));
-        assert_recorded_answers(&file, format < current_format(), &format!("format {format}, read-only"));
+    assert!((1..=current_format()).all(|format| FIXTURES.iter().any(|fixture| fixture.0 == format)));
+    for &(format, name) in FIXTURES {
+        let file = File::copy_of(&path(name));
+        assert_recorded_answers(&file, format < current_format(), &format!("{name}, read-only"));
         let db = file.open();
         assert_eq!(format_of(&db), format);
         run(&db, "SELECT recsys_init()");
         assert_eq!(format_of(&db), current_format());
-        assert_recorded_answers(&file, format < current_format(), &format!("format {format}, migrated"));
+        assert_recorded_answers(&file, format < current_format(), &format!("{name}, migrated"));
 
         run(&db, site::CHANGES);
         let models: Vec<String> = column(&db, "SELECT name FROM recsys_catalog");
@@ -126,54 +130,84 @@ fn every_format_answers_as_recorded_before_and_after_migration_and_then_takes_wr
 
 #[test]
 fn a_released_fixture_never_changes() {
-    let hashes = [1, 2].map(|format| xxhash_rust::xxh3::xxh3_64(&std::fs::read(path(format)).unwrap()));
+    let hashes = ["format-1", "format-2"].map(|name| xxhash_rust::xxh3::xxh3_64(&std::fs::read(path(name)).unwrap()));
     assert_eq!(hashes, [0xe91c_c9fb_3131_5851, 0xc51d_4e5c_2f68_4627]);
 }
 
-#[test]
-#[ignore = "writes the fixture of the current format, which must never change once that is released"]
-fn write() {
-    let db = common::open(":memory:");
-    run(&db, "PRAGMA page_size = 512");
-    site::fill(&db);
-    shop::fill(&db);
-    run(&db, "CREATE TABLE expected (model, question, answer)");
-    let views = [
+/// A fixture in the making: the generated site and shop, models of them, and what those answer.
+struct Draft(Connection);
+
+impl Draft {
+    const VIEWS: &[&str] = &[
         "SELECT item, recsys_cosine(vector, '[1, 2, 3, 4]') FROM recsys_item_vectors WHERE item = 'd1' AND model = '{}'",
         "SELECT word, recsys_cosine(vector, '[1, 2, 3, 4]') FROM recsys_word_vectors WHERE word = 'café' AND model = '{}'",
         "SELECT user, bias, length(vector) || '' FROM recsys_user_weights WHERE user = 'u1' AND model = '{}'",
     ];
-    let record = |model: &str, questions: &[&str]| {
-        run(&db, &format!("SELECT recsys_use('{model}')"));
-        for question in [questions, &views].concat().iter().map(|question| question.replace("{}", model)) {
-            let answer = ask(&db, &question);
+
+    fn new() -> Self {
+        let db = common::open(":memory:");
+        run(&db, "PRAGMA page_size = 512");
+        site::fill(&db);
+        shop::fill(&db);
+        run(&db, "CREATE TABLE expected (model, question, answer)");
+        Self(db)
+    }
+
+    fn record(&self, model: &str, questions: &[&str]) {
+        run(&self.0, &format!("SELECT recsys_use('{model}')"));
+        for question in [questions, Self::VIEWS].concat().iter().map(|question| question.replace("{}", model)) {
+            let answer = ask(&self.0, &question);
             assert!(!answer.is_null() || ["item2vec", "imported"].contains(&model), "{model}: {question}");
-            db.execute("INSERT INTO expected VALUES (?1, ?2, ?3)", [model, &question, &answer.to_string()]).unwrap();
+            let row = [model, &question, &answer.to_string()];
+            self.0.execute("INSERT INTO expected VALUES (?1, ?2, ?3)", row).unwrap();
         }
-    };
-    // One model has every signal, and one has learned its rankers. The others are here for their encoders.
-    let ([whole, others @ ..], [learned, _, imported, _]) = (site::VARIANTS, shop::VARIANTS) else { unreachable!() };
-    let some_signals = r#""signals": ["vectors", "words", "popularity", "repeats", "embeddings", "impressions"]"#;
-    site::train(&db, whole.0, whole.1);
-    site::train(&db, learned.0, &format!("{}, {some_signals}", learned.1));
-    shop::wear_in(&db, learned.0);
-    record(whole.0, site::QUESTIONS);
+    }
+
+    fn save(self, suffix: &str) {
+        run(&self.0, "SELECT recsys_forget('nobody')");
+        let path = path(&format!("format-{}{suffix}", current_format()));
+        std::fs::write(&path, "").unwrap();
+        self.0.execute("VACUUM INTO ?1", [path.to_str()]).unwrap();
+        assert!(path.metadata().unwrap().len() < 300 << 10);
+    }
+}
+
+fn questions_about(names: &[&str]) -> Vec<&'static str> {
+    site::QUESTIONS.iter().copied().filter(|question| names.iter().any(|name| question.contains(name))).collect()
+}
+
+/// One model has every signal that so small a site can have. The others are here for their encoders.
+#[test]
+#[ignore = "writes a fixture of the current format, which must never change once that is released"]
+fn write_site() {
+    let draft = Draft::new();
+    let ([whole, others @ ..], [_, _, imported, ..]) = (site::VARIANTS, shop::VARIANTS) else { unreachable!() };
+    site::train(&draft.0, whole.0, whole.1);
+    draft.record(whole.0, site::QUESTIONS);
+    for (model, more) in others.iter().chain([imported]) {
+        run(&draft.0, &format!("SELECT {}", site::training(model, &format!(r#"{more}, "signals": ["vectors"]"#))));
+        draft.record(model, &questions_about(&["search", "infer", "words", "predict('u1'"]));
+    }
+    draft.save("");
+}
+
+/// Both models have learned their rankers, and one has been through updates.
+#[test]
+#[ignore = "writes a fixture of the current format, which must never change once that is released"]
+fn write_shop() {
+    let draft = Draft::new();
+    let [learned, .., sequence] = shop::VARIANTS else { unreachable!() };
+    let some_signals =
+        r#""signals": ["vectors", "words", "popularity", "repeats", "embeddings", "impressions", "user_attributes"]"#;
+    site::train(&draft.0, learned.0, &format!("{}, {some_signals}", learned.1));
+    shop::wear_in(&draft.0, learned.0);
     let of_the_shop = [
         r#"SELECT * FROM recsys_search('moon', 5, '{"vector": [1, 2, 3, 4]}')"#,
         r#"SELECT * FROM recsys_recommend('c7', 8, '{"repeats": true}')"#,
         r#"SELECT * FROM recsys_audience('d3', 5, '{"repeats": true}')"#,
     ];
-    record(learned.0, &[site::QUESTIONS, &of_the_shop].concat());
-    let mut of_vectors = site::QUESTIONS.to_vec();
-    of_vectors
-        .retain(|question| ["search", "infer", "words", "predict('u1'"].iter().any(|name| question.contains(name)));
-    for (model, more) in others.iter().chain([imported]) {
-        run(&db, &format!("SELECT {}", site::training(model, &format!(r#"{more}, "signals": ["vectors"]"#))));
-        record(model, &of_vectors);
-    }
-    run(&db, "SELECT recsys_forget('nobody')");
-    let path = path(current_format());
-    std::fs::write(&path, "").unwrap();
-    db.execute("VACUUM INTO ?1", [path.to_str()]).unwrap();
-    assert!(path.metadata().unwrap().len() < 300 << 10);
+    draft.record(learned.0, &[site::QUESTIONS, shop::QUESTIONS, &of_the_shop].concat());
+    run(&draft.0, &format!("SELECT {}", site::training(sequence.0, sequence.1)));
+    draft.record(sequence.0, &questions_about(&["recsys_next"]));
+    draft.save("-shop");
 }

@@ -79,6 +79,7 @@ fn sections() {
         let writer = pick(random, WRITERS);
         let verdict = rows(db, "SELECT recsys_check()");
         let mut all = answers(db);
+        all.extend(shop::QUESTIONS.iter().map(|sql| rows(db, sql)));
         // Writers are slow, so they mostly get the forgeries that pass the check.
         if verdict == Ok(vec![vec![Value::Text("ok".into())]]) || random.random_bool(0.2) {
             all.push(rows(db, &format!("SELECT recsys_{writer}")));
@@ -119,6 +120,7 @@ const OPTIONS: &[(&str, &[&str])] = &[
     ("alpha", &["0", "1e-40", "1000"]),
     ("user_layer", &["true"]),
     ("epochs", &["1", "1000000"]),
+    ("effort", &["0.01", "0.5", "100"]),
     ("learning_rate", &["1e-9", "1", "50", "1e9"]),
     ("sample", &["0", "1e-40", "1"]),
     ("min_count", &["1", "12", "24", "1000000000"]),
@@ -136,6 +138,8 @@ const OPTIONS: &[(&str, &[&str])] = &[
             r#"["graph", "low_rank"]"#,
             r#"["repeats", "trends"]"#,
             r#"["baskets", "attributes", "embeddings"]"#,
+            r#"["sequence"], "effort": 0.01"#,
+            r#"["sequence", "impressions", "user_attributes"]"#,
         ],
     ),
     ("biases", &["false"]),
@@ -161,6 +165,18 @@ const OPTIONS: &[(&str, &[&str])] = &[
     ),
     ("sessions", &["null", r#"{"session": "item"}"#, r#"{"user": "session", "at": "item"}"#, r#""recsys_similar""#]),
     ("events", &["null", r#"{"kind": "item"}"#, r#"{"user": null}"#, r#"{"at": "amount", "session": null}"#]),
+    (
+        "events",
+        &[
+            r#"[{}, {"table": "recsys_sessions", "fixed_kind": "it's", "at": null}, "recsys_events"]"#,
+            r#"[{"where": {"kind": ["view", null, true, 1e300]}}, {"table": "recsys_ratings", "session": "rowid"}]"#,
+            r#"{"join": {"item": "recsys_documents.id"}, "user": "recsys_documents.title"}"#,
+            r#"{"join": {"recsys_events.rowid": "recsys_events.rowid", "item": "recsys_labels.item"}}"#,
+            r#"{"join": {"item": "given.item", "given.item": "recsys_ratings.item"}, "where": {"given.item": "d1"}}"#,
+        ],
+    ),
+    ("user_attributes", &["null", r#"{"table": "recsys_ratings", "name": "item", "value": "rating"}"#]),
+    ("users", &[r#"{"table": "recsys_sessions", "id": "user", "attributes": ["item", "at"]}"#]),
     ("attributes", &["null", r#"{"name": "value", "value": "name"}"#]),
     ("embeddings", &[r#""given""#, r#""recsys_labels""#]),
     ("goal", &[r#"["purchase"]"#, r#"["return"]"#, r#"["absent"]"#]),
@@ -240,6 +256,7 @@ fn options() {
 
 const LISTS: &[&str] = &[
     "similar('d1'",
+    r#"similar('["d1", "x1", "d2"]'"#,
     "search('moon rye'",
     "search(''",
     "recommend('c3'",
@@ -254,6 +271,12 @@ const LIST_OPTIONS: &[(&str, &[&str])] = &[
     ("among", &[r#"["d1", "d2", "c2", "x1", "long", null, 1.5]"#, r#""[\"d3\"]""#]),
     ("except", &[r#"["d2", "d2", "c1"]"#]),
     ("diversity", &["1e-40", "0.5", "1"]),
+    ("boost", &[r#"{"price": -10}"#, r#"{"price": 10, "shelf": {"no1": 1e9, "top": 1e-9, "": 2}}"#, r#"{"shelf": 1}"#]),
+    ("most_per", &[r#"{"shelf": 1}"#, r#"{"price": 1e300, "shelf": 2}"#, r#"{"published": 1}"#]),
+    ("novelty", &["1e-40", "1"]),
+    ("unlike", &[r#"["d1", "d3", "x1", "long", null]"#, "[]"]),
+    ("interests", &[r#"{"shelf": ["no1", "no1", "top", 7], "price": [6, true]}"#, r#"{"shelf": []}"#]),
+    ("profile", &[r#"{"age": [1e308, "old", 30]}"#, r#"{"age": null}"#]),
     ("explore", &["1e-40", "1"]),
     ("seed", &["0", "18446744073709551615"]),
     ("exact", &["true"]),

@@ -12,7 +12,7 @@ use crate::site::{File, assert_sound, run, state};
 use crate::trials;
 
 fn released() -> File {
-    File::copy_of(&fixtures::path(1))
+    File::copy_of(&fixtures::path("format-1"))
 }
 
 fn objects(db: &Connection) -> Vec<String> {
@@ -46,7 +46,8 @@ fn any_writer_gives_the_tables_and_indexes_of_a_new_database() {
             "recsys_exposures_by_user",
             "recsys_ratings_by_user",
             "recsys_sessions_by_session",
-            "recsys_sessions_by_user"
+            "recsys_sessions_by_user",
+            "recsys_user_attributes_by_user"
         ]
     );
     for writer in
@@ -148,7 +149,8 @@ fn a_users_own_table_or_view_of_a_new_name_is_left_alone() {
                 "recsys_exposures_by_user",
                 "recsys_ratings_by_user",
                 "recsys_sessions_by_session",
-                "recsys_sessions_by_user"
+                "recsys_sessions_by_user",
+                "recsys_user_attributes_by_user"
             ],
             "{own}"
         );
@@ -178,13 +180,14 @@ fn no_index_is_made_twice_or_on_what_has_replaced_an_input_table() {
             "recsys_attributes_by_item",
             "recsys_events_by_session",
             "recsys_events_by_user",
-            "recsys_exposures_by_user"
+            "recsys_exposures_by_user",
+            "recsys_user_attributes_by_user"
         ]
     );
     run(&db, "DROP INDEX mine; SELECT recsys_train()");
-    assert_eq!(input_indexes(&db).len(), 4, "only recsys_init brings a dropped index back");
+    assert_eq!(input_indexes(&db).len(), 5, "only recsys_init brings a dropped index back");
     run(&db, "SELECT recsys_init()");
-    assert_eq!(input_indexes(&db).len(), 5);
+    assert_eq!(input_indexes(&db).len(), 6);
 }
 
 #[test]
@@ -195,7 +198,7 @@ fn no_index_is_made_behind_a_statement_that_is_writing() {
     assert_sound(&db, "after the insert");
     assert_eq!((format_of(&db), input_indexes(&db).len()), (current_format(), 0));
     run(&db, "SELECT recsys_init()");
-    assert_eq!(input_indexes(&db).len(), 7);
+    assert_eq!(input_indexes(&db).len(), 8);
 }
 
 #[test]

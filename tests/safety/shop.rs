@@ -11,6 +11,7 @@ pub const VARIANTS: &[(&str, &str)] = &[
     ("own tables", r#""embeddings": "embedded""#),
     ("imported", r#""algorithm": "imported", "vectors": "embedded", "signals": ["vectors"]"#),
     ("without pages", r#""events": "orders", "kinds": {"impression": "seen"}, "goal": ["purchase"]"#),
+    ("sequence", r#""events": "orders", "kinds": {"impression": "seen"}, "signals": ["vectors", "sequence"]"#),
 ];
 
 /// After [`site::CHANGES`], these give an update something of every other input.
@@ -18,7 +19,14 @@ pub const CHANGES: &str = "
     INSERT INTO recsys_events VALUES ('u1', 'new-d1', 'cart', 1, 2500, 'three'), (NULL, 'd2', 'view', 3, 2501, 'four');
     DELETE FROM recsys_events WHERE kind = 'return';
     UPDATE recsys_attributes SET value = 'top' WHERE item = 'd3' AND name = 'shelf';
+    UPDATE recsys_user_attributes SET value = 40 WHERE user = 'c1';
     UPDATE embedded SET vector = '[9, 1, 1, 1]' WHERE item = 'd6'";
+
+/// Those that need the shop's attributes.
+pub const QUESTIONS: &[&str] = &[
+    r#"SELECT * FROM recsys_recommend('c7', 4, '{"boost": {"price": 1}, "most_per": {"shelf": 1}, "live": false}')"#,
+    r#"SELECT * FROM recsys_recommend(NULL, 4, '{"interests": {"shelf": ["no1", "no2"]}, "profile": {"age": 33}}')"#,
+];
 
 pub fn fill(db: &Connection) {
     run(db, include_str!("shop.sql"));
@@ -92,6 +100,7 @@ fn the_shops_models_hold_every_signal_and_what_updates_leave() {
         "item_times",
         "journal",
         "low_rank_factors",
+        "sequence_weights",
         "text_recent",
         "trend_counts",
         "user_tastes",

@@ -5,6 +5,9 @@ SELECT id, 'shelf', 'no' || (rowid % 4) FROM recsys_documents
 UNION ALL SELECT id, 'price', 5 + rowid * rowid % 31 FROM recsys_documents
 UNION ALL SELECT id, 'published', 10 * rowid FROM recsys_documents;
 
+WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 17)
+INSERT INTO recsys_user_attributes SELECT 'c' || i, 'age', 20 + 10 * (i % 3) FROM n;
+
 CREATE TABLE embedded AS
 SELECT id AS item, json_array(rowid % 3, 1 - rowid % 2, rowid % 5 - 2, 1) AS vector FROM recsys_documents;
 

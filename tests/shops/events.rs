@@ -56,7 +56,8 @@ fn an_item_with_no_events_has_an_audience_from_its_text_and_attributes() {
     let audience: Vec<u32> =
         ids(&db, "recsys_audience('new', 10)").iter().map(|user| user[9..].parse().unwrap()).collect();
     assert!(audience.iter().filter(|&number| number % 6 == 1 || number / 6 % 5 == 0).count() >= 9, "{audience:?}");
-    let had = "SELECT count(*) FROM recsys_audience('red-plain-mug') JOIN order_lines ON customer = user AND sku = 'red-plain-mug'";
+    let had = "SELECT count(*) FROM recsys_audience('red-plain-mug') JOIN orders ON customer = user
+               JOIN order_lines ON order_id = id AND sku = 'red-plain-mug'";
     assert_eq!(one::<i64>(&db, had), 0);
 }
 

@@ -4,10 +4,13 @@ mod clocks;
 #[path = "../common/mod.rs"]
 mod common;
 mod damage;
+mod effort;
 mod evaluate;
 mod events;
 mod list_options;
 mod meaning;
+mod merchandising;
+mod newcomers;
 mod news;
 mod pages;
 mod related;

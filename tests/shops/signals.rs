@@ -191,3 +191,17 @@ fn baskets_tell_one_order_from_one_customer() {
     }
     log.needs("baskets", &["behaviour", "graph"], |item| format!("together({item})"), |item, found| found == item + 30);
 }
+
+#[test]
+fn the_sequence_follows_a_rule_that_takes_two_clicks_together() {
+    let mut log = Log::new();
+    // Either of the first two clicks alone says nothing of the third.
+    for user in 0..1500 {
+        let [one, other] = [(); 2].map(|()| log.below(4));
+        for (item, at) in [one, 4 + other, 8 + (one + other) % 4].into_iter().zip(0..) {
+            log.0.execute("INSERT INTO recsys_sessions(session, at, item) VALUES (?, ?, ?)", [user, at, item]).unwrap();
+        }
+    }
+    let call = |case: u32| format!("next('[{}, {}]')", case % 4, 4 + case / 5);
+    log.needs("sequence", &["transitions"], call, |case, found| found == 8 + (case % 4 + case / 5) % 4);
+}

@@ -103,10 +103,13 @@ fn rows_that_lack_a_value_are_skipped_and_counted() {
     )
     .unwrap();
     let trained = site::train(&db);
-    assert_eq!(trained["skipped"], json!({"documents": 2, "ratings": 3, "sessions": 1, "events": 0, "attributes": 0}));
+    assert_eq!(
+        trained["skipped"],
+        json!({"documents": 2, "ratings": 3, "sessions": 1, "events": 0, "attributes": 0, "user_attributes": 0})
+    );
     assert_eq!(
         trained["read"],
-        json!({"documents": 240, "ratings": 3600, "sessions": 3001, "events": 0, "attributes": 0})
+        json!({"documents": 240, "ratings": 3600, "sessions": 3001, "events": 0, "attributes": 0, "user_attributes": 0})
     );
 }
 

@@ -121,6 +121,23 @@ fn the_parts_of_an_explanation_sum_to_the_score() {
 }
 
 #[test]
+fn a_join_explains_each_item_as_a_call_of_its_own_does() {
+    let db = with_new_items();
+    for options in ["{}", r#"{"diversity": 0.5}"#] {
+        let parts = "SELECT e.signal || ifnull(e.because, '') || ' ' || e.contribution";
+        let of_user = |user| {
+            let of_item =
+                |item| column::<String>(&db, &format!("{parts} FROM recsys_explain({user}, {item}, '{options}') e"));
+            items(&db, &format!("recsys_recommend({user}, 10)")).into_iter().flat_map(of_item).collect::<Vec<_>>()
+        };
+        let joined = format!(
+            "{parts} FROM json_each('[3, 4]') u, recsys_recommend(u.value, 10) r, recsys_explain(u.value, r.item, '{options}') e"
+        );
+        assert_eq!(column::<String>(&db, &joined), [of_user(3), of_user(4)].concat());
+    }
+}
+
+#[test]
 fn the_basis_says_what_a_row_rests_on() {
     let db = with_new_items();
     let bases = |call: &str| column::<String>(&db, &format!("SELECT DISTINCT basis FROM {call}"));
@@ -184,6 +201,46 @@ fn a_join_calls_the_table_for_each_outer_row_and_uses_the_index() {
         filtered.len() == 2 && filtered[0].starts_with("SCAN r") && filtered[1].starts_with("SEARCH d"),
         "{filtered:?}"
     );
+}
+
+#[test]
+fn a_list_that_is_looked_up_by_item_gives_the_rows_that_reading_it_through_does() {
+    let db = site::trained();
+    db.execute_batch(
+        "CREATE TABLE picks (plain, whole INTEGER, spelled TEXT);
+         INSERT INTO picks SELECT value, value, value FROM json_each('[1, 7, \"7\", \"007\", 7.0, \"x\", null, 12, 9999]')",
+    )
+    .unwrap();
+    for list in ["recommend(1)", "recommend(1, 40)", "similar(3)", "similar_users(3)", "predict(1)"] {
+        let id = if list.contains("users") { "user" } else { "item" };
+        for (key, more) in [("plain", ""), ("whole", ""), ("spelled", ""), ("whole", "AND rank <= 30 + p.rowid")] {
+            let rows = |from: &str| {
+                let more = if list.contains("predict") { "" } else { more };
+                column::<String>(&db, &format!("{from} l ON l.{id} = p.{key} {more}"))
+            };
+            let select = format!("SELECT p.rowid || ' ' || quote(l.{id}) FROM picks p LEFT JOIN");
+            let through = rows(&format!("WITH own AS MATERIALIZED (SELECT * FROM recsys_{list}) {select} own"));
+            assert_eq!(rows(&format!("{select} recsys_{list}")), through, "{list}, {key}");
+        }
+    }
+    let mut both = db.prepare("SELECT count(*) FROM recsys_similar(3) JOIN recsys_similar(4) USING (item)").unwrap();
+    assert_eq!(both.query_row([], |row| row.get::<_, i64>(0)).unwrap(), ITEMS - 2);
+    assert!(i64::from(both.get_status(rusqlite::StatementStatus::VmStep)) < 50 * ITEMS);
+}
+
+#[test]
+fn a_list_that_is_filtered_by_item_stays_in_order_of_rank() {
+    let db = site::trained();
+    for filter in [
+        "WHERE item IN (SELECT id FROM recsys_documents)",
+        "WHERE item IN (1, 2, 3, 4, 5, 6, 7, 8, 9)",
+        "WHERE item = 1 OR item = 2 OR item = 3 OR item = 4",
+        "JOIN json_each('[1, 2, 3, 4, 5, 6, 7, 8, 9]') ON item = '' || value",
+        "JOIN recsys_documents ON id = item",
+    ] {
+        let ranks: Vec<i64> = column(&db, &format!("SELECT rank FROM recsys_similar(30) {filter}"));
+        assert!(ranks.len() > 3 && ranks.is_sorted(), "{filter}: {ranks:?}");
+    }
 }
 
 #[test]

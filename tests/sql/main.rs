@@ -6,6 +6,7 @@ mod common;
 mod experiments;
 mod id_types;
 mod inputs;
+mod joins;
 mod layers;
 mod lists;
 mod manual;

@@ -98,6 +98,12 @@ fn the_shop_guide_gives_what_it_says() {
     assert_eq!(answers.of("'warnings'"), [[text("[]")]]);
     assert_eq!(answers.of("recsys_together('blue-striped-teapot'")[0][0], text("Blue striped mug"));
     assert_eq!(answers.of("p.category = 'kitchen'").len(), 5);
+    let of_garden = answers.of("category = 'garden'");
+    let brands: Vec<_> = of_garden.iter().map(|row| &row[1]).collect();
+    assert!(brands.len() == 10 && brands.iter().all(|brand| brands.iter().filter(|own| *own == brand).count() == 2));
+    let pinned = answers.of("0 AS rank");
+    assert!(pinned.len() == 6 && pinned[1..].iter().all(|row| row[1] != pinned[0][1]));
+    assert!(answers.of("'2024-06-27'").chunk_by(|a, b| a[0] == b[0]).all(|picks| picks.len() == 3));
     assert!(answers.figure(&["ndcg", "recsys"]) > answers.figure(&["ndcg", "popularity"]));
 }
 

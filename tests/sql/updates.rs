@@ -141,7 +141,7 @@ fn a_forgotten_user_is_gone_from_tables_and_models() {
     let done = summary(&db, "SELECT recsys_forget('private-name')");
     assert_eq!(
         done["removed"],
-        json!({"ratings": 30, "sessions": 25, "events": 0, "exposures": 0, "models": ["default", "second"]})
+        json!({"ratings": 30, "sessions": 25, "events": 0, "exposures": 0, "user_attributes": 0, "models": ["default", "second"]})
     );
     let traces =
         "SELECT count(*) FROM recsys_pages WHERE instr(data, CAST('private-name' AS BLOB)) OR key = 'private-name'";

@@ -1,14 +1,16 @@
-//! Every command, and its flags unless it is `import` or `experiment`. The doc comments are the help text.
+//! Every command, and its flags unless it is `import`, `export` or `experiment`. The doc comments are the help text.
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, Parser, ValueEnum};
+use clap::{Args, Parser};
 use rusqlite::Connection;
 use serde_json::{Map, Value};
 
 use crate::database::{self, Access, Model};
 use crate::experiment::{Experiment, ExperimentDesign};
+use crate::export::Export;
 use crate::import::{Import, pair};
+use crate::list_flags::ListFlags;
 use crate::output::Format;
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong arguments, 3 an input file was refused, \
@@ -29,13 +31,13 @@ pub enum Command {
     Train(Train),
     /// Take in what has changed since training, without retraining
     Update(Update),
-    /// List the items related to an item
+    /// List the items related to an item, or to several
     Similar {
         #[command(flatten)]
         list: List,
-        /// The item's id
-        #[arg(allow_negative_numbers = true)]
-        item: String,
+        /// The items' ids
+        #[arg(required = true, allow_negative_numbers = true)]
+        items: Vec<String>,
     },
     /// List the items that best match some words
     Search {
@@ -110,7 +112,7 @@ pub enum Command {
     Experiment(Experiment),
     /// Write one HTML file that says how good the model is, and shows every item's lists
     Report(Report),
-    /// Write vectors in word2vec's formats, or related items as JSON
+    /// Write vectors in word2vec's formats, or a list for every item or user
     Export(Export),
     /// Run SQL with every recsys function available
     Sql(Sql),
@@ -176,62 +178,13 @@ pub struct Question {
     pub format: Format,
 }
 
-/// A question with list options. A list refuses those that it does not take.
+/// A question with list options.
 #[derive(Args)]
 pub struct List {
     #[command(flatten)]
     pub question: Question,
-    /// Let what the user has had compete; =only for that alone, or =view,cart for the kinds that hide nothing
-    #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    repeats: Option<String>,
-    /// Whose list this is, for next, similar, search, together and trending
-    #[arg(long = "user", value_name = "ID", allow_negative_numbers = true)]
-    for_user: Option<String>,
-    /// Rank this item, or for an audience this user, and no others; may be repeated
-    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    among: Vec<String>,
-    /// Leave this one out; may be repeated
-    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    except: Vec<String>,
-    /// From 0 to 1: how far to pass over items that are like those above them
-    #[arg(long, value_name = "SHARE")]
-    diversity: Option<f64>,
-    /// Also read what the user has done since the last update
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    live: Option<bool>,
-    /// For similar: be quick on a large catalogue, and perhaps miss an item
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    approximate: Option<bool>,
-    /// For search: complete no word and correct no spelling
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    exact: Option<bool>,
-    /// For search: the words' vector from the model that made the embeddings, as in [0.1,-0.3]
-    #[arg(long, value_name = "JSON", value_parser = numbers)]
-    vector: Option<Value>,
-}
-
-impl List {
-    /// As SQL takes them.
-    pub fn options(&self) -> String {
-        let repeats = |which: &str| match which {
-            "true" | "false" => Value::Bool(which == "true"),
-            "only" => which.into(),
-            kinds => kinds.split(',').collect(),
-        };
-        let ids = |ids: &[String]| (!ids.is_empty()).then(|| ids.into());
-        let all = [
-            ("repeats", self.repeats.as_deref().map(repeats)),
-            ("user", self.for_user.as_deref().map(Value::from)),
-            ("among", ids(&self.among)),
-            ("except", ids(&self.except)),
-            ("diversity", self.diversity.map(Value::from)),
-            ("live", self.live.map(Value::from)),
-            ("approximate", self.approximate.map(Value::from)),
-            ("exact", self.exact.map(Value::from)),
-            ("vector", self.vector.clone()),
-        ];
-        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect::<Value>().to_string()
-    }
+    #[command(flatten)]
+    pub flags: ListFlags,
 }
 
 #[derive(Args)]
@@ -319,39 +272,6 @@ pub struct Report {
 }
 
 #[derive(Args)]
-pub struct Export {
-    #[command(flatten)]
-    pub target: Target,
-    /// What to write
-    pub what: Exported,
-    /// The file to write [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    /// Write vectors in word2vec's binary format
-    #[arg(long, conflicts_with = "k")]
-    pub binary: bool,
-    /// How many related items to list for each item
-    #[arg(short, default_value_t = 10)]
-    pub k: u32,
-    /// Leave out related items that score less
-    #[arg(long, value_name = "SCORE", allow_negative_numbers = true)]
-    pub min_score: Option<f64>,
-    /// Relate only items that share this attribute, such as language or section; may be repeated
-    #[arg(long, value_name = "ATTRIBUTE")]
-    pub within: Vec<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Exported {
-    /// Item vectors
-    Items,
-    /// Word vectors
-    Words,
-    /// Each item's related items, as JSON
-    Related,
-}
-
-#[derive(Args)]
 pub struct Sql {
     /// The SQLite file, which is created if need be
     pub database: PathBuf,
@@ -366,8 +286,4 @@ pub struct Sql {
 
 fn object(text: &str) -> serde_json::Result<Map<String, Value>> {
     serde_json::from_str(text)
-}
-
-fn numbers(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str::<Vec<f64>>(text).map(Value::from)
 }

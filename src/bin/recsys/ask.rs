@@ -14,9 +14,11 @@ use crate::interrupt;
 use crate::items::Titles;
 use crate::output::{self, Table};
 
-pub fn similar(list: &List, item: &str) -> Result<()> {
-    let why_empty = format!("nothing is related to {item:?}; check the id, or run `recsys update` if it is new");
-    ranked(list, "recsys_similar(?1, ?2, ?3, ?4)", item, &why_empty)
+pub fn similar(list: &List, items: &[String]) -> Result<()> {
+    let subject = if let [item] = items { item.clone() } else { json!(items).to_string() };
+    let named = items.iter().map(|item| format!("{item:?}")).collect::<Vec<_>>().join(", ");
+    let why_empty = format!("nothing is related to {named}; check the id, or run `recsys update` if it is new");
+    ranked(list, "recsys_similar(?1, ?2, ?3, ?4)", &subject, &why_empty)
 }
 
 pub fn search(list: &List, words: &str) -> Result<()> {
@@ -52,8 +54,8 @@ pub fn explain(list: &List, user: &str, item: &str) -> Result<()> {
 
 fn ranked(list: &List, call: &str, subject: &str, why_empty: &str) -> Result<()> {
     let narrowed = format!("{why_empty}, or the flags leave nothing");
-    let why_empty = if list.options() == "{}" { why_empty } else { &narrowed };
-    answer(&list.question, &format!("SELECT * FROM {call}"), [subject, &list.options()], why_empty)
+    let why_empty = if list.flags.is_empty() { why_empty } else { &narrowed };
+    answer(&list.question, &format!("SELECT * FROM {call}"), [subject, &list.flags.options()], why_empty)
 }
 
 pub fn predict(question: &Question, user: &str, item: Option<&str>) -> Result<()> {
@@ -74,7 +76,7 @@ fn answer(question: &Question, sql: &str, [subject, options]: [&str; 2], why_emp
         return Err(Failure::NoAnswer(why_empty.into()).into());
     }
     if let Some(item) = table.columns.iter().position(|name| name == "item" || name == "because") {
-        let titles = Titles::read(&db, &model, &table.rows.iter().map(|row| &row[item]).collect::<Vec<_>>())?;
+        let titles = Titles::read(&db, &model, Some(&table.rows.iter().map(|row| &row[item]).collect::<Vec<_>>()))?;
         table.columns.insert(item + 1, "title".into());
         for row in &mut table.rows {
             row.insert(item + 1, titles.of(&row[item]));

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use serde_json::{Map, Value};
 
-use crate::interrupt;
+use crate::{input, interrupt};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -29,6 +29,7 @@ pub fn open(path: &Path, access: Access) -> Result<Connection> {
     // Otherwise a row that moves between pages leaves a copy, which forgetting its user would not reach.
     db.pragma_update(None, "secure_delete", true)?;
     sqlite_recsys::register(&db)?;
+    input::register(&db)?;
     interrupt::watch(&db);
     Ok(db)
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::arguments::Target;
 use crate::database::{self, Access, Model};
+use crate::input::Input;
 use crate::output::{Format, Table, counted, printable};
 
 const QUERY: &str = "SELECT * FROM recsys_experiment(?1, ?2)";
@@ -105,17 +106,11 @@ fn share(text: &str) -> Result<(String, f64)> {
 
 /// The names of the experiments that most lately had an exposure in the model's input.
 pub fn latest(db: &Connection, model: &Model, most: u32) -> Result<Vec<String>> {
-    let input = model.options.get("exposures").cloned().unwrap_or_else(|| "recsys_exposures".into());
-    let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
-    let named = |key: &str, usual: &str| quoted(input[key].as_str().unwrap_or(usual));
-    let schema = input["schema"].as_str().map_or(String::new(), |schema| quoted(schema) + ".");
-    let (name, at) = (named("experiment", "experiment"), named("at", "at"));
-    let select = format!(
-        "SELECT CAST(t.{name} AS TEXT) FROM {schema}{} t WHERE t.{name} <> '' GROUP BY 1 ORDER BY max(t.{at}) DESC LIMIT ?1",
-        named("table", input.as_str().unwrap_or("recsys_exposures"))
-    );
+    let Some(input) = Input::all(model, "exposures").pop() else { return Ok(Vec::new()) };
+    let (name, at, rows) = (input.field("experiment"), input.field("at"), input.rows());
+    let select =
+        format!("SELECT CAST({name} AS TEXT) {rows} AND {name} <> '' GROUP BY 1 ORDER BY max({at}) DESC LIMIT ?1");
     match db.prepare(&select) {
-        _ if input.is_null() => Ok(Vec::new()),
         // An older file lacks our table, and may have another of that name.
         Err(_) if !model.options.contains_key("exposures") => Ok(Vec::new()),
         prepared => Ok(prepared?.query_map([most], |row| row.get(0))?.collect::<Result<_, _>>()?),

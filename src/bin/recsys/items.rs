@@ -3,73 +3,54 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, ensure};
-use rusqlite::Connection;
+use rusqlite::{Connection, params_from_iter};
 use serde_json::Value;
 
 use crate::database::Model;
+use crate::input::{Input, literal};
 use crate::output::{json, plain};
 
-/// One of a model's inputs, as its options name it.
-struct Input<'a> {
-    kind: &'a str,
-    option: &'a Value,
-}
+/// Which items to read; `None` for all.
+type Ids<'a> = Option<&'a [&'a Value]>;
 
-impl<'a> Input<'a> {
-    fn of(model: &'a Model, kind: &'a str) -> Self {
-        Self { kind, option: model.options.get(kind).unwrap_or(&Value::Null) }
-    }
-
-    fn table(&self) -> String {
-        let ours = format!("recsys_{}", self.kind);
-        quoted(self.option.as_str().or(self.option["table"].as_str()).unwrap_or(&ours))
-    }
-
-    /// The field's first column. It is qualified, or SQLite would read a missing one as a string.
-    fn column(&self, field: &str) -> String {
-        let named = &self.option[field];
-        format!("input.{}", quoted(named.as_str().or(named[0].as_str()).unwrap_or(field)))
-    }
-
-    /// Pairs of an id and a text; `None` if the table or a column is not there, as in a file made for serving.
-    fn pairs(&self, db: &Connection, columns: [&str; 2], ids: &[&Value]) -> Result<Option<Vec<(String, String)>>> {
-        let [id, text] = columns;
-        let sql = format!(
-            "SELECT {id}, {text} FROM {} input
-             WHERE {id} IN (SELECT value FROM json_each(?1) UNION ALL SELECT CAST(value AS TEXT) FROM json_each(?1)
-                            UNION ALL SELECT unhex(value) FROM json_each(?1) WHERE length(value) = 32)",
-            self.table()
+/// Pairs of an id and a text; `None` if a table or a column is not there, as in a file made for serving.
+fn pairs(db: &Connection, input: &Input, [id, text]: [&str; 2], ids: Ids) -> Result<Option<Vec<(String, String)>>> {
+    let mut sql = format!("SELECT {id}, {text} {}", input.rows());
+    if ids.is_some() {
+        sql += &format!(
+            " AND {id} IN (SELECT value FROM json_each(?1) UNION ALL SELECT CAST(value AS TEXT) FROM json_each(?1)
+                           UNION ALL SELECT unhex(value) FROM json_each(?1) WHERE length(value) = 32)"
         );
-        let Ok(mut statement) = db.prepare(&sql) else { return Ok(None) };
-        let pair = |row: &rusqlite::Row| Ok((plain(&json(row.get_ref(0)?)), plain(&json(row.get_ref(1)?))));
-        Ok(Some(statement.query_map([serde_json::to_string(ids)?], pair)?.collect::<rusqlite::Result<_>>()?))
     }
-}
-
-fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+    let Ok(mut statement) = db.prepare(&sql) else { return Ok(None) };
+    let ids = params_from_iter(ids.map(serde_json::to_string).transpose()?);
+    let pair = |row: &rusqlite::Row| Ok((plain(&json(row.get_ref(0)?)), plain(&json(row.get_ref(1)?))));
+    Ok(Some(statement.query_map(ids, pair)?.collect::<rusqlite::Result<_>>()?))
 }
 
 pub struct Titles(HashMap<String, String>);
 
 impl Titles {
-    /// Reads the titles of `ids`. A document without one goes by the start of its text.
-    pub fn read(db: &Connection, model: &Model, ids: &[&Value]) -> Result<Self> {
+    /// A document without a title goes by the start of its text.
+    pub fn read(db: &Connection, model: &Model, ids: Ids) -> Result<Self> {
         let documents = Input::of(model, "documents");
-        let start = format!("substr({}, 1, 70)", documents.column("text"));
-        let title = documents.column("title");
-        // A table may lack either column.
-        for title in [format!("coalesce(nullif({title}, ''), {start})"), title, start] {
-            if let Some(pairs) = documents.pairs(db, [&documents.column("id"), &title], ids)? {
-                return Ok(Self(pairs.into_iter().collect()));
-            }
-        }
-        Ok(Self(HashMap::new()))
+        let [title, text] = ["title", "text"].map(|field| documents.optional_field(db, field));
+        let title = format!("coalesce(nullif({title}, ''), substr({text}, 1, 70))");
+        Ok(Self(pairs(db, &documents, [&documents.field("id"), &title], ids)?.into_iter().flatten().collect()))
     }
 
     pub fn of(&self, id: &Value) -> Value {
         self.0.get(&plain(id)).filter(|title| !title.is_empty()).cloned().into()
     }
+}
+
+/// Each item's title and text as one, by its id's plain text.
+pub fn wordings(db: &Connection, model: &Model, ids: &[&Value]) -> Result<HashMap<String, String>> {
+    let documents = Input::of(model, "documents");
+    let first = ["title", "text"].map(|field| documents.optional_field(db, field));
+    let others = documents.named("text").skip(1).map(|column| documents.column(column));
+    let wording = format!("concat_ws(' ', {})", first.into_iter().chain(others).collect::<Vec<_>>().join(", "));
+    Ok(pairs(db, &documents, [&documents.field("id"), &wording], Some(ids))?.into_iter().flatten().collect())
 }
 
 /// Each item's distinct texts, by its id's plain text.
@@ -88,7 +69,7 @@ fn grouped(pairs: Option<Vec<(String, String)>>) -> Texts {
 
 pub fn labels(db: &Connection, model: &Model, ids: &[&Value]) -> Result<Texts> {
     let input = Input::of(model, "labels");
-    Ok(grouped(input.pairs(db, [&input.column("item"), &input.column("label")], ids)?))
+    Ok(grouped(pairs(db, &input, [&input.field("item"), &input.field("label")], Some(ids))?))
 }
 
 /// The attributes that the model read, each under its name in lower case, with each item's values.
@@ -102,20 +83,18 @@ pub fn attributes(db: &Connection, model: &Model, ids: &[&Value]) -> Result<BTre
         found.entry(name.trim().to_lowercase()).or_default().extend(pairs);
     };
     if model.has_read("attributes") {
-        let [name, value] = ["name", "value"].map(|field| format!("CAST({} AS TEXT)", rows.column(field)));
+        let [name, value] = ["name", "value"].map(|field| format!("CAST({} AS TEXT)", rows.field(field)));
         let both = format!("json_array({name}, {value})");
-        for (item, both) in rows.pairs(db, [&rows.column("item"), &both], ids)?.into_iter().flatten() {
+        for (item, both) in pairs(db, &rows, [&rows.field("item"), &both], Some(ids))?.into_iter().flatten() {
             if let (Some(name), Some(value)) = serde_json::from_str::<(Option<String>, _)>(&both)? {
                 add(&name, item, value);
             }
         }
     }
-    let named = &documents.option["attributes"];
-    let columns = named.as_array().map_or(std::slice::from_ref(named), Vec::as_slice).iter().filter_map(Value::as_str);
-    let published = documents.option["published"].as_str().map(|column| ("published", column));
-    for (name, column) in columns.map(|column| (column, column)).chain(published) {
-        let pairs = documents.pairs(db, [&documents.column("id"), &format!("input.{}", quoted(column))], ids)?;
-        pairs.into_iter().flatten().for_each(|(item, value)| add(name, item, value));
+    let published = documents.named("published").map(|column| ("published", column));
+    for (name, column) in documents.named("attributes").map(|column| (column, column)).chain(published) {
+        let values = pairs(db, &documents, [&documents.field("id"), &documents.column(column)], Some(ids))?;
+        values.into_iter().flatten().for_each(|(item, value)| add(name, item, value));
     }
     Ok(found.into_iter().map(|(name, pairs)| (name, grouped(Some(pairs)))).collect())
 }
@@ -125,14 +104,12 @@ pub struct Attribute(Texts);
 
 impl Attribute {
     /// From the rows of attributes, or else from the documents' column of that name.
-    pub fn read(db: &Connection, model: &Model, name: &str, ids: &[&Value]) -> Result<Self> {
+    pub fn read(db: &Connection, model: &Model, name: &str) -> Result<Self> {
         let (rows, documents) = (Input::of(model, "attributes"), Input::of(model, "documents"));
-        let value =
-            format!("iif({} = '{}', {}, NULL)", rows.column("name"), name.replace('\'', "''"), rows.column("value"));
-        let mut values = grouped(rows.pairs(db, [&rows.column("item"), &value], ids)?);
+        let value = format!("iif({} = {}, {}, NULL)", rows.field("name"), literal(name), rows.field("value"));
+        let mut values = grouped(pairs(db, &rows, [&rows.field("item"), &value], None)?);
         if values.is_empty() {
-            values =
-                grouped(documents.pairs(db, [&documents.column("id"), &format!("input.{}", quoted(name))], ids)?);
+            values = grouped(pairs(db, &documents, [&documents.field("id"), &documents.column(name)], None)?);
         }
         ensure!(!values.is_empty(), "no item has the attribute {name:?}; `recsys import DB attributes` reads them");
         Ok(Self(values))

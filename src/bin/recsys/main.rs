@@ -8,11 +8,14 @@ mod experiment;
 mod export;
 mod failure;
 mod import;
+mod input;
 mod interrupt;
 mod items;
+mod list_flags;
 #[path = "../../store/nulls.rs"]
 mod nulls;
 mod output;
+mod parallel;
 mod permissions;
 mod progress;
 mod report;
@@ -41,7 +44,7 @@ fn run(command: &Command) -> Result<()> {
         Command::Train(arguments) => train::train(arguments),
         Command::Update(arguments) => train::update(arguments),
         Command::Evaluate(arguments) => train::evaluate(arguments),
-        Command::Similar { list, item } => ask::similar(list, item),
+        Command::Similar { list, items } => ask::similar(list, items),
         Command::Search { list, words } => ask::search(list, &words.join(" ")),
         Command::Recommend { list, user } => ask::recommend(list, user),
         Command::Next { list, items } => ask::next(list, items),

@@ -166,10 +166,15 @@ fn shown(value: &Value) -> String {
     }
 }
 
+/// Whether a spreadsheet would run this text as a formula.
+pub fn starts_formula(text: &str) -> bool {
+    text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
+}
+
 fn csv_cell(value: &Value) -> String {
     let mut cell = plain(value);
-    // A spreadsheet would run such text as a formula; the apostrophe is its mark for plain text.
-    if value.is_string() && (cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@'])) {
+    // The apostrophe is a spreadsheet's mark for plain text.
+    if value.is_string() && starts_formula(&cell) {
         cell.insert(0, '\'');
     }
     // Some spreadsheets split at semicolons and tabs too, which could start a cell with a formula.

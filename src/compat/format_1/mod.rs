@@ -16,7 +16,7 @@ use crate::model::ledger::{Listing, Standing};
 use crate::model::{Facts, Model};
 use crate::options::Algorithm;
 use crate::sections::{Blob, Codec, Element, Rows, Section, Source, damaged};
-use crate::signals::inventory::{Inventory, Norms, Status};
+use crate::signals::inventory::{Inventory, Status};
 use crate::signals::transitions::SHRINKAGE;
 use crate::signals::transitions::links::{Link, NEARNESS};
 use crate::signals::words::TextPriors;
@@ -71,7 +71,9 @@ fn take_catalogue(model: &mut Model, (statuses, profiles): &Catalogue) -> Result
     if !fits {
         return Err(damaged("catalogue", "does not fit the rest of the model"));
     }
-    model.signals.inventory.set(Inventory { statuses: statuses.clone(), norms: Norms::new(&counts), counts });
+    let mut inventory = Inventory::new(&counts, |_| true);
+    inventory.statuses.clone_from(statuses);
+    model.signals.inventory.set(inventory);
     model.signals.words.priors.set_all(&priors);
     Ok(())
 }
@@ -153,6 +155,6 @@ fn take_histories(model: &mut Model, stored: &StoredModel) -> Result<()> {
         records.arrange();
         records.pack()
     };
-    model.log.set(&Actors { rows: (0..users).map(packed).collect(), users });
+    model.log.set(&Actors::packed((0..users).map(packed).collect(), users));
     Ok(())
 }

@@ -10,9 +10,10 @@ use ndarray::linalg::general_mat_mul;
 
 use crate::error::Result;
 use crate::job::Job;
+use crate::kernels::elementary::exp;
 use crate::kernels::matrix::{view, view_mut};
 use crate::kernels::shared::Weights;
-use crate::kernels::softmax::{exp, softmax};
+use crate::kernels::softmax::softmax;
 use crate::kernels::{self, simd};
 
 /// Texts read side by side, which turns each step into a matrix product.

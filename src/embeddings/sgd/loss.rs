@@ -59,7 +59,7 @@ impl Targets {
 
     /// Replaces `outputs` with the rows to score for `target`, and starts to fetch them.
     #[inline(always)]
-    pub fn outputs<'a>(
+    pub fn outputs<'a, const LEARN: bool>(
         &self,
         target: u32,
         weights: &'a Weights,
@@ -71,7 +71,7 @@ impl Targets {
         let mut add = |row: u32, label: f32, is_cached: bool| {
             let row = weights.row(row);
             if !is_cached {
-                row.prefetch();
+                row.prefetch::<LEARN>();
             }
             outputs.push(Output { row, label });
         };

@@ -23,9 +23,9 @@ pub struct Plan {
     pub item_in_window: bool,
     /// Whether an item is also predicted from its words.
     pub item_from_words: bool,
-    /// No item is predicted more often than one with a text of this length. A few texts that are far longer than the
-    /// rest would otherwise draw all words toward themselves, and end up side by side.
-    pub long_text: usize,
+    /// A few texts that are far longer than this would draw all words toward themselves and end up side by side, each
+    /// as near to its side issues as to its subject.
+    long_text: usize,
     pub architecture: Architecture,
     pub window: usize,
     pub stream_window: usize,
@@ -60,11 +60,12 @@ impl Plan {
             clicks += stream.len();
             pulls += stream.len() * (stream.len() - 1).min(options.stream_window + 1);
         }
-        let most = options.epochs.unwrap_or_else(|| epochs_for(tokens + clicks as f32)) as f32 / FEWEST_STREAM_PASSES;
+        let most = epochs(tokens + clicks as f32, options).0 as f32 / FEWEST_STREAM_PASSES;
         let balanced = || (pulls as f32 / (STREAM_PULL * tokens)).min(most.max(1.0)).max(MOST_STREAM_PASSES.recip());
         let alpha = if reads_text && reads_streams { options.alpha.unwrap_or_else(balanced) } else { 1.0 };
         let stream_passes = alpha.recip().min(MOST_STREAM_PASSES);
         let steps = tokens + stream_passes * clicks as f32;
+        let (epochs, haste) = epochs(steps, options);
         Ok(Self {
             reads_text,
             reads_streams,
@@ -74,9 +75,9 @@ impl Plan {
             architecture: options.architecture,
             window: options.window,
             stream_window: options.stream_window,
-            epochs: options.epochs.unwrap_or_else(|| epochs_for(steps)),
+            epochs,
             rate: options.learning_rate.unwrap_or(match options.architecture {
-                Architecture::Skipgram => 0.025,
+                Architecture::Skipgram => 0.025 * haste,
                 Architecture::Cbow => 0.05,
             }),
             sample: options.sample.unwrap_or(1e-3),
@@ -87,6 +88,12 @@ impl Plan {
             item_counts: item_counts(items, reads_text.then_some(texts), reads_streams.then_some(activity)),
             seed: options.seed,
         })
+    }
+
+    /// The share of a text's pieces that an epoch reads, and of the times that those then predict its item. So no item
+    /// is predicted more often than one with a `long_text`.
+    pub fn share_of(&self, text: &[u32]) -> f32 {
+        if self.item_in_window { (self.long_text as f32 / text.len() as f32).sqrt().min(1.0) } else { 1.0 }
     }
 
     /// As `item_counts`, for a part of the activity.
@@ -130,4 +137,21 @@ fn long_text(texts: &Ragged<u32>) -> usize {
 /// Little data must be read often; of much, a few passes give all that there is.
 fn epochs_for(steps: f32) -> usize {
     (20.0 * (1e6 / steps).powf(0.35)).round().clamp(3.0, 200.0) as usize
+}
+
+/// The epochs to run, and how many times the usual rate makes up for their being fewer than `epochs_for` gives.
+fn epochs(steps: f32, options: &Options) -> (usize, f32) {
+    /// Fewer steps in all take too little time to be worth saving.
+    const QUICK_STEPS: f32 = 3e6;
+    /// At twice the rate, skip-gram learns as much from this share of the epochs, as long as this many are left.
+    const SHARE: f32 = 0.4;
+    const FEWEST_EPOCHS: f32 = 10.0;
+    if let Some(given) = options.epochs {
+        return (given, 1.0);
+    }
+    let full = epochs_for(steps) as f32;
+    let may_hurry = options.architecture == Architecture::Skipgram && options.learning_rate.is_none();
+    let usual = if may_hurry { (SHARE * full).max(FEWEST_EPOCHS).max(QUICK_STEPS / steps).min(full) } else { full };
+    let epochs = options.effort.of_saturating(usual.round() as usize).max(2);
+    (epochs, (full / epochs as f32).clamp(1.0, 2.0))
 }

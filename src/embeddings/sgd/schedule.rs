@@ -61,7 +61,10 @@ pub fn train(
     for epoch in epochs {
         deck.clear();
         if plan.reads_text {
-            deck.extend(pieces(texts, true));
+            let shares = pieces(texts, true).map(|piece| (piece, plan.share_of(texts.row(piece.row as usize))));
+            deck.extend(
+                shares.filter(|&(_, share)| share >= 1.0 || random.random::<f32>() < share).map(|(piece, _)| piece),
+            );
         }
         if plan.reads_streams {
             for piece in pieces(&activity.streams, false) {
@@ -136,7 +139,7 @@ impl WithSimd for Thread<'_> {
                     None => worker.sequence(symbols, pass),
                 }
                 if is_text && plan.item_from_words {
-                    let share = plan.long_text as f32 / texts.row(row as usize).len() as f32;
+                    let share = plan.share_of(texts.row(row as usize));
                     worker.item_from_words(row, &network.words.inputs, &network.items, pass.rate, share);
                 }
             }

@@ -103,7 +103,7 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
             user.write(&before);
             for &item in items {
                 let Self { draws, random, outputs, .. } = self;
-                pass.layer.targets.outputs(item, &pass.layer.outputs, &mut draws[0], random, outputs);
+                pass.layer.targets.outputs::<LEARN>(item, &pass.layer.outputs, &mut draws[0], random, outputs);
                 self.stepper.step::<LEARN>(&[user], &self.outputs, pass.rate, false);
             }
         }
@@ -114,10 +114,10 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
         std::mem::swap(&mut self.outputs, &mut self.upcoming);
         if let Some(&target) = symbols.get(next) {
             let draws = &mut self.draws[usize::from(is_text)];
-            layer.targets.outputs(target, &layer.outputs, draws, &mut self.random, &mut self.upcoming);
+            layer.targets.outputs::<LEARN>(target, &layer.outputs, draws, &mut self.random, &mut self.upcoming);
         }
         if let Some(&entering) = symbols.get(next + window).filter(|_| layer.inputs.len() > 0) {
-            layer.inputs.row(entering).prefetch();
+            layer.inputs.row(entering).prefetch::<LEARN>();
         }
     }
 
@@ -217,7 +217,8 @@ impl<'a, S: Simd, const LEARN: bool> Worker<'a, S, LEARN> {
     pub fn item_from_words(&mut self, item: u32, words: &Weights, items: &'a Layer, rate: f32, share: f32) {
         let (mean, bags) = (self.scratch.row(MEAN), self.kept.len().div_ceil(WORDS_PER_BAG));
         for _ in 0..if share < 1.0 { (share * bags as f32 + self.random.random::<f32>()) as usize } else { bags } {
-            items.targets.outputs(item, &items.outputs, &mut self.draws[0], &mut self.random, &mut self.outputs);
+            let Self { draws, random, outputs, .. } = self;
+            items.targets.outputs::<LEARN>(item, &items.outputs, &mut draws[0], random, outputs);
             let bag: [Row; BAG] =
                 std::array::from_fn(|_| words.row(self.kept[self.random.random_range(0..self.kept.len())]));
             self.stepper.combine(mean, bag.map(|word| (1.0 / BAG as f32, word)));

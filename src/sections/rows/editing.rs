@@ -1,5 +1,7 @@
 //! Replacing a section of rows, and changing single ones.
 
+use std::ops::Range;
+
 use super::{PAGE_BYTES, Rows};
 use crate::error::Result;
 use crate::kernels::{Matrix, MatrixExt, Ragged};
@@ -20,17 +22,18 @@ impl<T: Element> Rows<T> {
     }
 
     pub fn set_ragged_in_pages_of(&mut self, rows: &Ragged<T>, page_bytes: usize) {
+        self.set_part_of(rows, 0..rows.len(), page_bytes);
+    }
+
+    pub fn set_part_of(&mut self, rows: &Ragged<T>, part: Range<usize>, page_bytes: usize) {
         // The ceiling leaves room for rows that are short now to grow.
-        let usual_row = size_of_val(rows.values()) / rows.len().max(1) + size_of::<u32>();
+        let usual_row = size_of_val(rows.span(part.clone())) / part.len().max(1) + size_of::<u32>();
         let page_rows = (page_bytes / usual_row).clamp(1, page_bytes / 16);
-        self.replace(rows.len(), page_rows, 0);
-        for (first, number) in (0..rows.len()).step_by(page_rows).zip(0..) {
-            let rows: Vec<&[T]> = (first..rows.len().min(first + page_rows)).map(|index| rows.row(index)).collect();
-            let ends = rows.iter().scan(0, |end, row| {
-                *end += row.len() as u32;
-                Some(*end)
-            });
-            self.shelves.put(number, Page { ends: ends.collect(), values: rows.concat() });
+        self.replace(part.len(), page_rows, 0);
+        for (first, number) in part.clone().step_by(page_rows).zip(0..) {
+            let own = first..part.end.min(first + page_rows);
+            let ends = own.clone().map(|row| rows.span(first..row + 1).len() as u32).collect();
+            self.shelves.put(number, Page { ends, values: rows.span(own).to_vec() });
         }
     }
 

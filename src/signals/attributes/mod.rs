@@ -9,7 +9,7 @@ use self::encoding::Encoding;
 use super::feature::{AUDIENCE, Feature, FeatureTable, NEXT, PERSONAL, RECOMMEND, SIMILAR, TASTE, TOGETHER, TRENDING};
 use super::index::Index;
 use super::popularity::predict_popularity;
-use super::query::{Query, Window};
+use super::query::Window;
 use super::space::Space;
 use super::topics::Topics;
 use super::{Context, Describe, FeatureValues, Features, Inquiry, ItemChanges, Learn, Sizes, TrainingData, Update};
@@ -209,11 +209,10 @@ impl Features for AttributeSignal {
         Some(&self.topics.space)
     }
 
-    fn causes(&self, feature: &Feature, query: &Query, item: u32, context: Context) -> Result<Vec<Entry>> {
-        let row = |item: u32| self.index.terms.row(context.source, item);
-        let cause =
-            |past: Entry| Ok(Entry::new(past.index, past.value * sparse::dot_sorted(row(item)?, row(past.index)?)));
-        query.profile(feature.window, context)?.into_iter().map(cause).collect()
+    fn causes(&self, _: &Feature, past: &[u32], item: u32, context: Context) -> Result<Vec<f32>> {
+        let (own, mut causes) = (self.index.terms.row(context.source, item)?, Vec::with_capacity(past.len()));
+        self.index.terms.for_each(context.source, past, |_, row| causes.push(sparse::dot_sorted(own, row)))?;
+        Ok(causes)
     }
 }
 

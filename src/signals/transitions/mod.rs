@@ -36,12 +36,23 @@ impl Default for Transitions {
     }
 }
 
+/// Turns the counts of a row's links in one position into shares.
+fn scale(row: &[Link], position: usize) -> f32 {
+    let unit = if position >= AFTER { NEARNESS[0] } else { 1.0 };
+    row.first().map_or(0.0, |header| (unit * (header.counts[0] + SHRINKAGE).max(1.0)).recip())
+}
+
+/// `None` for a feature that is not the share of one position.
+fn position(feature: &Feature) -> Option<usize> {
+    let all = [("next", FIRST), ("second", SECOND), ("after", AFTER), ("before", BEFORE)];
+    all.into_iter().find(|(source, _)| *source == feature.source).map(|(_, position)| position)
+}
+
 impl Transitions {
     /// How often each other item came in a position, for each occurrence of this one.
     fn shares(&self, source: &dyn Source, item: u32, position: usize) -> Result<impl ExactSizeIterator<Item = Entry>> {
         let row = self.links.row(source, item)?;
-        let unit = if position >= AFTER { NEARNESS[0] } else { 1.0 };
-        let scale = row.first().map_or(0.0, |header| (unit * (header.counts[0] + SHRINKAGE).max(1.0)).recip());
+        let scale = scale(row, position);
         let links = row.get(1..).unwrap_or_default().iter();
         Ok(links.map(move |link| Entry::new(link.item, scale * link.counts[position].max(0.0))))
     }
@@ -160,15 +171,11 @@ impl Features for Transitions {
         let Inquiry { query, context, ref mut tally } = *asked;
         let values_of = |feature: &&Feature| {
             let position = match feature.source.as_str() {
-                "next" => Some(FIRST),
-                "second" => Some(SECOND),
-                "after" => Some(AFTER),
-                "before" => Some(BEFORE),
                 "new_steps" => None,
                 "company" => {
                     return Ok(self.company(asked.query.profile(feature.window, asked.context)?, asked.context));
                 }
-                _ => return Err(feature.unknown()),
+                _ => Some(position(feature).ok_or_else(|| feature.unknown())?),
             };
             for item in query.window(feature.window, context)? {
                 let weighed = |share: Entry| Entry::new(share.index, item.value * share.value);
@@ -180,6 +187,17 @@ impl Features for Transitions {
             Ok(FeatureValues::Sparse(tally.take()))
         };
         features.iter().map(values_of).collect()
+    }
+
+    fn causes(&self, feature: &Feature, past: &[u32], item: u32, context: Context) -> Result<Vec<f32>> {
+        let positions = position(feature).map_or(vec![AFTER, BEFORE], |position| vec![position]);
+        let mut causes = Vec::with_capacity(past.len());
+        self.links.for_each(context.source, past, |_, row| {
+            let links = row.get(1..).unwrap_or_default();
+            let counts = links.binary_search_by_key(&item, |link| link.item).map_or([0.0; 4], |at| links[at].counts);
+            causes.push(positions.iter().map(|&position| scale(row, position) * counts[position].max(0.0)).sum());
+        })?;
+        Ok(causes)
     }
 }
 

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use self::index::TextIndex;
 pub use self::search::{Catalogue, Matches, Suggestion};
 use super::feature::{
-    AUDIENCE, Feature, FeatureTable, Form, NEXT, PERSONAL, RECOMMEND, SEARCH, SIMILAR, TASTE, TOGETHER, TRENDING,
+    AUDIENCE, Feature, FeatureTable, NEXT, PERSONAL, RECOMMEND, SEARCH, SIMILAR, TASTE, TOGETHER, TRENDING,
 };
 use super::popularity::predict_popularity;
-use super::query::{Query, Text, Window};
+use super::query::{Text, Window};
 use super::space::Space;
 use super::topics::Topics;
 use super::{
@@ -309,16 +309,10 @@ impl Features for Words {
         Some(&self.topics.space)
     }
 
-    fn causes(&self, feature: &Feature, query: &Query, item: u32, context: Context) -> Result<Vec<Entry>> {
-        let (source, field) = (context.source, if feature.source == "texts" { Field::Text } else { Field::Title });
-        let cause = |past: Entry| {
-            let likeness = match feature.form {
-                Form::Dense => self.topics.space.cosine(source, [past.index, item])?,
-                _ => sparse::dot_sorted(self.index.row(source, item, field)?, self.terms(source, past.index)?),
-            };
-            Ok(Entry::new(past.index, past.value * likeness))
-        };
-        query.profile(feature.window, context)?.into_iter().map(cause).collect()
+    fn causes(&self, feature: &Feature, past: &[u32], item: u32, context: Context) -> Result<Vec<f32>> {
+        let field = if feature.source == "texts" { Field::Text } else { Field::Title };
+        let own = self.index.row(context.source, item, field)?;
+        past.iter().map(|&past| Ok(sparse::dot_sorted(own, self.terms(context.source, past)?))).collect()
     }
 }
 

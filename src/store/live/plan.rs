@@ -1,115 +1,64 @@
 //! What a live list has to look up, worked out once for each version of a model and of the schema.
 
+use std::sync::Arc;
+
 use rusqlite::Connection;
 
-use crate::error::{Result, invalid};
+use crate::error::{Error, Result};
 use crate::model::ledger::Listing;
-use crate::options::Options;
-use crate::store::dataset::Reader;
-use crate::store::events::WITH_SESSIONS;
-use crate::store::input::InputTable;
-use crate::store::marks::OF_EVENTS;
-use crate::store::snapshot::Snapshot;
-use crate::store::{catalog, quoted};
+use crate::options::{About, Input, Options};
+use crate::store::dataset::is_absent;
+use crate::store::input::{InputTable, Lookup};
 
 pub struct LivePlan {
     pub options: Options,
-    pub logs: Vec<Lookup>,
-    /// In the table that says which items there are.
-    pub items: Option<Lookup>,
+    /// The inputs of events, and those of users' attributes, by their users.
+    pub logs: Vec<Keyed>,
+    pub profiles: Vec<Keyed>,
+    /// The input that says which items there are.
+    pub items: Option<Keyed>,
 }
 
-/// One input, and the column by which its rows are found.
-pub struct Lookup {
-    pub kind: &'static str,
-    /// As SQL, in which the table is `t`.
-    pub table: String,
-    pub column: String,
-    /// The query for all `fields` and the rowid; `None` if there are no rowids.
-    pub select: Option<String>,
-    pub fields: usize,
-    /// Where a lookup means going through the table, the statement that would spare that.
-    missing_index: Option<String>,
+/// One input, and the field by which its rows are found.
+pub struct Keyed {
+    pub table: Arc<InputTable>,
+    pub field: usize,
+    pub lookup: Lookup,
 }
 
 impl LivePlan {
-    pub fn new(db: &Connection, snapshot: &Snapshot) -> Result<Self> {
-        let options = catalog::options(db, &snapshot.pages.version.name)?;
-        let (reader, mut logs) = (Reader::new(db, &options.inputs)?, Vec::new());
-        // An input that is missing leaves the others live.
-        let lookup = |kind, field: usize| match reader.table(kind) {
-            Ok(Some(table)) if table.columns[field].is_some() => Lookup::new(&table, field).map(Some),
-            Ok(_) | Err(crate::error::Error::Invalid(_)) => Ok(None),
-            Err(other) => Err(other),
+    pub fn new(db: &Connection, options: Options, listing: Listing) -> Result<Self> {
+        let keyed = |is_wanted: &dyn Fn(&Input) -> bool| -> Result<Vec<Keyed>> {
+            let inputs = options.inputs.all.iter().filter(|input| is_wanted(input));
+            inputs.filter_map(|input| Keyed::new(db, input).transpose()).collect()
         };
-        for kind in OF_EVENTS {
-            logs.extend(lookup(
-                kind,
-                WITH_SESSIONS.iter().find(|input| input.kind == kind).map_or(0, |input| input.user),
-            )?);
-        }
-        let items = match snapshot.model().ledger.standing.get(&snapshot.pages)?.listing {
-            Listing::Documents => lookup("documents", 0)?,
-            Listing::Vectors => lookup("vectors", 0)?,
+        let mut logs = keyed(&|input| input.kind.about == About::Events)?;
+        // A table without users matters only for the sessions that it shares with another.
+        let with_users = Vec::from_iter(logs.iter().filter(|log| log.has_key()).map(|log| log.table.input.kind.name));
+        logs.retain(|log| with_users.contains(&log.table.input.kind.name));
+        let profiles = keyed(&|input| input.kind.about == About::Users)?;
+        let items = match listing {
+            Listing::Documents => keyed(&|input| input.kind.name == "documents")?.pop(),
+            Listing::Vectors => keyed(&|input| input.kind.name == "vectors")?.pop(),
             Listing::Events => None,
         };
-        drop(reader);
-        Ok(Self { options, logs, items })
+        Ok(Self { options, logs, profiles, items })
     }
 }
 
-impl Lookup {
-    pub fn new(table: &InputTable, field: usize) -> Result<Self> {
-        let column = table.column(field);
-        let mut plan = table
-            .db
-            .prepare(&format!("EXPLAIN QUERY PLAN SELECT 1 FROM {} t WHERE {column} IN (?1, ?2)", table.name))?;
-        let steps: Vec<String> = plan.query_map([0, 0], |row| row.get(3))?.collect::<rusqlite::Result<_>>()?;
-        let create_index = || {
-            let (name, own) = (&table.input.table, table.columns[field].as_deref().unwrap_or_default());
-            let schema = table
-                .input
-                .schema
-                .as_ref()
-                .filter(|&schema| schema != "main")
-                .map_or(String::new(), |schema| quoted(schema) + ".");
-            let for_views = if table.has_rowid { "" } else { "; for a view, index the table behind it" };
-            format!(
-                "CREATE INDEX {schema}{} ON {}({}){for_views}",
-                quoted(&format!("{name}_by_{own}")),
-                quoted(name),
-                quoted(own)
-            )
+impl Keyed {
+    /// `None` for an input that is missing, which leaves the others live.
+    fn new(db: &Connection, input: &Input) -> Result<Option<Self>> {
+        let table = match InputTable::open(db, input) {
+            Err(Error::Invalid(_)) => return Ok(None),
+            _ if is_absent(db, input)? => return Ok(None),
+            table => Arc::new(table?),
         };
-        Ok(Self {
-            kind: table.input.kind,
-            table: table.name.clone(),
-            column,
-            select: table.has_rowid.then(|| table.select()),
-            fields: table.columns.len(),
-            missing_index: steps.iter().any(|step| step.starts_with("SCAN")).then(create_index),
-        })
+        let field = input.kind.user_field().unwrap_or(0);
+        Ok(Some(Self { lookup: Lookup::new(db, &table, field)?, table, field }))
     }
 
-    /// Whether a lookup goes through more than `most` rows, of those that meet a `condition`.
-    pub fn scans_more_than(&self, db: &Connection, most: usize, condition: &str) -> Result<bool> {
-        let beyond = || {
-            db.prepare(&format!("SELECT 1 FROM {} t WHERE {condition} LIMIT 1 OFFSET {most}", self.table))?.exists([])
-        };
-        Ok(self.missing_index.is_some() && beyond()?)
-    }
-
-    /// Whether there is no index, and no bound either on what a view does to give its first rows.
-    pub fn scans_a_view(&self) -> bool {
-        self.missing_index.is_some() && self.select.is_none()
-    }
-
-    pub fn require_index(&self, db: &Connection, most: usize) -> Result<()> {
-        match &self.missing_index {
-            Some(remedy) if self.scans_more_than(db, most, "1")? => {
-                Err(invalid!("the option \"live\" would scan all of {} for each list; run {remedy}", self.table))
-            }
-            _ => Ok(()),
-        }
+    pub fn has_key(&self) -> bool {
+        self.table.columns[self.field].is_some()
     }
 }

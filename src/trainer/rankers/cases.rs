@@ -73,6 +73,19 @@ impl<'a> Questions<'a> {
         cases
     }
 
+    /// The goals of the users who have a history: each item with its user, and whether it is new to them.
+    pub fn takings(&self) -> impl Iterator<Item = (u32, u32, bool)> {
+        self.actors.iter().filter(|actor| self.is_known_user(actor.0)).flat_map(|&(user, timeline, marks)| {
+            let had = log::items(self.visible.timelines.row(user as usize));
+            self.goals(timeline, marks).into_iter().map(move |item| (item, user, had.binary_search(&item).is_err()))
+        })
+    }
+
+    fn is_known_user(&self, actor: u32) -> bool {
+        let history = self.visible.timelines.row(actor as usize);
+        (actor as usize) < self.visible.users && history.iter().any(|event| event.stance.is_held())
+    }
+
     /// For one of an actor's cases.
     fn seed(&self, actor: u32, place: usize) -> u64 {
         mix(self.seed ^ mix(u64::from(actor) << 32 | place as u64))
@@ -89,10 +102,7 @@ impl<'a> Questions<'a> {
 
     /// What a user goes on to take up for the first time or, with repeats, all of their next visit.
     fn later_items(&self, (actor, timeline, marks): (u32, &[Event], &[bool]), repeats: bool) -> Option<Case> {
-        let history = self.visible.timelines.row(actor as usize);
-        if actor as usize >= self.visible.users || history.iter().all(|event| !event.stance.is_held()) {
-            return None;
-        }
+        let history = self.is_known_user(actor).then(|| self.visible.timelines.row(actor as usize))?;
         let mut wanted = if repeats {
             with_marks(timeline, marks)
                 .map(|(visit, marks)| self.goals(visit, marks))

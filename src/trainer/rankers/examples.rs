@@ -8,7 +8,7 @@ use super::linear::Linear;
 use super::softmax::Example;
 use crate::error::Result;
 use crate::kernels::{Entry, Random, sparse};
-use crate::ranking::item_list::Pool;
+use crate::ranking::pool::Pool;
 use crate::ranking::scorer::Scorer;
 use crate::ranking::top_k::Ranking;
 use crate::signals::feature::Form;

@@ -120,7 +120,8 @@ impl Learner {
         }
         let warm = examples::for_scan(&scorer, (&self.warm, &ranking, &best), &case.wanted, random)?;
         let mut cold = None;
-        if let Some((linear, ranker)) = self.by_content.as_ref().zip(by_content) {
+        if let Some((linear, ranker)) = self.by_content.as_ref().zip(by_content).filter(|own| self.teaches(own.0, case))
+        {
             let ranking = scorer.scan_with(ranker)?;
             let best = ranking.best(domain, HARD_NEGATIVES)?;
             let is_idle = |&item: &u32| context.inventory.status(item) == Status::Cold;
@@ -128,6 +129,11 @@ impl Learner {
                 .map(|(example, items)| (example, items.iter().map(is_idle).collect()));
         }
         Ok((Some(Scanned { actor: case.actor, warm: warm.map(|warm| warm.0), cold }), pool))
+    }
+
+    /// In a large catalogue a scan is costly, and a few priors are fitted well enough from a part of the cases.
+    fn teaches(&self, by_content: &Linear, case: &Case) -> bool {
+        !self.is_large || !by_content.has_only_priors() || case.seed.is_multiple_of(4)
     }
 
     fn refit(&mut self, job: &Job) -> Result<()> {

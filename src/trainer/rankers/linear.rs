@@ -31,6 +31,10 @@ impl Linear {
         self.terms.iter().map(|&at| &self.ranker.terms[at].feature)
     }
 
+    pub fn has_only_priors(&self) -> bool {
+        self.features().all(|feature| feature.form == Form::Prior)
+    }
+
     pub fn start(&self) -> Vec<Weights> {
         self.features().map(|feature| feature.start).collect()
     }

@@ -2,6 +2,7 @@
 
 mod audience;
 mod boosting;
+mod budget;
 mod cases;
 mod examples;
 pub mod folds;
@@ -11,15 +12,17 @@ mod pages;
 mod second_stage;
 mod softmax;
 
+use rayon::prelude::*;
 use serde_json::json;
 
 use self::audience::AudienceLearner;
+use self::budget::Budget;
 use self::cases::Questions;
 use self::folds::Fold;
 use self::learner::Learner;
 use crate::error::Result;
 use crate::events::activity::Activity;
-use crate::events::log::{Event, Log, RATING};
+use crate::events::log::Log;
 use crate::job::Job;
 use crate::kernels::mix;
 use crate::options::Json;
@@ -29,22 +32,6 @@ use crate::sections::Resident;
 use crate::signals::feature::{PERSONAL, RECOMMEND, REPEATS, TRENDING, Task, Tasks};
 use crate::signals::inventory::Inventory;
 use crate::signals::{Context, Interactions, Signals, TrainingData};
-
-/// A task learns from one case for this many events, so that the work follows the size of the log; within these bounds.
-const EVENTS_PER_CASE: usize = 100;
-const CASES: [usize; 2] = [6000, 12_000];
-/// Each case goes through the catalogue. Past this many items in all, a task makes do with fewer.
-const ITEM_BUDGET: usize = 1_000_000_000;
-/// For each task: the cases that teach the linear ranker, and the items that teach the audience.
-const SCAN_CASES: usize = 2000;
-const AUDIENCE_ITEMS: usize = 1500;
-/// With fewer items, a scan costs little beside the rest of a list, and no feature takes much room.
-const MANY_ITEMS: usize = 10_000;
-/// The processor seconds that a signal may take to be counted for the folds. It is always counted for the first.
-const RECOUNT_BUDGET: f64 = 6.0;
-/// Repeats, baskets and ordered steps are learned if they are this share of the log.
-const REPEAT_SHARE: f32 = 0.01;
-const STEP_SHARE: f32 = 0.1;
 
 /// The lists that take the reranker of pages, if there is one, and learn none of their own.
 const RERANKED_BY_PAGES: Tasks = RECOMMEND | TRENDING;
@@ -90,32 +77,12 @@ struct LearnedRanker {
     answers: usize,
 }
 
-/// The tasks that the log can teach, each with the most cases that are worth their time.
-fn teachable(log: &Log, folds: &[Fold]) -> Vec<(Task, usize)> {
-    let share = |events: &[Event], flag: u8| {
-        let goals = || events.iter().filter(|event| event.is(Event::GOAL));
-        goals().filter(|event| event.is(flag)).count() as f32 / goals().count().max(1) as f32
-    };
-    let of_users = &log.events()[..log.timelines.rows().take(log.users).map(<[_]>::len).sum()];
-    let (baskets, has_users) = (log.basket_share(), !of_users.is_empty());
-    let cases = (log.events().len() / EVENTS_PER_CASE).min(ITEM_BUDGET / log.items.max(1)).clamp(CASES[0], CASES[1]);
-    // A step has one right answer, where the other cases have several. Ratings are a poor guide to what comes next.
-    let steps = if log.events().iter().all(|event| event.kind == RATING) { 1500 } else { cases.max(CASES[0] * 3 / 2) };
-    let steps_repeat = share(log.events(), Event::AGAIN_IN_VISIT) > REPEAT_SHARE;
-    let has_steps = baskets < 1.0 - STEP_SHARE;
-    let tasks = [
-        (NEW[0], cases, has_users),
-        (WITH_REPEATS[0], cases, has_users && share(of_users, Event::FIRST) < 1.0 - REPEAT_SHARE),
-        (NEW[1], if steps_repeat { steps * 2 / 3 } else { steps }, has_steps),
-        (WITH_REPEATS[1], steps, has_steps && steps_repeat),
-        (Task::Together, cases, baskets > STEP_SHARE),
-        (Task::Trending, 1000, matches!(folds, [Fold::Future { .. }, ..])),
-    ];
-    tasks.into_iter().filter(|task| task.2).map(|task| (task.0, task.1)).collect()
-}
-
 /// The items as a training at the time of the fold would have known them.
-fn inventory(TrainingData { data, interactions, clock }: &TrainingData, fold: &Fold, visible: &Activity) -> Inventory {
+fn inventory(
+    TrainingData { data, interactions, clock, .. }: &TrainingData,
+    fold: &Fold,
+    visible: &Activity,
+) -> Inventory {
     let was_there = |item: usize| match (fold, data.attributes.published(item as u32).zip(*clock)) {
         (Fold::Future { cut, .. }, Some((at, clock))) => clock.time_of_any_unit(at) <= *cut,
         // That its first event is still to come is known only from the future.
@@ -136,14 +103,14 @@ pub fn learn(
     job: &Job,
 ) -> Result<Learned> {
     let Interactions { log, seed, .. } = training.interactions;
-    let recounts = |cost: f64| ((RECOUNT_BUDGET / cost) as usize).max(1);
+    let budget @ Budget { is_large, scan_cases, audience_items, .. } = Budget::new(log, training.options.effort);
     let recounts: Vec<usize> =
-        signals.among(used).iter().map(|(_, signal)| recounts(signal.cost(&training.interactions))).collect();
+        signals.among(used).iter().map(|(_, signal)| budget.recounts(signal.cost(&training.interactions))).collect();
     // Counts from an earlier cut are fair for a later one. Those from another sample have seen this one's answers.
     let most = if let [Fold::Sample(_), ..] = folds { recounts.iter().copied().min().unwrap_or(1) } else { usize::MAX };
     let folds = &folds[..folds.len().min(most)];
-    let (mut tasks, mut learners, mut audience) = (teachable(log, folds), Vec::new(), None);
-    let (is_large, mut offered) = (log.items >= MANY_ITEMS, Vec::new());
+    let (mut tasks, mut learners, mut audience) = (budget.tasks(log, folds), Vec::new(), None);
+    let mut offered = Vec::new();
     let pages = pages::Replay::new(log, seed).filter(|_| used.iter().any(|signal| signal == "impressions"));
     for (at, fold) in folds.iter().enumerate() {
         let (visible, targets) = (fold.visible(log), fold.targets(log));
@@ -162,31 +129,33 @@ pub fn learn(
         if at == 0 {
             for (task, quota) in &mut tasks {
                 if pages.is_some() && task.is_in(RERANKED_BY_PAGES) {
-                    *quota = SCAN_CASES.min(*quota);
+                    *quota = scan_cases.min(*quota);
                 }
                 let start = Ranker::start(*task, used, context)?;
                 learners.push(Learner::new(*task, &start, is_large, seed));
                 offered.extend(start.terms.into_iter().map(|term| term.feature));
             }
-            audience = Some(AudienceLearner::new(Audience::fixed(used, context)?));
+            let has_repeats = tasks.iter().any(|(task, _)| *task == WITH_REPEATS[0]);
+            audience = Some(AudienceLearner::new(Audience::fixed(used, context)?, has_repeats));
         }
         let questions = Questions::new(log, &targets, &visible, context.inventory, view.seed);
         for (learner, (task, quota)) in learners.iter_mut().zip(&mut tasks) {
             let cases = questions.cases(*task, quota.div_ceil(left));
             *quota -= cases.len();
-            learner.take(&cases, SCAN_CASES.saturating_sub(learner.scanned()).div_ceil(left), view)?;
-            if let (Task::Recommend { repeats }, Some(audience)) = (*task, &mut audience) {
-                let quota = AUDIENCE_ITEMS.saturating_sub(audience.examples(repeats)).div_ceil(left);
-                audience.take(&cases, repeats, quota, view)?;
-            }
+            learner.take(&cases, scan_cases.saturating_sub(learner.scanned()).div_ceil(left), view)?;
+        }
+        if let Some(audience) = &mut audience {
+            audience.take(&questions, audience_items.saturating_sub(audience.examples()).div_ceil(left), view)?;
         }
     }
-    let mut rankers = Vec::new();
-    for learner in learners {
+    let finish = |learner: Learner| {
         let (task, answers) = (learner.task, learner.answers);
         let learned = learner.finish(pages.is_none() || !task.is_in(RERANKED_BY_PAGES), job)?;
-        rankers.extend(learned.map(|(ranker, spreads)| LearnedRanker { task, ranker, spreads, answers }));
-    }
+        Ok(learned.map(|(ranker, spreads)| LearnedRanker { task, ranker, spreads, answers }))
+    };
+    // Trees grow one after another, so it is the tasks that share out the cores.
+    let finished: Vec<_> = learners.into_par_iter().with_max_len(1).map(finish).collect::<Result<_>>()?;
+    let mut rankers = Vec::from_iter(finished.into_iter().flatten());
     if let Some(pages) = pages {
         let by_clicks = rankers.iter().rfind(|learned| learned.task.is_in(RECOMMEND)).map(|learned| &learned.ranker);
         rankers.push(pages.learn((signals, used), training, by_clicks, job)?);

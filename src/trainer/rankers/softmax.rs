@@ -34,6 +34,10 @@ impl Freedom {
         Self { count, precision: 0.01, prior_cases: PRIOR_CASES }
     }
 
+    pub fn is_fitted(self) -> bool {
+        self.count > 0
+    }
+
     pub fn with_prior_of(self, prior_cases: f64) -> Self {
         Self { prior_cases, ..self }
     }
@@ -112,27 +116,22 @@ impl Surface {
     /// One example in `every` adds to the Hessian.
     fn of_chunk(examples: &[&Example], free: &[usize], weights: &[Weights], every: usize) -> Self {
         let size = free.iter().sum();
-        let (mut sum, mut expanded, mut squares, mut drawn) = (Self::flat(size), Vec::new(), Vec::new(), Vec::new());
+        let (mut sum, mut expanded, mut moments, mut drawn) = (Self::flat(size), Vec::new(), Vec::new(), Vec::new());
         for (at, example) in examples.iter().enumerate() {
             let (mut chances, weight) = (example.scores(weights), example.weight());
             sum.loss += example.loss(&mut chances);
             example.expand(free, &mut expanded);
-            let mut means = Vec::with_capacity(size);
-            for (own, values) in expanded.chunks_exact(chances.len()).enumerate() {
-                let mean = simd::dot(&chances, values);
-                vector::squared_deviations(simd::chosen().1, values, mean, &mut squares);
-                sum.gradient[own] += f64::from(weight * mean - simd::dot(&example.wanted, values));
-                sum.variances[own] += f64::from(weight * simd::dot(&chances, &squares));
-                means.push(mean);
+            vector::moments(simd::chosen().1, &chances, &expanded, &mut moments);
+            let rows = || expanded.chunks_exact(chances.len()).zip(&moments);
+            let sums = sum.gradient.iter_mut().zip(&mut sum.variances);
+            for ((gradient, variances), (values, [mean, variance])) in sums.zip(rows()) {
+                let of_wanted: f32 = example.wanted.iter().zip(values).map(|(wanted, value)| wanted * value).sum();
+                *gradient += f64::from(weight * mean - of_wanted);
+                *variances += f64::from(weight * variance);
             }
-            for (candidate, share) in draws(&chances).filter(|_| at % every == 0) {
+            for (candidate, share) in draws(if at % every == 0 { &chances } else { &[] }) {
                 let scale = (weight * share * every as f32).sqrt();
-                drawn.extend(
-                    expanded
-                        .chunks_exact(chances.len())
-                        .zip(&means)
-                        .map(|(values, mean)| scale * (values[candidate] - mean)),
-                );
+                drawn.extend(rows().map(|(values, [mean, _])| scale * (values[candidate] - mean)));
             }
         }
         let drawn = Matrix::from_values(size, drawn);
@@ -161,7 +160,7 @@ fn draws(chances: &[f32]) -> impl Iterator<Item = (usize, f32)> {
     let mut reached = 0.5;
     chances.iter().enumerate().filter_map(move |(candidate, chance)| {
         reached += chance * HESSIAN_DRAWS as f32;
-        let count = reached.floor();
+        let count = reached as u32 as f32;
         reached -= count;
         (count > 0.0).then_some((candidate, count / HESSIAN_DRAWS as f32))
     })

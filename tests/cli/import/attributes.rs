@@ -41,3 +41,20 @@ fn a_code_is_text_however_much_it_looks_like_a_number() {
     let rows = "mug|variant_sku|1.10\nmug|version|2.0\nmug|isbn_13|0123\nmug|price|1.1";
     assert_eq!(imported("attributes", "a.csv", file, &[]), rows);
 }
+
+#[test]
+fn users_have_attributes_too_but_none_that_single_them_out() {
+    let rows = "7|country|DE\n7|age|31\n7|status|inactive\n8|country|FR";
+    for file in [
+        "user,name,value\n7,country,DE\n7,age,31\n7,status,inactive\n8,country,FR\nNULL,country,FR\n",
+        "Customer ID,Name,Last Name,E-mail,Country,Age,Status\n7,Ann,Lee,ann@example.com,DE,31,inactive\n8,Bo,,,FR,,\n",
+        r#"[{"id": 7, "password_hash": "x", "country": "DE", "age": 31, "status": "inactive"}, {"id": 8, "country": "FR"}]"#,
+    ] {
+        assert_eq!(imported("user_attributes", "a.txt", file, &[]), rows, "{file}");
+    }
+    let site = Site::new();
+    site.import("user_attributes", "a.csv", "user,country,plan\nann,DE,free\nbo,FR,free\n", &[]);
+    site.ok(&["sql", "site.db", "SELECT recsys_forget('bo')"]);
+    site.import("user_attributes", "a.csv", "user,country,plan\nann,AT,\nbo,FR,free\n", &[]);
+    assert_eq!(site.rows("user_attributes"), "ann|country|AT");
+}

@@ -237,6 +237,22 @@ fn a_page_that_is_no_longer_published_goes() {
 }
 
 #[test]
+fn a_page_that_is_deleted_from_a_plain_folder_goes_unless_the_folder_only_brings_new_ones() {
+    let site = web(&[("a.md", ""), ("b.html", ""), ("c.md", "")]);
+    let import = |gone: &[&str]| {
+        gone.iter().for_each(|name| std::fs::remove_file(site.path("web").join(name)).unwrap());
+        site.ok(&["import", "site.db", "documents", "web"]);
+        stored_ids(&site)
+    };
+    site.import("documents", "other.csv", "id,text\nz,Words.", &[]);
+    assert_eq!(import(&[]), "a b c z");
+    assert_eq!(import(&["b.html"]), "a c z");
+    site.write("web/d.md", "Words.");
+    assert_eq!(import(&["a.md", "c.md"]), "a c d z");
+    assert_eq!(import(&[]), "a c d z");
+}
+
+#[test]
 fn a_page_that_is_published_before_its_date_does_not_wait() {
     let built = "<meta property=article:published_time content=2999-01-01><p>Words.";
     for (configuration, content, flags) in

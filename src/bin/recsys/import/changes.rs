@@ -93,6 +93,7 @@ fn sorted_rows(db: &Connection, kind: InputKind) -> Result<String> {
     let (table, content) = (kind.table(), format!("fingerprint({})", kind.field_names()));
     let (subject, replaces) = match kind {
         InputKind::Attributes => ("fingerprint(item, name)".into(), "true".into()),
+        InputKind::UserAttributes => ("fingerprint(user, name)".into(), "true".into()),
         InputKind::Labels => ("fingerprint(item)".into(), "true".into()),
         // Ratings at different times are a history. Without a time, only one can stand.
         InputKind::Ratings => {

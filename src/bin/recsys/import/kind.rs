@@ -19,6 +19,9 @@ pub enum InputKind {
     Sessions,
     /// Fields: item, label
     Labels,
+    /// Fields: user, name, value; or a user and a column for each attribute
+    #[value(name = "user_attributes", alias = "user-attributes")]
+    UserAttributes,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,6 +109,7 @@ const ITEM: Field = required("item", Holds::Id, &["item", ITEM_IDS, ITEM_CODES, 
 const LISTED: Field =
     required("item", Holds::Id, &["item", ITEM_IDS, "id", ITEM_CODES, ADDRESSES, ITEM_NOUNS, OTHER_ITEMS]);
 const USER: Field = required("user", Holds::Actor, &[USERS]);
+const PERSON: Field = required("user", Holds::Actor, &[USERS, "id email"]);
 const RATING: Field = required("rating", Holds::Number, &[RATINGS]);
 const AT: Field = optional("at", Holds::Time, &[TIMES]);
 const SESSION: Field = required("session", Holds::Actor, &[SESSIONS]);
@@ -137,6 +141,7 @@ impl InputKind {
             Self::Ratings => "ratings",
             Self::Sessions => "sessions",
             Self::Labels => "labels",
+            Self::UserAttributes => "user_attributes",
         }
     }
 
@@ -147,6 +152,11 @@ impl InputKind {
     /// Whether rows are things that happened, so that two equal ones can both be real.
     pub fn is_log(self) -> bool {
         matches!(self, Self::Events | Self::Ratings | Self::Sessions)
+    }
+
+    /// Whether a catalogue or a site's pages can give such rows.
+    pub fn describes_items(self) -> bool {
+        matches!(self, Self::Documents | Self::Attributes | Self::Labels)
     }
 
     pub fn may_hold_orders(self) -> bool {
@@ -164,6 +174,7 @@ impl InputKind {
             Self::Ratings => &[USER, ITEM, RATING, AT],
             Self::Sessions => &[SESSION, ITEM, AT, VISITOR],
             Self::Labels => &[LISTED, LABEL],
+            Self::UserAttributes => &[PERSON, NAME, VALUE],
         }
     }
 
@@ -171,7 +182,7 @@ impl InputKind {
         self.fields().iter().position(|own| own.name == field)
     }
 
-    /// The field that says which item a row is about.
+    /// The field that says which item a row is about, or else which user.
     pub fn item(self) -> &'static Field {
         &self.fields()[self.position("item").unwrap_or(0)]
     }

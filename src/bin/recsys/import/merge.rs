@@ -59,11 +59,13 @@ fn drop_forgotten_users(db: &Connection, kind: InputKind) -> Result<u64> {
     if kind.position("user").is_none() || !db.prepare("SELECT 1 FROM main.recsys_forgotten")?.exists([])? {
         return Ok(0);
     }
-    let is_forgotten =
+    let at = if kind.is_log() { "at" } else { "NULL" };
+    let is_forgotten = format!(
         "user IN (SELECT user FROM (SELECT DISTINCT user FROM temp.staged LIMIT -1) WHERE recsys_is_forgotten(user))
-                        AND recsys_is_forgotten(user, at)";
+         AND recsys_is_forgotten(user, {at})"
+    );
     let before_login = format!("user IS NULL AND session IN (SELECT session FROM temp.staged WHERE {is_forgotten})");
-    let tests = kind.position("session").map(|_| before_login.as_str()).into_iter().chain([is_forgotten]);
+    let tests = kind.position("session").map(|_| before_login.as_str()).into_iter().chain([is_forgotten.as_str()]);
     tests.map(|test| Ok(db.execute(&format!("DELETE FROM temp.staged WHERE {test}"), [])? as u64)).sum()
 }
 

@@ -72,7 +72,7 @@ impl<'db> Stage<'db> {
 
     /// Whether the table holds a time that is a number in one of the ranges.
     pub fn table_has_times_within(&self, ranges: &[Range<f64>]) -> Result<bool> {
-        let time = if self.kind == InputKind::Attributes { "iif(name = 'published', value, NULL)" } else { "at" };
+        let time = if self.kind.position("value").is_some() { "iif(name = 'published', value, NULL)" } else { "at" };
         let tests: Vec<String> =
             ranges.iter().map(|range| format!("{time} BETWEEN {} AND {}", range.start, range.end)).collect();
         Ok(self.db.prepare(&format!("SELECT 1 FROM {} WHERE {}", self.kind.table(), tests.join(" OR ")))?.exists([])?)

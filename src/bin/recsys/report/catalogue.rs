@@ -106,7 +106,7 @@ impl Catalogue {
         let drawn = count.min(arguments.points as usize);
         let positions = layout::place(&vectors(db, model, &places.ids[..count])?, drawn)?;
         let ids: Vec<&Value> = places.ids.iter().collect();
-        let titles = Titles::read(db, model, &ids)?;
+        let titles = Titles::read(db, model, Some(&ids))?;
         let title = |id: &Value| titles.of(id).as_str().map_or_else(|| plain(id), String::from);
         let mut items = Vec::with_capacity(count);
         for (((id, own), (related, together)), position) in ids.iter().zip(lists).zip(links).zip(positions) {

@@ -10,7 +10,7 @@ const FACETS = [report.labels, ...report.attributes].filter((facet) => facet.val
 
 /**
  * @typedef {{name: string, colour: string, places: number[]}} Group
- * @typedef {{facet?: Facet, groups: Group[], colours: string[], meaning: string}} Colouring
+ * @typedef {{facet?: Facet, groups: Group[], others: Group[], colours: string[], meaning: string}} Colouring
  */
 
 /** @param {Facet} facet */
@@ -28,10 +28,10 @@ function holders(facet) {
   return all;
 }
 
-/** @param {Facet} facet @returns {Group[]} */
-function commonest(facet) {
+/** Every value, the commonest first, for which there are colours. @param {Facet} facet @returns {Group[]} */
+function byFrequency(facet) {
   const ranked = holders(facet).sort((a, b) => b.places.length - a.places.length || (a.name < b.name ? -1 : 1));
-  return ranked.slice(0, PALETTE.length).map((group, rank) => ({ ...group, colour: PALETTE[rank] }));
+  return ranked.map((group, rank) => ({ ...group, colour: PALETTE[rank] ?? NO_COLOUR }));
 }
 
 /** Ranges that hold about as many items each. @param {Facet} facet @returns {Group[]} */
@@ -54,18 +54,19 @@ function bands(facet) {
 /** @param {Facet | undefined} facet @returns {Colouring} */
 function colouredBy(facet) {
   const colours = report.items.map(() => (facet ? NO_COLOUR : PALETTE[0]));
-  if (!facet) return { groups: [], colours, meaning: "The items have no labels or attributes to colour them by." };
+  if (!facet) return { groups: [], others: [], colours, meaning: "The items have no labels or attributes to colour them by." };
   const ordered = isOrdered(facet);
-  const groups = ordered ? bands(facet) : commonest(facet);
+  const groups = ordered ? bands(facet) : byFrequency(facet);
+  const others = groups.splice(PALETTE.length).sort((a, b) => (a.name < b.name ? -1 : 1));
   // Of several values the rarest says the most, and it comes last.
   for (const { places, colour } of groups) for (const place of places) colours[place] = colour;
   const meaning = [
     `Each colour is ${ordered ? "a range of values" : facet === report.labels ? "a label" : "a value"}, with its number of items.`,
-    !ordered && facet.values.length > groups.length && `These are the ${groups.length} most common of ${facet.values.length}.`,
+    others.length && `These are the ${groups.length} most common of ${facet.values.length}, and the menu has the rest.`,
     !ordered && facet.codes.some(Array.isArray) && "An item with several takes the colour of the rarest.",
     "Choose one to list its items.",
   ];
-  return { facet, groups, colours, meaning: meaning.filter(Boolean).join(" ") };
+  return { facet, groups, others, colours, meaning: meaning.filter(Boolean).join(" ") };
 }
 
 /** The labels, or else an attribute with few enough values for each to have a colour. */

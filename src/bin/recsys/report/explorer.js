@@ -1,14 +1,17 @@
 // Search results, the legend and the open item. The address says which to show, so Back and a shared link work.
 /* global report, byId, html, quiet, formatted, counted, codesOf, addressOf, itemList, matching */
-/* global FACETS, NO_COLOUR, colouredBy, firstFacet, scene, redraw, moveToItem, enableGestures, showWholeMap */
+/* global FACETS, NO_COLOUR, colouredBy, firstFacet, scene, redraw, show, moveToItem, enableGestures, showWholeMap, Visits */
 
 const FIRST_MATCHES = 12;
 const MORE_MATCHES = 50;
+/** In pixels, below the heading of what was chosen. */
+const ROOM_FOR_LISTS = 360;
 
 const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 const facetMenu = /** @type {HTMLSelectElement} */ (byId("facet"));
 /** @type {Colouring} */
 let colouring;
+const visits = new Visits();
 
 const choice = () => new URLSearchParams(location.hash.slice(1));
 
@@ -20,6 +23,19 @@ const pastTheLimit = () =>
 /** @param {string} colour */
 const swatch = (colour) => html("span", { class: "swatch", style: `background: ${colour}` });
 
+/** Lists the items with that value, or without one no longer. @param {string} [value] */
+const chooseValue = (value) => go(value ? { by: colouring.facet?.name ?? "", value } : {});
+
+/** For the values that have no colour. */
+function othersMenu() {
+  const menu = document.createElement("select");
+  menu.ariaLabel = "The other values";
+  menu.add(new Option(`${formatted(colouring.others.length)} more…`, ""));
+  for (const { name, places } of colouring.others) menu.add(new Option(`${name} (${formatted(places.length)})`, name));
+  menu.addEventListener("change", () => chooseValue(menu.value));
+  return menu;
+}
+
 /** @param {Facet | undefined} facet */
 function colourBy(facet) {
   colouring = colouredBy(facet);
@@ -27,11 +43,11 @@ function colourBy(facet) {
   facetMenu.selectedIndex = facet ? FACETS.indexOf(facet) : -1;
   const keys = colouring.groups.map(({ name, colour, places }) => {
     const button = html("button", {}, swatch(colour), name, html("span", { class: "quiet" }, ` (${formatted(places.length)})`));
-    button.addEventListener("click", () => go(button.ariaPressed === "true" ? {} : { by: facet?.name ?? "", value: name }));
+    button.addEventListener("click", () => chooseValue(button.ariaPressed === "true" ? undefined : name));
     return button;
   });
   const rest = scene.colours.includes(NO_COLOUR) ? [html("span", {}, swatch(NO_COLOUR), "other or none")] : [];
-  byId("legend").replaceChildren(...keys, ...rest);
+  byId("legend").replaceChildren(...keys, ...rest, ...(colouring.others.length ? [othersMenu()] : []));
   byId("legend-note").textContent = colouring.meaning;
 }
 
@@ -61,7 +77,7 @@ function showItem(place) {
   const chips = keywords.split(" ").filter(Boolean).map((word) => html("span", { class: "chip" }, word));
   const lists = [
     part("Related items", "and how alike they are", itemList(related, scores.map((score) => score.toFixed(2)))),
-    part("Goes together", "in one order or visit", itemList(together)),
+    part("To offer with it", "in a basket; some may never have shared an order with it yet", itemList(together)),
   ];
   byId("detail").replaceChildren(
     html("h2", { tabindex: -1 }, title),
@@ -74,13 +90,17 @@ function showItem(place) {
   moveToItem(place);
 }
 
-/** Shows what the address asks for. */
-function showChoice() {
+/** Shows what the address asks for, with so many rows of a list of matches. */
+function showChoice(length = FIRST_MATCHES) {
   const [id, query, by, value] = ["item", "search", "by", "value"].map((name) => choice().get(name));
   const facet = FACETS.find(({ name }) => name === by);
   if (facet && facet !== colouring.facet) colourBy(facet);
-  const group = facet && colouring.groups.find(({ name }) => name === value);
+  const group = facet && [...colouring.groups, ...colouring.others].find(({ name }) => name === value);
   byId("legend").querySelectorAll("button").forEach((button, at) => (button.ariaPressed = String(colouring.groups[at] === group)));
+  byId("legend").querySelectorAll("select").forEach((menu) => (menu.selectedIndex = 1 + colouring.others.findIndex((other) => other === group)));
+  scene.colours = group ? colouring.colours.slice() : colouring.colours;
+  // An item with several values shows the one that was chosen.
+  for (const place of group?.places ?? []) scene.colours[place] = group?.colour ?? NO_COLOUR;
   for (const name of ["status", "results", "detail"]) byId(name).replaceChildren();
   Object.assign(scene, { selected: undefined, marked: undefined });
   if (searchBox.value !== (query ?? "")) searchBox.value = query ?? "";
@@ -89,8 +109,8 @@ function showChoice() {
   document.title = `${place < 0 ? "" : `${report.items[place].title} · `}sqlite-recsys report: ${report.model}`;
   if (place >= 0) return showItem(place);
   if (id !== null) showMatches([], `in this report has the id "${id}"`);
-  else if (query?.trim()) showMatches(matching(query), "found");
-  else if (group) showMatches(group.places, `with ${by} ${value}`);
+  else if (query?.trim()) showMatches(matching(query), "found", length);
+  else if (group) showMatches(group.places, `with ${by} ${value}`, length);
   else {
     const invitation = quiet("Search, or choose a dot, to see what the model offers beside an item.");
     const examples = itemList([...report.items.keys()].slice(-8));
@@ -105,16 +125,38 @@ function reveal() {
   const target = heading ?? (choice().size ? byId("status") : undefined);
   if (!target) return;
   const { top, bottom } = target.getBoundingClientRect();
-  if (top < 0 || bottom + 120 > innerHeight) byId("explorer").scrollIntoView();
+  if (top < 0 || bottom + ROOM_FOR_LISTS > innerHeight) byId("explorer").scrollIntoView();
   // Keys that move the map or choose a colour should go on doing so.
   if (!document.activeElement?.matches("#map, #legend *")) heading?.focus({ preventScroll: true });
 }
 
 /** @param {Record<string, string>} next */
 function go(next, replaces = false) {
-  if (addressOf(next) !== (location.hash || "#")) history[replaces ? "replaceState" : "pushState"](null, "", addressOf(next));
+  if (addressOf(next) !== (location.hash || "#")) visits.open(addressOf(next), replaces);
   showChoice();
   if (!("search" in next)) reveal();
+}
+
+/** Follows Back, Forward, or an address that was typed. */
+function travel() {
+  visits.leave();
+  const snapshot = visits.arrive();
+  if (snapshot && FACETS[snapshot.facet] !== colouring.facet) colourBy(FACETS[snapshot.facet]);
+  showChoice(snapshot?.matches);
+  if (!snapshot) return reveal();
+  show(snapshot.view);
+  Visits.resume(snapshot);
+}
+
+/** @param {MouseEvent} event */
+function followLink(event) {
+  const link = event.target;
+  // With a key held down, a link opens elsewhere.
+  if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  // Not every browser gives a link the focus for a click, and Back should lead to it.
+  if (event.isTrusted) link.focus({ preventScroll: true });
+  go(Object.fromEntries(new URLSearchParams(link.hash.slice(1))));
 }
 
 function enableSearch() {
@@ -144,14 +186,10 @@ function startExplorer() {
   enableSearch();
   enableGestures((place) => place !== undefined && go({ item: report.items[place].id }));
   colourBy(firstFacet());
-  const follow = () => {
-    showChoice();
-    reveal();
-  };
-  addEventListener("hashchange", follow);
-  // A link to the item that is open changes no address, and should still lead to it.
-  addEventListener("click", ({ target }) => target instanceof HTMLAnchorElement && target.hash === location.hash && follow());
-  follow();
+  addEventListener("popstate", travel);
+  addEventListener("click", followLink);
+  showChoice();
+  reveal();
 }
 
 startExplorer();

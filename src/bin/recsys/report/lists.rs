@@ -1,21 +1,15 @@
-//! Asks for every item's lists, which is most of a large report's work.
-
-use std::num::NonZero;
-use std::{panic, thread};
+//! The lists of each item of a report.
 
 use anyhow::Result;
-use indicatif::ProgressBar;
-use rusqlite::params;
+use rusqlite::{Connection, params};
 use serde_json::Value;
 
 use crate::arguments::Target;
+use crate::database::Model;
 use crate::output::{Table, plain};
-use crate::{interrupt, progress};
+use crate::{interrupt, items, parallel};
 
 const LENGTH: u32 = 8;
-/// Each thread has a connection, which takes time to open and memory to keep.
-const MOST_THREADS: usize = 8;
-const FEWEST_ITEMS_A_THREAD: usize = 1000;
 
 #[derive(Default)]
 pub struct Lists {
@@ -28,38 +22,41 @@ pub struct Lists {
 
 /// In the order of `ids`.
 pub fn of(target: &Target, ids: &[Value]) -> Result<Vec<Lists>> {
-    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
-    let bar = &progress::bar("Finding related items", ids.len() as u64);
-    thread::scope(|scope| {
-        let shares = ids.chunks(ids.len().div_ceil(threads).max(FEWEST_ITEMS_A_THREAD));
-        let workers: Vec<_> = shares.map(|share| scope.spawn(move || ask(target, share, bar))).collect();
-        let mut all = Vec::with_capacity(ids.len());
-        for worker in workers {
-            all.extend(worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
-        }
-        Ok(all)
-    })
+    let mut all = Vec::with_capacity(ids.len());
+    parallel::in_order(target, "Finding related items", ids, ask, |mut batch| {
+        all.append(&mut batch);
+        Ok(())
+    })?;
+    Ok(all)
 }
 
-fn ask(target: &Target, ids: &[Value], bar: &ProgressBar) -> Result<Vec<Lists>> {
-    let (db, model) = target.open_model()?;
+fn ask(db: &Connection, model: &Model, ids: &[Value]) -> Result<Vec<Lists>> {
     let mut similar = db.prepare("SELECT item, round(score, 2) FROM recsys_similar(?1, ?2, ?3)")?;
     let mut keywords = db.prepare("SELECT word FROM recsys_keywords(?1, ?2, ?3)")?;
     let mut together =
         db.prepare("SELECT item FROM recsys_together(json_array(?1), ?2, ?3) WHERE basis != 'popular'")?;
     let has_words = db.prepare("SELECT 1 FROM recsys_word_vectors WHERE model = ?1")?.exists([&model.name])?;
+    let wordings = items::wordings(db, model, &Vec::from_iter(ids))?;
     let lists = |id: &Value| {
         interrupt::check()?;
         let about = params![plain(id), LENGTH, model.name];
         let mut lists = Lists { related: Table::query(&mut similar, about)?.rows, ..Lists::default() };
-        if has_words {
-            lists.keywords = Table::query(&mut keywords, about)?.rows.iter().flatten().map(plain).collect();
+        if let Some(wording) = wordings.get(&plain(id)).filter(|_| has_words) {
+            let (wording, words) = (wording.to_lowercase(), Table::query(&mut keywords, about)?.rows);
+            lists.keywords = words.iter().flatten().map(plain).filter(|word| describes(word, &wording)).collect();
         }
         if model.has_read("events") {
             lists.together = Table::query(&mut together, about)?.rows;
         }
-        bar.inc(1);
         Ok(lists)
     };
     ids.iter().map(lists).collect()
+}
+
+/// Where a short title has too few words, `recsys_keywords` goes on with those of the items near it, which a reader
+/// would take for claims about this one. Scripts without spaces have no edges to their words.
+fn describes(word: &str, wording: &str) -> bool {
+    let goes_on = |c: char| c.is_lowercase() || c.is_ascii_digit();
+    let is_whole = |at: usize| !wording[..at].ends_with(goes_on) && !wording[at + word.len()..].starts_with(goes_on);
+    word.contains(char::is_alphabetic) && wording.match_indices(word).any(|(at, _)| is_whole(at))
 }

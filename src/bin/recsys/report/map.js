@@ -1,6 +1,6 @@
 // Draws the items in view as dots, with a few titles over them.
 /* global report, byId, html, formatted */
-/* exported canvas, scene, view, redraw, panBy, zoomBy, glideTo, moveToItem, dotNear */
+/* exported canvas, scene, view, redraw, show, panBy, zoomBy, glideTo, moveToItem, dotNear */
 
 const MARGIN = 24;
 const MOST_TITLES = 12;

@@ -33,6 +33,7 @@ const SCRIPT: &str = concat!(
     include_str!("search.js"),
     include_str!("map.js"),
     include_str!("gestures.js"),
+    include_str!("history.js"),
     include_str!("explorer.js"),
 );
 

@@ -14,6 +14,9 @@ const SIGNALS = {
   repeats: "what the user comes back to",
   popularity: "chosen by many",
   trends: "chosen lately, or new",
+  sequence: "the order of a long history",
+  impressions: "taken when it is shown",
+  user_attributes: "chosen by people with like attributes",
   embeddings: "closeness of your own vectors",
 };
 
@@ -63,7 +66,10 @@ function togetherPanel() {
     return html("div", {}, html("h3", {}, itemLink(place)), html("ul", {}, ...others));
   });
   if (!rows.length) return [];
-  return [quiet("What to offer once an item is in the basket. Open any item for its own list."), html("div", { class: "charts" }, ...rows)];
+  const meaning =
+    "What the model expects to be added once an item is in the basket. It goes by likeness and popularity as well as by orders, " +
+    "so some of these pairs may never have shared an order. Open any item for its own list.";
+  return [quiet(meaning), html("div", { class: "charts" }, ...rows)];
 }
 
 function qualityPanel() {

@@ -1,5 +1,5 @@
 // Finds items by title, id, keyword, label or attribute.
-/* global report, FACETS, codesOf */
+/* global report, FACETS, codesOf, isOrdered */
 /* exported matching */
 
 /** Letters whose accent Unicode does not part from them. @type {Record<string, string>} */
@@ -21,14 +21,25 @@ function shortForms(title) {
   return [name, name.replace(/, \p{L}{1,3}$/u, ""), name.replace(/^(.*), (\p{L}{1,3})$/u, "$2 $1")];
 }
 
+/** English endings, each with the one that it has in the other number. @type {[RegExp, string][]} */
+const ENDINGS = [[/(?<!s)s$/, ""], [/(?<=[sxzho])es$/, ""], [/ies$/, "y"], [/ves$/, "f"], [/ves$/, "fe"], [/y$/, "ies"], [/fe?$/, "ves"]];
+
+/** Finds a term at the start of a word, or as a whole word in the other number. A number has to be whole. @param {string} term */
+function pattern(term) {
+  const others = ENDINGS.map(([ending, other]) => term.replace(ending, other)).filter((word) => word.length > 2 && word !== term);
+  return new RegExp([/^\d+$/.test(term) ? ` ${term}(?!\\d)` : ` ${term}`, ...others.map((word) => ` ${word}(?!\\S)`)].join("|"), "u");
+}
+
 /** Made at the first search, so that the page opens sooner. @type {{title: string, rest: string}[] | undefined} */
 let searchIndex;
 
+/** The digits of a price or a date are no words, and nor are the parts of an id. */
 function indexed() {
-  const values = FACETS.map((facet) => facet.values.map(folded));
-  return report.items.map(({ id, title, keywords }, place) => {
-    const own = FACETS.map((facet, at) => codesOf(facet, place).map((code) => values[at][code]).join(""));
-    return { title: folded(title), rest: folded(`${id} ${keywords}`) + own.join("") };
+  const facets = FACETS.filter((facet) => !isOrdered(facet));
+  const values = facets.map((facet) => facet.values.map(folded));
+  return report.items.map(({ title, keywords }, place) => {
+    const own = facets.map((facet, at) => codesOf(facet, place).map((code) => values[at][code]).join(""));
+    return { title: folded(title), rest: folded(keywords) + own.join("") };
   });
 }
 
@@ -37,7 +48,8 @@ function matching(query) {
   const index = (searchIndex ??= indexed());
   const [typed, letters] = [query.trim().toLowerCase(), joined(folded(query))];
   const terms = folded(query).split(" ").filter(Boolean);
-  const starts = terms.map((term) => ` ${term}`);
+  const [starts, patterns] = [terms.map((term) => ` ${term}`), terms.map(pattern)];
+  const sameValues = FACETS.map((facet) => ({ facet, code: facet.values.indexOf(typed) })).filter(({ code }) => code >= 0);
   // Wherever its spaces fall, so that "spiderman" finds "Spider-Man". Letters and digits need no escaping.
   const phrase = new RegExp(` ${[...letters].join(" ?")}`, "u");
 
@@ -52,8 +64,10 @@ function matching(query) {
     if (item.id.toLowerCase() === typed) return 3;
     if (hasWords) return at === 0 ? 4 : 5;
     if (!letters) return -1;
-    if (terms.every((term) => title.includes(term))) return 6;
-    return starts.every((start) => title.includes(start) || rest.includes(start)) ? 7 : -1;
+    if (patterns.every((word) => word.test(title))) return 6;
+    if (terms.every((term) => title.includes(term))) return 7;
+    if (patterns.every((word) => word.test(title) || word.test(rest))) return 8;
+    return sameValues.some(({ facet, code }) => codesOf(facet, place).includes(code)) ? 9 : -1;
   }
 
   const grades = report.items.map(grade);

@@ -42,13 +42,30 @@ function caveat({ rival, outcome }, { seesFuture }) {
 /** Each job, beside the best plain way to do it. Variety is no job: random lists would win. */
 function jobs() {
   const all = Object.keys(MEASURES).filter((measure) => measure !== "coverage" && measure !== "labels");
-  return all.flatMap((measure) => compared(bestRival(measure)) ?? []).map((comparison) => {
-    const { outcome, rival } = comparison;
-    const size = `${rival.measure === "rmse" ? "error" : "score"} ${margin(comparison)}`;
-    const title = html("strong", {}, MEASURES[rival.measure].title);
-    return html("li", { class: outcome }, title, `${OUTCOMES[outcome]} ${systemOf(rival)}: ${size}`);
-  });
+  return all.flatMap((measure) => compared(bestRival(measure)) ?? []);
 }
+
+/** @param {Comparison} comparison */
+function jobLine(comparison) {
+  const { outcome, rival } = comparison;
+  const size = `${rival.measure === "rmse" ? "error" : "score"} ${margin(comparison)}`;
+  const title = html("strong", {}, MEASURES[rival.measure].title);
+  return html("li", { class: outcome }, title, `${OUTCOMES[outcome]} ${systemOf(rival)}: ${size}`);
+}
+
+/** What follows from the verdict, and from each other job that a plain method does better. @param {Comparison} comparison */
+function nextStep({ rival, outcome }) {
+  const steps = {
+    better: "Put the model's lists on your site. To learn what they earn, show them to half of your users in an experiment.",
+    unclear: `Either will do for now, so keep ${systemOf(rival)} if you have that already. Make this report again when there is more data.`,
+    worse: `Show ${systemOf(rival)} for now. Look for warnings and skipped rows under "What the model read", mend those, and train again.`,
+  };
+  const lost = jobs().filter((job) => job.outcome === "worse" && (job.rival.measure !== rival.measure || outcome !== "worse"));
+  return [steps[outcome], ...lost.map((job) => `For ${MEASURES[job.rival.measure].title.toLowerCase()}, go by ${systemOf(job.rival)}.`)].join(" ");
+}
+
+/** @param {string} text */
+const advice = (text) => html("p", { id: "advice" }, html("strong", {}, "What to do: "), text);
 
 function drawVerdict() {
   const [section, { quality }, comparison] = [byId("verdict"), report, mainComparison()];
@@ -56,8 +73,8 @@ function drawVerdict() {
     const { events, ratings, sessions } = report.summary.read ?? {};
     const reason = typeof quality === "string" ? quality : "There was too little to test on.";
     const lack = events || ratings || sessions ? "" : "The model has read no clicks, orders or ratings to test its lists on. ";
-    const advice = "Look up a few items that you know, and see whether their related items make sense.";
-    return section.append(html("h2", {}, "No verdict"), html("p", {}, lack, advice), quiet(reason));
+    const step = "Look up a few items that you know, and see whether their related items make sense.";
+    return section.append(html("h2", {}, "No verdict"), html("p", {}, lack), quiet(reason), advice(step));
   }
   const { ours, rival, outcome } = comparison;
   const scores = `the model scored ${ours.value.toFixed(3)} against ${rival.value.toFixed(3)}, which is ${margin(comparison)}.`;
@@ -66,8 +83,9 @@ function drawVerdict() {
   section.append(
     html("h2", {}, `${OUTCOMES[outcome]} showing ${systemOf(rival)}`),
     html("p", {}, `On ${title.toLowerCase()}, ${scores} ${certainty(comparison)}`),
+    advice(nextStep(comparison)),
     quiet(`The score is ${meaning[0].toLowerCase()}${meaning.slice(1)} ${caveat(comparison, quality)}`),
-    html("ul", { "aria-label": "Each job, beside the best plain method" }, ...jobs()),
+    html("ul", { "aria-label": "Each job, beside the best plain method" }, ...jobs().map(jobLine)),
   );
 }
 

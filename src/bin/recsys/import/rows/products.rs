@@ -46,7 +46,7 @@ impl Products {
         let is_shopify = has("handle urlhandle") && has("title") && has("bodyhtml variantsku variantprice option1name");
         let is_woocommerce = has("id") && has("name") && has("visibilityincatalog");
         let is_overruled = ["id", "item", "label", "name", "value"].iter().any(|field| !flags.chosen(field).is_empty());
-        if flags.kind.is_log() || is_overruled || !(is_woocommerce || is_shopify && !has("id")) {
+        if !flags.kind.describes_items() || is_overruled || !(is_woocommerce || is_shopify && !has("id")) {
             return Ok(None);
         }
         let columns = |field, usual: &[&str]| match flags.chosen(field)[..] {

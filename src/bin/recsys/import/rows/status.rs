@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::columns::{Header, cell, folded};
-use crate::import::kind::STATUS;
+use crate::import::kind::{InputKind, STATUS};
 use crate::import::options::Flags;
 use crate::import::values;
 
@@ -31,6 +31,10 @@ pub struct Status {
 
 impl Status {
     pub fn new(flags: &Flags, header: &Header) -> Result<Self> {
+        // A customer's status is one more attribute.
+        if flags.kind == InputKind::UserAttributes {
+            return Ok(Self::default());
+        }
         let is_of_orders = flags.kind.may_hold_orders();
         let (names, words) = if is_of_orders { (ORDER_COLUMNS, UNSOLD) } else { (ITEM_COLUMNS, UNPUBLISHED) };
         if !flags.chosen(STATUS).is_empty() {

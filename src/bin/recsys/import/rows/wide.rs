@@ -1,4 +1,4 @@
-//! Attributes from a catalogue that has a row for each item and a column for each attribute.
+//! Attributes from a file that has a row for each item or user, and a column for each attribute.
 
 use anyhow::{Result, ensure};
 
@@ -12,8 +12,12 @@ const DATES: &str = "publishedat publishdate publisheddate publicationdate datep
                      published date createdat timestamp";
 /// Columns that are text or addresses, where every item would be a category of its own.
 const UNIQUE: &str = "text excerpt bodyhtml shortdescription slug url link permalink guid image images imageurl";
+/// How the names of columns end that single a person out. Those say nothing of taste, and are better not copied.
+const PERSONAL: &str = "email phone phonenumber mobile address address1 address2 street password hash token note notes \
+                        firstname lastname fullname surname username displayname nickname";
 
 pub struct Wide {
+    /// The column of the item, or of the user.
     pub item: usize,
     /// Each attribute's column and name.
     pub attributes: Vec<(usize, String)>,
@@ -22,7 +26,11 @@ pub struct Wide {
 impl Wide {
     /// `None` if the file has a row for each value, or holds no attributes.
     pub fn of(flags: &Flags, header: &Header) -> Result<Option<Self>> {
-        let (InputKind::Attributes, [item, name, value]) = (flags.kind, flags.kind.fields()) else { return Ok(None) };
+        let (InputKind::Attributes | InputKind::UserAttributes, [item, name, value]) =
+            (flags.kind, flags.kind.fields())
+        else {
+            return Ok(None);
+        };
         let chosen = header.chosen(flags, value.name)?;
         let has = |field| !header.candidates(flags, field).is_empty();
         // In a catalogue, `name` is the item's own.
@@ -31,9 +39,15 @@ impl Wide {
             return Ok(None);
         }
         let item = header.require(flags, item)?[0];
-        let titles = header.candidates(flags, &TITLE);
-        let is_unique =
-            |name: &str| name.is_empty() || PROSE.split('/').chain(UNIQUE.split(' ')).any(|own| own == name);
+        let (titles, is_of_items) = (header.candidates(flags, &TITLE), flags.kind.describes_items());
+        let is_personal = |name: &str| {
+            ["name", "id", "ip"].contains(&name) || PERSONAL.split_whitespace().any(|end| name.ends_with(end))
+        };
+        let is_unique = |name: &str| {
+            name.is_empty()
+                || PROSE.split('/').chain(UNIQUE.split(' ')).any(|own| own == name)
+                || !is_of_items && is_personal(name)
+        };
         let is_attribute =
             |&column: &usize| column != item && !titles.contains(&column) && !is_unique(&header.folded[column]);
         let columns = if chosen.is_empty() { (0..header.names.len()).filter(is_attribute).collect() } else { chosen };
@@ -41,7 +55,7 @@ impl Wide {
 
         let date = DATES.split(' ').find_map(|name| header.find(name).filter(|column| columns.contains(column)));
         let name = |column: usize| match attribute_name(&header.names[column]) {
-            _ if Some(column) == date => (column, PUBLISHED.into()),
+            _ if Some(column) == date && is_of_items => (column, PUBLISHED.into()),
             name if name == PUBLISHED => (column, "is_published".into()),
             name => (column, name),
         };

@@ -48,7 +48,7 @@ impl Site {
         }
         let name = root.display().to_string();
         ensure!(
-            !flags.kind.is_log(),
+            flags.kind.describes_items(),
             "{name}: pages hold documents and labels, and attributes; for {}, name the files of rows",
             flags.kind.name()
         );
@@ -85,8 +85,13 @@ impl Site {
             }
         }
         let ids = ids::assign(&choices);
-        if flags.kind == InputKind::Documents && root.is_dir() && project.generator != Generator::Unknown {
-            former.extend(record::exchange(db, &base.to_string_lossy(), &ids)?);
+        if flags.kind == InputKind::Documents && root.is_dir() {
+            let earlier = record::exchange(db, &base.to_string_lossy(), &ids)?;
+            // A plain folder that has none of its earlier pages is one through which new pages arrive, and not the site.
+            let present: HashSet<&String> = former.iter().chain(&ids).collect();
+            if project.generator != Generator::Unknown || earlier.iter().any(|id| present.contains(id)) {
+                former.extend(earlier);
+            }
         }
         let current: HashSet<&String> = ids.iter().collect();
         let withdrawn = former.into_iter().filter(|id| !current.contains(id)).collect();

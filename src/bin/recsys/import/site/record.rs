@@ -1,4 +1,4 @@
-//! The pages that each generator's folder gave at its last import. Nothing else names one whose file or slug is gone.
+//! The pages that each folder gave at its last import. Nothing else names one whose file or slug is gone.
 
 use anyhow::Result;
 use rusqlite::Connection;

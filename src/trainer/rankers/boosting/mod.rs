@@ -1,14 +1,14 @@
 //! Gradient boosting of oblivious trees on the softmax loss, with histograms as in LightGBM (Ke et al. 2017).
 
+mod splits;
+
 use ndarray::Array1;
-use rand::RngExt;
 use rand::seq::index;
-use rayon::prelude::*;
 
 use super::softmax::Example;
 use crate::error::Result;
 use crate::job::Job;
-use crate::kernels::{self, Matrix, MatrixExt, Random};
+use crate::kernels::{self, Matrix, MatrixExt, simd, softmax};
 use crate::ranking::trees::{Forest, Split, Tree};
 
 const BINS: usize = 32;
@@ -26,12 +26,11 @@ const LEAST_GAIN: f64 = 2.0;
 const AMPLE_EXAMPLES: usize = 3000;
 /// Added to a leaf's Hessian, which is about its number of right answers.
 const RIDGE: f32 = 10.0;
-/// Each tree chooses its splits from a share of the inputs, and from about this many rows for each example
-/// but no fewer than this in all.
+/// Each tree chooses its splits from a share of the inputs.
 const INPUT_SHARE: f32 = 0.35;
 const FEWEST_INPUTS: usize = 8;
-const ROWS_DRAWN: f32 = 6.0;
-const FEWEST_ROWS: f32 = 12_000.0;
+/// No chance falls below this, where arithmetic would soon turn slow.
+const LEAST_CHANCE: f32 = 1e-15;
 /// Values from which an input's bins are found.
 const EDGE_SAMPLE: usize = 4000;
 
@@ -48,51 +47,55 @@ type Sums = [f32; 2];
 /// All groups' rows, one after another.
 struct Binned<'a> {
     examples: Vec<&'a Example>,
+    /// For each input.
+    edges: &'a [Vec<f32>],
     /// For each input, each row's bin: the number of edges that its value is above.
     bins: Vec<Vec<u8>>,
-    scores: Vec<f32>,
+    /// The softmax of each example's scores. A tree multiplies these, which takes no exponential for each row.
+    chances: Vec<f32>,
 }
 
 impl<'a> Binned<'a> {
-    fn new(groups: &[Group<'a>], edges: &[Vec<f32>]) -> Self {
+    fn new(mut groups: Vec<Group<'a>>, edges: &'a [Vec<f32>]) -> Self {
+        let mut values = Vec::new();
         let bins = |(input, edges): (usize, &Vec<f32>)| {
-            let values = groups.iter().flat_map(|group| group.inputs.row_slice(input));
-            values.map(|&value| edges.iter().map(|&edge| u8::from(value > edge)).sum()).collect()
+            values.clear();
+            groups.iter().for_each(|group| values.extend_from_slice(group.inputs.row_slice(input)));
+            bins(&values, edges)
         };
-        Self {
-            examples: groups.iter().map(|group| group.example).collect(),
-            bins: edges.par_iter().enumerate().map(bins).collect(),
-            scores: groups.iter().flat_map(|group| group.scores.iter().copied()).collect(),
-        }
+        let bins = edges.iter().enumerate().map(bins).collect();
+        groups.iter_mut().for_each(|group| _ = softmax::softmax(&mut group.scores));
+        let chances = groups.iter().flat_map(|group| &group.scores).map(|chance| chance.max(LEAST_CHANCE)).collect();
+        Self { examples: groups.iter().map(|group| group.example).collect(), edges, bins, chances }
+    }
+
+    /// Each example with its rows' chances.
+    fn by_example(&self) -> impl Iterator<Item = (&Example, &[f32])> {
+        let mut rest = &self.chances[..];
+        self.examples.iter().filter_map(move |&example| Some((example, rest.split_off(..example.offsets.len())?)))
     }
 
     /// By example.
     fn losses(&self) -> Array1<f64> {
-        let mut scores = self.scores.clone();
-        let mut rest = &mut scores[..];
-        self.examples
-            .iter()
-            .filter_map(|example| Some(example.loss(rest.split_off_mut(..example.offsets.len())?)))
-            .collect()
+        let loss = |(example, chances): (&Example, &[f32])| {
+            example.wanted.iter().zip(chances).map(|(wanted, chance)| -f64::from(wanted * chance.ln())).sum()
+        };
+        self.by_example().map(loss).collect()
     }
 
-    /// The loss, and each row's negative gradient and Hessian.
-    fn derivatives(&self) -> (f64, Vec<Sums>) {
-        let (mut chances, mut loss, mut derivatives) =
-            (self.scores.clone(), 0.0, Vec::with_capacity(self.scores.len()));
-        for example in &self.examples {
+    /// Each row's negative gradient and Hessian.
+    fn derivatives(&self, derivatives: &mut Vec<Sums>) {
+        derivatives.clear();
+        for (example, chances) in self.by_example() {
             let (first, weight) = (derivatives.len(), example.weight());
-            let chances = &mut chances[first..][..example.offsets.len()];
-            loss += example.loss(chances);
             derivatives.extend(chances.iter().map(|chance| [-weight * chance, weight * chance * (1.0 - chance)]));
             derivatives[first..].iter_mut().zip(&example.wanted).for_each(|(row, wanted)| row[0] += wanted);
         }
-        (loss, derivatives)
     }
 
     /// `splits` are inputs, each with the last bin that goes left.
     fn leaves(&self, splits: &[(usize, u8)]) -> Vec<u8> {
-        let mut leaves = vec![0_u8; self.scores.len()];
+        let mut leaves = vec![0_u8; self.chances.len()];
         for &(input, bin) in splits {
             leaves.iter_mut().zip(&self.bins[input]).for_each(|(leaf, &own)| *leaf = 2 * *leaf + u8::from(own > bin));
         }
@@ -100,32 +103,54 @@ impl<'a> Binned<'a> {
     }
 
     fn add(&mut self, leaves: &[u8], tree: &Tree) {
-        let values = &tree.nodes[tree.nodes.len() / 2..];
-        self.scores.iter_mut().zip(leaves).for_each(|(score, &leaf)| *score += values[usize::from(leaf)]);
+        let mut factors = [1.0; 1 << DEPTH];
+        factors.iter_mut().zip(&tree.nodes[tree.nodes.len() / 2..]).for_each(|(factor, value)| *factor = value.exp());
+        for (chance, &leaf) in self.chances.iter_mut().zip(leaves) {
+            *chance = (*chance * factors[usize::from(leaf) % factors.len()]).max(LEAST_CHANCE);
+        }
+        let mut rest = &mut self.chances[..];
+        let rows = self.examples.iter().filter_map(|example| rest.split_off_mut(..example.offsets.len()));
+        rows.for_each(|chances| _ = softmax::normalize(chances));
     }
+}
+
+/// For each value, the number of edges that it is above.
+fn bins(values: &[f32], edges: &[f32]) -> Vec<u8> {
+    const RUN: usize = 256;
+    let mut bins = Vec::with_capacity(values.len());
+    simd::vectorized!({
+        for values in values.chunks(RUN) {
+            let mut counts = [0_u32; RUN];
+            for &edge in edges {
+                counts.iter_mut().zip(values).for_each(|(count, &value)| *count += u32::from(value > edge));
+            }
+            bins.extend(counts[..values.len()].iter().map(|&count| count as u8));
+        }
+    });
+    bins
 }
 
 /// The fewest trees whose loss on the `validation` groups cannot be told from the lowest.
 pub fn fit(training: Vec<Group>, validation: Vec<Group>, seed: u64, job: &Job) -> Result<Forest> {
     let inputs = training.first().map_or(0, |group| group.inputs.nrows());
-    let edges: Vec<Vec<f32>> = (0..inputs).into_par_iter().map(|input| edges(&training, input)).collect();
+    let edges: Vec<Vec<f32>> = (0..inputs).map(|input| edges(&training, input)).collect();
     let useful: Vec<usize> = (0..inputs).filter(|&input| !edges[input].is_empty()).collect();
-    let (mut training, mut validation) = (Binned::new(&{ training }, &edges), Binned::new(&{ validation }, &edges));
-    let (mut trees, mut random) = (Vec::new(), kernels::random(seed, 13));
+    let (mut training, mut validation) = (Binned::new(training, &edges), Binned::new(validation, &edges));
+    let (mut trees, mut derivatives, mut random) = (Vec::new(), Vec::new(), kernels::random(seed, 13));
     let rate = (LEARNING_RATES[1] * (training.examples.len() as f32 / EXAMPLES_FOR_FULL_RATE).sqrt())
         .clamp(LEARNING_RATES[0], LEARNING_RATES[1]);
     // The validation examples' losses with each number of trees, and the number that does best.
     let (mut losses, mut best) = (vec![validation.losses()], 0);
     while (trees.len() as f32) < (LONGEST_WAY / rate).min(best as f32 + PATIENCE / rate) && !useful.is_empty() {
         job.check()?;
-        let (_, derivatives) = training.derivatives();
+        training.derivatives(&mut derivatives);
         let tried = index::sample(
             &mut random,
             useful.len(),
             ((useful.len() as f32 * INPUT_SHARE).ceil() as usize).max(useful.len().min(FEWEST_INPUTS)),
         );
         let tried: Vec<usize> = tried.iter().map(|at| useful[at]).collect();
-        let splits = choose_splits(&training, &derivatives, &tried, &mut random);
+        let splits = splits::choose(&training, &derivatives, &tried, &mut random);
         let leaves = training.leaves(&splits);
         let split =
             |&(input, bin): &(usize, u8)| Split { input: input as u32, threshold: edges[input][usize::from(bin)] };
@@ -165,59 +190,19 @@ fn edges(groups: &[Group], input: usize) -> Vec<f32> {
     edges
 }
 
-fn choose_splits(rows: &Binned, derivatives: &[Sums], inputs: &[usize], random: &mut Random) -> Vec<(usize, u8)> {
-    // Most rows are plainly wrong answers and say little, so each is drawn by the size of its gradient, and weighed up.
-    let size = |[gradient, hessian]: Sums| gradient.abs().max(hessian);
-    let scale =
-        FEWEST_ROWS.max(ROWS_DRAWN * rows.examples.len() as f32) / derivatives.iter().copied().map(size).sum::<f32>();
-    let (mut drawn, mut sums, mut reached) = (Vec::new(), Vec::new(), random.random::<f32>());
-    for (row, &own) in derivatives.iter().enumerate() {
-        let chance = (scale * size(own)).min(1.0);
-        reached += chance;
-        if reached >= 1.0 {
-            reached -= 1.0;
-            drawn.push(row as u32);
-            sums.push(own.map(|value| value / chance));
-        }
-    }
-    let gather = |&input: &usize| drawn.iter().map(|&row| rows.bins[input][row as usize]).collect();
-    let bins: Vec<Vec<u8>> = inputs.par_iter().map(gather).collect();
-    let (mut leaves, mut splits) = (vec![0_u8; drawn.len()], Vec::new());
-    for level in 0..DEPTH {
-        let gains: Vec<(f32, u8)> = bins.par_iter().map(|bins| best_split(bins, &leaves, &sums, 1 << level)).collect();
-        let best = gains.into_iter().enumerate().max_by(|a, b| a.1.0.total_cmp(&b.1.0));
-        let Some((at, (_, bin))) = best.filter(|(_, (gain, _))| *gain > 0.0) else { break };
-        leaves.iter_mut().zip(&bins[at]).for_each(|(leaf, &own)| *leaf = 2 * *leaf + u8::from(own > bin));
-        splits.push((inputs[at], bin));
-    }
-    splits
-}
-
-/// The largest gain from splitting all leaves on one input, and the last bin that then goes left.
-fn best_split(bins: &[u8], leaves: &[u8], sums: &[Sums], leaf_count: usize) -> (f32, u8) {
-    let (mut histograms, mut last) = ([[[0.0_f32; 2]; BINS]; 1 << DEPTH], 0);
-    for ((&bin, &leaf), own) in bins.iter().zip(leaves).zip(sums) {
-        let sum = &mut histograms[usize::from(leaf) % (1 << DEPTH)][usize::from(bin) % BINS];
-        (*sum, last) = ([sum[0] + own[0], sum[1] + own[1]], last.max(bin));
-    }
-    let (worth, mut gains) = (|[gradient, hessian]: Sums| gradient * gradient / (hessian + RIDGE), [0.0_f32; BINS]);
-    for histogram in &histograms[..leaf_count] {
-        let (all, mut left) =
-            (histogram.iter().fold([0.0; 2], |all, bin| [all[0] + bin[0], all[1] + bin[1]]), [0.0; 2]);
-        for (gain, bin) in gains.iter_mut().zip(histogram) {
-            left = [left[0] + bin[0], left[1] + bin[1]];
-            *gain += worth(left) + worth([all[0] - left[0], all[1] - left[1]]) - worth(all);
-        }
-    }
-    gains.into_iter().zip(0..last).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, 0))
-}
-
 /// A Newton step for each leaf, and above them their means.
 fn nodes(leaves: &[u8], derivatives: &[Sums], depth: usize, rate: f32) -> Vec<f32> {
     let (first, mut sums) = (1 << depth, vec![[0.0_f64; 2]; 2 << depth]);
-    for (&leaf, own) in leaves.iter().zip(derivatives) {
-        let sum = &mut sums[first + usize::from(leaf)];
-        *sum = [sum[0] + f64::from(own[0]), sum[1] + f64::from(own[1])];
+    // Rows in turn add to different sums, or each would wait for the one before it.
+    for (leaves, derivatives) in leaves.chunks(4096).zip(derivatives.chunks(4096)) {
+        let mut parts = [[[0.0_f32; 2]; 4]; 1 << DEPTH];
+        for (row, (&leaf, own)) in leaves.iter().zip(derivatives).enumerate() {
+            let part = &mut parts[usize::from(leaf) % (1 << DEPTH)][row % 4];
+            *part = [part[0] + own[0], part[1] + own[1]];
+        }
+        for (sum, parts) in sums[first..].iter_mut().zip(parts) {
+            parts.iter().for_each(|part| *sum = [sum[0] + f64::from(part[0]), sum[1] + f64::from(part[1])]);
+        }
     }
     sums[first..].iter_mut().for_each(|sum| sum[1] += f64::from(RIDGE));
     (1..first).rev().for_each(|node| sums[node] = [0, 1].map(|at| sums[2 * node][at] + sums[2 * node + 1][at]));
@@ -226,6 +211,8 @@ fn nodes(leaves: &[u8], derivatives: &[Sums], depth: usize, rate: f32) -> Vec<f3
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
 
     /// The right answer is the one candidate whose first two inputs are both above zero.
@@ -260,7 +247,10 @@ mod tests {
             let at = |change: f32| {
                 let mut scores = vec![0.3, -1.0, 0.5, 0.0];
                 scores[row] += change;
-                Binned { examples: vec![&example], bins: Vec::new(), scores }.derivatives()
+                let group = Group { example: &example, inputs: Matrix::zeros((0, 4)), scores };
+                let (rows, mut derivatives) = (Binned::new(vec![group], &[]), Vec::new());
+                rows.derivatives(&mut derivatives);
+                (rows.losses().sum(), derivatives)
             };
             assert!(((at(0.01).0 - at(-0.01).0) / 0.02 + f64::from(at(0.0).1[row][0])).abs() < 1e-3);
         }
