@@ -116,20 +116,22 @@ pub fn normalize(row: &mut [Entry]) {
     }
 }
 
-/// Keeps the `count` largest entries, in no particular order, and gives the largest value that was cut off.
-pub fn keep_largest(entries: &mut Vec<Entry>, count: usize) -> f32 {
-    if entries.len() <= count {
-        return f32::NEG_INFINITY;
-    }
-    let first_out = entries.select_nth_unstable_by(count, Entry::largest_first).1.value;
+/// Moves the `count` largest entries to the front, and gives the largest value that is left behind them.
+fn select_largest(entries: &mut [Entry], count: usize) -> Option<f32> {
+    (entries.len() > count).then(|| entries.select_nth_unstable_by(count, Entry::largest_first).1.value)
+}
+
+/// Keeps the `count` largest entries, in no particular order.
+pub fn keep_largest(entries: &mut Vec<Entry>, count: usize) {
+    select_largest(entries, count);
     entries.truncate(count);
-    first_out
 }
 
 /// Keeps at most `count` entries, each lowered by the largest that is cut off: soft thresholding. With a plain cut,
 /// the least change in near ties would swap whole values in and out.
 pub fn keep_excess(entries: &mut Vec<Entry>, count: usize) {
-    let cut = keep_largest(entries, count).max(0.0);
+    let cut = select_largest(entries, count).map_or(0.0, |cut| cut.max(0.0));
+    entries.truncate(count);
     entries.retain_mut(|entry| {
         entry.value -= cut;
         entry.value > 0.0
@@ -261,6 +263,20 @@ mod tests {
             let plain = |column| weights.iter().map(|weight| weight.value * dense[(weight.at(), column)]).sum::<f32>();
             assert_eq!(sum, Vec::from_iter((0..width).map(|column| 1.0 + plain(column))));
         }
+    }
+
+    #[test]
+    fn the_excess_is_what_stands_above_the_cut() {
+        let excess = |values: &[f32], count| {
+            let mut entries = Vec::from_iter((0..).zip(values).map(|(index, &value)| Entry::new(index, value)));
+            keep_excess(&mut entries, count);
+            entries.sort_by_key(|entry| entry.index);
+            Vec::from_iter(entries.iter().map(|entry| (entry.index, entry.value)))
+        };
+        assert_eq!(excess(&[1.0, 5.0, 2.0, 4.0], 2), [(1, 3.0), (3, 2.0)]);
+        assert_eq!(excess(&[1.0, 5.0, -2.0], 3), [(0, 1.0), (1, 5.0)]);
+        assert_eq!(excess(&[1.0, 5.0, -2.0], 2), [(0, 1.0), (1, 5.0)]);
+        assert_eq!(excess(&[3.0, 5.0, 3.0, 3.0], 2), [(1, 2.0)]);
     }
 
     #[test]

@@ -133,6 +133,19 @@ fn the_graph_reaches_a_neighbours_neighbour() {
 }
 
 #[test]
+fn items_of_one_huge_order_go_together_though_all_their_edges_tie() {
+    let mut log = Log::new();
+    for user in 0..1000 {
+        let items = [(); 4].map(|()| user % 20 * 10 + log.below(10));
+        log.add(user, items, Some(user), Some(user));
+    }
+    log.add(1000, 500..650, Some(500), Some(1000));
+    train(&log.0, json!({}));
+    let listed = ids(&log.0, "recsys_together(505, 10)");
+    assert_eq!(listed.iter().filter(|item| item.parse::<u32>().unwrap() >= 500).count(), 10, "{listed:?}");
+}
+
+#[test]
 fn the_low_rank_filter_finds_broad_groups() {
     let mut log = Log::new();
     for user in 0..1200 {
