@@ -91,11 +91,11 @@ impl<'a> Recommender<'a> {
             (&of.request.rules, Reading { context: self.context()?, domain: self.domain()?, is_present });
         let mut list = of.list.take().map_or_else(|| self.rank(of.request, Some(&explainer.scorer)), Ok)?;
         let parts =
-            list.placement(item, reading)?.map_or(Ok(Vec::new()), |placed| explainer.explain(rules, item, placed));
+            list.placement(item, reading)?.map_or(Ok(Vec::new()), |placed| explainer.explain(rules, item, placed))?;
         // Under caps, placing an item reads the list up to it.
         of.list = rules.caps.is_empty().then_some(list);
-        require_finite(parts.iter().flatten().map(|part| part.contribution))?;
-        parts
+        require_finite(parts.iter().map(|part| part.contribution))?;
+        Ok(parts)
     }
 
     /// Scores any item as the request's list would, if that put every item through its reranker.

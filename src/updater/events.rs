@@ -100,7 +100,7 @@ impl Updater<'_> {
     /// Whether the edits have broken the quorum that took "now" across a gap. Only the whole log can tell.
     fn clock_falls_back(&self, edits: &[Edit], conventions: &Conventions) -> Result<bool> {
         let is_in_quorum = |edit: &Edit, at| conventions.is_in_quorum(&edit.records(at));
-        if !edits.iter().any(|edit| !is_in_quorum(edit, 1) && is_in_quorum(edit, 0)) {
+        if !edits.iter().any(|edit| is_in_quorum(edit, 0) && !is_in_quorum(edit, 1)) {
             return Ok(false);
         }
         let mut followed = conventions.clone();
