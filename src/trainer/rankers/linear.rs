@@ -65,8 +65,8 @@ impl Linear {
     /// A dense feature costs each list a scan of the catalogue. A signal whose dense features add next to nothing
     /// leaves them to the reranker, which sees only the pool.
     pub fn drop_dense_features(&mut self, examples: &[&Example], job: &Job) -> Result<()> {
-        /// It makes the right answer 2% less likely.
-        const NEGLIGIBLE_LOSS: f64 = 0.02;
+        /// It makes the right answer 5% less likely in the scan, and the reranker wins most of that back.
+        const NEGLIGIBLE_LOSS: f64 = 0.05;
         let dense =
             self.features().filter(|feature| feature.form == Form::Dense && !self.dropped.contains(&feature.signal));
         let mut signals: Vec<String> = dense.map(|feature| feature.signal.clone()).collect();
